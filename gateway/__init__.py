@@ -1,0 +1,1 @@
+"""A preprint archive that people use by e-mail."""

@@ -1,0 +1,1 @@
+"""Papers and what hangs on them: versions, owners, references, search, subscriptions."""

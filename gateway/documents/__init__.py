@@ -1,0 +1,1 @@
+"""Reading what authors send: PDF, TeX and bundles. No SQL, no mail."""

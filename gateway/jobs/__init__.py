@@ -1,0 +1,1 @@
+"""Scheduled work: the schedule, and one module per job."""

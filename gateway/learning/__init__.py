@@ -1,0 +1,1 @@
+"""Text features and the models fitted on them. No SQL, no mail."""

@@ -1,0 +1,1 @@
+"""Mail in and out: listening, reading, proving a sender, composing, delivering."""

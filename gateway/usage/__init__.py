@@ -1,0 +1,1 @@
+"""The download log, the rules for counting it, and statistics."""
