@@ -1,0 +1,161 @@
+"""Papers as readers see them."""
+
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from gateway.errors import Problem
+from gateway.identifiers import PaperId
+from gateway.store.database import Db, column, scalar
+from gateway.store.files import File
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What an author says about a paper."""
+
+    title: str = ""
+    authors: tuple[str, ...] = ()
+    abstract: str = ""
+    categories: tuple[str, ...] = ()  # primary first
+    comments: str = ""
+    report_no: str = ""
+    journal_ref: str = ""
+    doi: str = ""
+    license: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paper(Metadata):
+    """A paper at one of its versions. A removed paper keeps only its id, dates and notice."""
+
+    key: int
+    id: str
+    imported: bool
+    state: str  # "public", "withdrawn" or "removed"
+    notice: str
+    latest: int
+    submitted: int
+    changed: int
+    version: int
+    dated: int
+    withdrawal: str
+    files: tuple[File, ...]
+
+    @property
+    def versioned(self) -> str:
+        return f"{self.id}v{self.version}"
+
+    @property
+    def size(self) -> int:
+        return sum(file.size for file in self.files)
+
+    @property
+    def metadata(self) -> Metadata:
+        return Metadata(**{field.name: getattr(self, field.name) for field in fields(Metadata)})
+
+    def cited_as(self, prefix: str) -> str:
+        """The archive's prefix belongs to the numbers that the archive gave out."""
+        return self.id if self.imported else f"{prefix}:{self.id}"
+
+
+_SELECT = """
+    SELECT key, id, imported, state, notice, latest, submitted, changed, categories, journal_ref,
+        doi, version, dated, title, authors, abstract, comments, report_no, license, withdrawal,
+        files
+    FROM papers LEFT JOIN versions ON paper = key
+"""
+_LATEST = f"{_SELECT} AND version = latest"
+
+
+def _paper(row: Any) -> Paper:
+    key, id, imported, state, notice, latest, submitted, changed, categories, journal, doi = row[
+        :11
+    ]
+    version, dated, *texts = row[11:] if row[11] else (latest, changed, *[""] * 7, "[]")
+    title, authors, abstract, comments, report_no, license, withdrawal, files = texts
+    return Paper(
+        title,
+        tuple(authors.split("\n")) if authors else (),
+        abstract,
+        tuple(categories.split()),
+        comments,
+        report_no,
+        journal,
+        doi,
+        license,
+        key=key,
+        id=id,
+        imported=bool(imported),
+        state=state,
+        notice=notice,
+        latest=latest,
+        submitted=submitted,
+        changed=changed,
+        version=version,
+        dated=dated,
+        withdrawal=withdrawal,
+        files=() if files == "[]" else tuple(File(*file) for file in json.loads(files)),
+    )
+
+
+def by_id(db: Db, id: str) -> Paper | None:
+    row = db.execute(f"{_LATEST} WHERE id = ?", (id,)).fetchone()
+    return _paper(row) if row else None
+
+
+def by_key(db: Db, key: int) -> Paper:
+    return _paper(db.execute(f"{_LATEST} WHERE key = ?", (key,)).fetchone())
+
+
+def by_keys(db: Db, keys: Iterable[int]) -> list[Paper]:
+    return [by_key(db, key) for key in keys]
+
+
+def every(db: Db) -> Iterator[Paper]:
+    """The latest version of each paper that is not removed, oldest paper first."""
+    return map(_paper, db.execute(f"{_LATEST} WHERE state != 'removed' ORDER BY submitted, key"))
+
+
+def history(db: Db, key: int) -> list[Paper]:
+    """Each version of a paper, first to last."""
+    return [_paper(row) for row in db.execute(f"{_SELECT} WHERE key = ? ORDER BY version", (key,))]
+
+
+def find(db: Db, wanted: PaperId, now: int) -> Paper:
+    """The paper and version that someone means, or a Problem that says why there is none."""
+    paper = by_id(db, wanted.id)
+    if paper is None and wanted.id.isdigit() and len(wanted.id) <= 5:
+        today = datetime.fromtimestamp(now, UTC)
+        for day in (today, today - timedelta(days=today.day)):
+            paper = paper or by_id(db, f"{day:%y%m}.{int(wanted.id):05}")
+    if paper is None or (wanted.imported_only and not paper.imported):
+        raise Problem("papers.not_found", wanted=wanted)
+    if paper.state == "removed":
+        raise Problem("papers.removed", paper=paper)
+    if wanted.version is None or wanted.version == paper.latest:
+        return paper
+    for version in history(db, paper.key):
+        if version.version == wanted.version:
+            return version
+    raise Problem("papers.no_such_version", paper=paper)
+
+
+def full_text(db: Db, key: int) -> str:
+    """The text read from a paper's files, or "" if there is none."""
+    compressed = scalar(db, "SELECT compressed FROM full_texts WHERE paper = ?", key)
+    return zlib.decompress(compressed).decode() if compressed else ""
+
+
+def next_id(db: Db, now: int) -> str:
+    """The month's next free number. A removed paper keeps its row, so none is given twice."""
+    month = f"{datetime.fromtimestamp(now, UTC):%y%m}"
+    query = "SELECT id FROM papers WHERE id BETWEEN ? AND ? AND NOT imported ORDER BY id DESC"
+    last = column(db, f"{query} LIMIT 1", f"{month}.00000", f"{month}.99999")
+    number = int(last[0][5:]) + 1 if last else 1
+    while scalar(db, "SELECT 1 FROM papers WHERE id = ?", f"{month}.{number:05}"):
+        number += 1
+    return f"{month}.{number:05}"

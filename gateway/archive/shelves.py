@@ -1,0 +1,98 @@
+"""Papers by category and date. Shelf "" holds them all; a group's shelf, its categories'."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from gateway.archive import papers
+from gateway.archive.papers import Paper
+from gateway.store.database import Db, column, scalar
+from gateway.taxonomy import group_of, within
+
+PAGE = 50
+FOREVER = 1 << 40
+
+
+@dataclass(frozen=True)
+class Page:
+    """One page of a long answer."""
+
+    papers: list[Paper]
+    total: int
+    number: int = 1
+    size: int = PAGE
+
+    @property
+    def first(self) -> int:
+        return (self.number - 1) * self.size + 1
+
+    @property
+    def pages(self) -> int:
+        return max(1, -(-self.total // self.size))
+
+    @classmethod
+    def of(cls, db: Db, keys: list[int], number: int = 1, size: int = PAGE) -> "Page":
+        shown = keys[(number - 1) * size : number * size]
+        return cls(papers.by_keys(db, shown), len(keys), number, size)
+
+
+def _shelves(paper: Paper) -> set[str]:
+    return {"", *paper.categories, *map(group_of, paper.categories)}
+
+
+def add(db: Db, paper: Paper) -> None:
+    rows = [(shelf, paper.submitted, paper.key) for shelf in _shelves(paper)]
+    db.executemany("INSERT INTO shelves VALUES (?, ?, ?)", rows)
+    _count(db, paper, 1)
+
+
+def drop(db: Db, paper: Paper) -> None:
+    rows = [(shelf, paper.submitted, paper.key) for shelf in _shelves(paper)]
+    db.executemany("DELETE FROM shelves WHERE shelf = ? AND submitted = ? AND paper = ?", rows)
+    _count(db, paper, -1)
+
+
+def _count(db: Db, paper: Paper, step: int) -> None:
+    month = f"{datetime.fromtimestamp(paper.submitted, UTC):%Y-%m}"
+    primary = paper.categories[0] if paper.categories else ""
+    db.executemany(
+        """INSERT INTO shelf_counts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
+           SET papers = papers + excluded.papers, primaries = primaries + excluded.primaries""",
+        [(s, month, step, step if not s or within(primary, s) else 0) for s in _shelves(paper)],
+    )
+
+
+def named(db: Db, text: str) -> str | None:
+    """The shelf with this code in any case. Imported papers may bring categories of their own."""
+    shelf: str | None = scalar(
+        db, "SELECT shelf FROM shelf_counts WHERE shelf = ? COLLATE NOCASE AND papers", text
+    )
+    return shelf
+
+
+def browse(
+    db: Db, shelf: str, since: int = -FOREVER, until: int = FOREVER, page: int = 1, size: int = PAGE
+) -> Page:
+    """Papers submitted from `since` to just before `until`, newest first."""
+    rows = "FROM shelves WHERE shelf = ? AND submitted >= ? AND submitted < ?"
+    query = f"SELECT paper {rows} ORDER BY submitted DESC, paper DESC LIMIT ? OFFSET ?"
+    keys = column(db, query, shelf, since, until, size, (page - 1) * size)
+    if (since, until) == (-FOREVER, FOREVER):
+        total = sum(months(db, shelf).values())
+    else:
+        total = scalar(db, f"SELECT count(*) {rows}", shelf, since, until)
+    return Page(papers.by_keys(db, keys), total, page, size)
+
+
+def months(db: Db, shelf: str = "") -> dict[str, int]:
+    """How many papers each month (YYYY-MM) has, latest month first."""
+    query = "SELECT month, papers FROM shelf_counts WHERE shelf = ? AND papers ORDER BY month DESC"
+    return dict(db.execute(query, (shelf,)))
+
+
+def month_span(yymm: str) -> tuple[int, int]:
+    """When month YYMM starts and ends. As in arXiv's numbers, 91 to 99 are the 1990s."""
+    year, month = int(yymm[:2]), int(yymm[2:])
+    year += 1900 if year > 90 else 2000
+    start = datetime(year, month, 1, tzinfo=UTC)
+    end = datetime(year + month // 12, month % 12 + 1, 1, tzinfo=UTC)
+    return int(start.timestamp()), int(end.timestamp())

@@ -1,0 +1,79 @@
+"""Who gets the daily mailing, of what, and the ways that it stops."""
+
+from gateway.archive import people
+from gateway.config import DAY
+from gateway.store.database import Db, column, scalar
+from gateway.tokens import new_token
+
+EVERYTHING = "all"
+DEAD_BOUNCES = 3
+BOUNCE_MEMORY = 90 * DAY
+
+
+def choices(db: Db, address: str) -> list[str]:
+    return column(db, "SELECT choice FROM subscriptions WHERE address = ?", address)
+
+
+def choose(db: Db, address: str, chosen: list[str]) -> None:
+    """Replace a reader's choices."""
+    db.execute("DELETE FROM subscriptions WHERE address = ?", (address,))
+    db.executemany(
+        "INSERT OR IGNORE INTO subscriptions VALUES (?, ?)", [(address, c) for c in chosen]
+    )
+
+
+def subscribers(db: Db, after: str, limit: int) -> list[tuple[str, list[str]]]:
+    """The next addresses that are not suspended, in order, each with its choices."""
+    rows = db.execute(
+        """SELECT address, group_concat(choice, char(10))
+           FROM subscriptions LEFT JOIN people USING (address)
+           WHERE address > ? AND suspended IS NULL GROUP BY address ORDER BY address LIMIT ?""",
+        (after, limit),
+    )
+    return [(address, chosen.split("\n")) for address, chosen in rows]
+
+
+def stop_token(db: Db, address: str, list_name: str) -> str:
+    """The token that takes an address off the list "daily" or "reports"."""
+    query = "SELECT token FROM stop_tokens WHERE address = ? AND list = ?"
+    token: str | None = scalar(db, query, address, list_name)
+    if token is None:
+        token = new_token()
+        db.execute("INSERT INTO stop_tokens VALUES (?, ?, ?)", (token, address, list_name))
+    return token
+
+
+def stopped_by(db: Db, token: str) -> tuple[str, str] | None:
+    """The address and the list that a token would stop."""
+    query = "SELECT address, list FROM stop_tokens WHERE token = ?"
+    row: tuple[str, str] | None = db.execute(query, (token.lower(),)).fetchone()
+    return row
+
+
+def stop(db: Db, address: str, list_name: str) -> None:
+    if list_name == "reports":
+        people.want_reports(db, address, False)
+    else:
+        choose(db, address, [])
+    db.execute("DELETE FROM stop_tokens WHERE address = ? AND list = ?", (address, list_name))
+
+
+def note_dead(db: Db, address: str, sent: int, now: int) -> None:
+    """Count a dead-address bounce of a mail sent at `sent`. One bad day counts once."""
+    db.execute("INSERT OR IGNORE INTO dead_bounces VALUES (?, ?)", (address, sent // DAY))
+    query = "SELECT count(*) FROM dead_bounces WHERE address = ? AND day >= ?"
+    if scalar(db, query, address, (now - BOUNCE_MEMORY) // DAY) >= DEAD_BOUNCES:
+        suspend(db, address, now)
+
+
+def suspend(db: Db, address: str, now: int) -> None:
+    db.execute(
+        """INSERT INTO people (address, suspended) VALUES (?, ?)
+           ON CONFLICT DO UPDATE SET suspended = coalesce(suspended, excluded.suspended)""",
+        (address, now),
+    )
+
+
+def resume(db: Db, address: str) -> None:
+    db.execute("UPDATE people SET suspended = NULL WHERE address = ?", (address,))
+    db.execute("DELETE FROM dead_bounces WHERE address = ?", (address,))

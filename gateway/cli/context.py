@@ -1,0 +1,63 @@
+"""What shell commands share: the settings, the archive, the time and a progress bar."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import click
+
+from gateway import config
+from gateway.config import Settings
+
+if TYPE_CHECKING:
+    from gateway.site import Site
+    from gateway.store.database import Db
+
+T = TypeVar("T")
+DEFAULT = Path("config.toml")
+INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def _given() -> Path | None:
+    path: Path | None = click.get_current_context().find_root().params["config"]
+    return path
+
+
+def settings() -> Settings:
+    return config.load(_given() or DEFAULT)
+
+
+def has_archive() -> bool:
+    """Commands that only read the files given to them also work where there is no archive."""
+    return _given() is not None or DEFAULT.exists()
+
+
+def settings_or_defaults() -> Settings:
+    return settings() if has_archive() else Settings()
+
+
+@contextmanager
+def archive() -> Iterator[tuple["Site", "Db"]]:
+    from gateway.site import Site
+    from gateway.store.database import connect
+
+    site = Site.open(settings())
+    with closing(connect(site.settings.database)) as db:
+        yield site, db
+
+
+def now() -> int:
+    return int(time.time())
+
+
+def progress(items: Iterable[T], label: str, total: int | None = None) -> Iterable[T]:
+    """Show a bar on standard error while going through `items`."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        yield from bar.track(items, total=total, description=escape(label))

@@ -1,0 +1,24 @@
+"""One archive's standing parts, as commands, jobs and pages are handed them."""
+
+from dataclasses import dataclass
+
+from gateway.config import Settings
+from gateway.mail.outbox import Postbox
+from gateway.store.directory import prepare
+from gateway.store.files import FileStore
+from gateway.templating import Templates
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    secret: bytes
+    files: FileStore
+    templates: Templates
+    postbox: Postbox
+
+    @classmethod
+    def open(cls, settings: Settings) -> "Site":
+        secret = prepare(settings)
+        files = FileStore(settings.archive.data_dir / "files")
+        return cls(settings, secret, files, Templates(settings), Postbox(settings, secret, files))

@@ -1,0 +1,137 @@
+"""SQLite: plain connections for shell commands and jobs, one shared writer for the daemon.
+
+Every query in the project is a plain function of a `sqlite3.Connection`. The daemon sends whole
+functions, not single statements, to aiosqlite's thread, since each hop costs more than a query.
+"""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast
+
+import aiosqlite
+
+T = TypeVar("T")
+Db = sqlite3.Connection
+Work = Callable[[Db], Any]
+
+BATCH = 64
+READERS = 3
+
+
+def connect(path: Path, *, patience: float = 60) -> Db:
+    """A connection that commits each statement, except inside `transaction`."""
+    db = sqlite3.connect(path, timeout=patience, isolation_level=None, cached_statements=512)
+    for pragma in ("synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864"):
+        db.execute(f"PRAGMA {pragma}")
+    db.execute("PRAGMA secure_delete = ON")  # what is forgotten must not linger in free pages
+    return db
+
+
+@contextmanager
+def transaction(db: Db) -> Iterator[None]:
+    """All or nothing. Inside another transaction, a failure undoes only this part."""
+    nested = db.in_transaction
+    db.execute("SAVEPOINT part" if nested else "BEGIN IMMEDIATE")
+    try:
+        yield
+        db.execute("RELEASE part" if nested else "COMMIT")
+    except BaseException:
+        if db.in_transaction:  # SQLite rolls back by itself when the disk is full
+            db.execute("ROLLBACK TO part" if nested else "ROLLBACK")
+            if nested:
+                db.execute("RELEASE part")
+        raise
+
+
+def scalar(db: Db, query: str, *parameters: Any) -> Any:
+    """The first column of the first row, or None."""
+    row = db.execute(query, parameters).fetchone()
+    return row[0] if row else None
+
+
+def column(db: Db, query: str, *parameters: Any) -> list[Any]:
+    return [row[0] for row in db.execute(query, parameters)]
+
+
+class _Thread(aiosqlite.Connection):
+    def __init__(self, path: Path) -> None:
+        super().__init__(lambda: connect(path, patience=5), iter_chunk_size=64)
+
+    async def call(self, work: Callable[[Db], T]) -> T:
+        return cast(T, await self._execute(work, self._conn))  # type: ignore[no-untyped-call]
+
+
+class Database:
+    """The daemon's database. Writes that wait together share one commit, and so one fsync."""
+
+    def __init__(self, path: Path) -> None:
+        self._writer = _Thread(path)
+        self._readers = [_Thread(path) for _ in range(READERS)]
+        self._free: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
+        self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
+        self._committing: asyncio.Task[None] | None = None
+
+    async def __aenter__(self) -> Self:
+        await self._writer
+        for reader in self._readers:
+            await reader
+            await reader.execute("PRAGMA query_only = ON")
+            self._free.put_nowait(reader)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        if self._committing:
+            await self._committing
+        for thread in (*self._readers, self._writer):
+            await thread.close()
+
+    async def read(self, work: Callable[[Db], T]) -> T:
+        reader = await self._free.get()
+        try:
+            return await reader.call(work)
+        finally:
+            self._free.put_nowait(reader)
+
+    def write(self, work: Callable[[Db], T]) -> asyncio.Future[T]:
+        """Run `work` all or nothing, even if the caller is cancelled. Done means on disk."""
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        self._waiting.append((work, future))
+        if self._committing is None:
+            self._committing = asyncio.create_task(self._commit_waiting())
+        return future
+
+    async def _commit_waiting(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting[:BATCH], self._waiting[BATCH:]
+            works = [work for work, _ in batch]
+            try:
+                outcomes = await self._writer.call(partial(_commit, works))
+            except Exception as error:
+                outcomes = [(None, error)] * len(batch)
+            for (_, future), (result, failure) in zip(batch, outcomes, strict=True):
+                if future.cancelled():
+                    continue
+                if failure is None:
+                    future.set_result(result)
+                else:
+                    future.set_exception(failure)
+        self._committing = None
+
+
+def _commit(works: list[Work], db: Db) -> list[tuple[Any, Exception | None]]:
+    outcomes: list[tuple[Any, Exception | None]] = []
+    with transaction(db):
+        for work in works:
+            try:
+                with transaction(db):
+                    result = work(db)
+                outcomes.append((result, None))
+            except Exception as error:
+                if not db.in_transaction:
+                    raise
+                outcomes.append((None, error))
+    return outcomes

@@ -1,0 +1,85 @@
+"""Files on disk under the hash of their content.
+
+A file is synced before any row names it. Each table that names files says so in `file_uses`, and
+a file is deleted only under the database's write lock, so no row ever names a missing file.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from gateway.store.database import Db, column, scalar
+
+
+@dataclass(frozen=True)
+class File:
+    name: str
+    digest: str
+    size: int
+
+
+def sync_directory(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    """Create or replace a file so that a crash leaves either the old content or the new."""
+    if not path.parent.is_dir():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        sync_directory(path.parent.parent)
+    descriptor, temporary = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(descriptor)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)
+    sync_directory(path.parent)
+
+
+@dataclass(frozen=True)
+class FileStore:
+    root: Path
+
+    def path(self, digest: str) -> Path:
+        return self.root / digest[:2] / digest
+
+    def paths(self) -> Iterator[Path]:
+        return self.root.glob("*/*")
+
+    def save(self, name: str, data: bytes) -> File:
+        """Put content on disk. Unless `keep` follows, `tidy` deletes it a day later."""
+        digest = hashlib.sha256(data).hexdigest()
+        try:
+            os.utime(self.path(digest))
+        except FileNotFoundError:
+            write_durably(self.path(digest), data)
+        return File(name, digest, len(data))
+
+    def keep(self, db: Db, user: str, digests: Iterable[str]) -> None:
+        """Record that `user`, such as "paper:12", needs these files."""
+        for digest in digests:
+            self.path(digest).stat()  # raises if it was swept since it was saved
+            db.execute("INSERT OR IGNORE INTO file_uses VALUES (?, ?)", (user, digest))
+
+    def release(self, db: Db, user: str) -> None:
+        """`user` needs its files no longer. The next `sweep` deletes those that nobody needs."""
+        db.execute("DELETE FROM file_uses WHERE user = ?", (user,))
+
+    def sweep(self, db: Db) -> None:
+        """Delete released files. Call this first in a transaction: deleting cannot be undone."""
+        for digest in column(db, "DELETE FROM released_files RETURNING digest"):
+            self.delete_if_unused(db, digest)
+
+    def delete_if_unused(self, db: Db, digest: str) -> None:
+        if not scalar(db, "SELECT 1 FROM file_uses WHERE digest = ?", digest):
+            self.path(digest).unlink(missing_ok=True)

@@ -1,0 +1,79 @@
+"""Renders templates/, where every sentence that is mailed or served is kept."""
+
+import textwrap
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+
+from gateway.config import Settings
+from gateway.errors import Problem
+
+SHIPPED = Path(__file__).parent / "templates"
+WIDTH = 79
+
+
+def wrap(text: str, first: str = "", rest: str = "") -> str:
+    """Fill a paragraph to the width of a mail, after `first`. Words and ids stay whole."""
+    lines: list[str] = []
+    text, start = " ".join(text.split()), first
+    # Several times quicker than textwrap, on the path of every abstract that is sent.
+    while len(text) > (room := WIDTH - len(start)):
+        cut = text.rfind(" ", 0, room + 1)
+        if cut < 0 and (cut := text.find(" ")) < 0:
+            break
+        lines.append(start + text[:cut])
+        text, start = text[cut + 1 :], rest
+    return "\n".join([*lines, start + text])
+
+
+def date(at: float, layout: str = "%-d %B %Y") -> str:
+    return datetime.fromtimestamp(at, UTC).strftime(layout)
+
+
+def plural(count: float, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+class Templates:
+    """The shipped templates, behind the operator's overrides."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.environment = Environment(
+            loader=FileSystemLoader([p for p in (settings.archive.templates, SHIPPED) if p]),
+            autoescape=select_autoescape(["html", "xml", "svg"]),
+            undefined=StrictUndefined,
+            trim_blocks=True,
+            lstrip_blocks=True,
+            keep_trailing_newline=True,
+            auto_reload=False,
+        )
+        self.environment.filters |= {
+            "wrap": wrap,
+            "date": date,
+            "plural": plural,
+            "number": "{:,.0f}".format,
+        }
+        self.environment.globals |= {
+            "archive": settings.archive,
+            "names": settings.taxonomy.names,
+            "web": settings.web.url if settings.web else None,
+        }
+
+    def render(self, template: str, /, **values: Any) -> str:
+        return self.environment.get_template(template).render(values)
+
+    def mail(self, template: str, /, **values: Any) -> tuple[str, str]:
+        """A mail's Subject, which is its template's first line, and its text."""
+        subject, _, text = self.render(template, **values).partition("\n")
+        return subject.removeprefix("Subject:").strip(), text.strip("\n") + "\n"
+
+    def explain(self, problem: Problem, *, echo: bool = True) -> str:
+        """Put a problem into words. Without `echo`, none of the sender's own text is repeated."""
+        area, name = problem.code.split(".")
+        template = self.environment.get_template(f"problems/{area}.txt")
+        context = template.new_context(problem.values | {"echo": echo})
+        text = textwrap.dedent("".join(template.blocks[name](context))).strip()
+        # An indented paragraph is an example, and keeps its lines.
+        return "\n\n".join(p if p.startswith("  ") else wrap(p) for p in text.split("\n\n"))
