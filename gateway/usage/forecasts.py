@@ -1,0 +1,111 @@
+"""Stored forecasts, and how they turned out."""
+
+from dataclasses import astuple, dataclass
+
+from gateway.config import DAY
+from gateway.store.database import Db, scalar
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """Downloads in a paper's first `days` days, with an 80% range."""
+
+    key: int
+    made: int
+    days_seen: int  # 0 for a first forecast, which knows none of the paper's counts
+    downloads: int
+    low: int
+    high: int
+    model: str
+    actual: int | None = None
+    days: int = 60
+
+
+@dataclass(frozen=True)
+class TrackRecord:
+    count: int
+    error: float  # mean absolute
+    median_error: float  # that of forecasting the median for every paper
+    inside: float  # the share of counts within their range, from 0 to 1
+
+
+_COLUMNS = "paper, made, days_seen, downloads, low, high, model, actual, days"
+_NEWEST = "ORDER BY made DESC, days_seen DESC LIMIT 1"
+
+
+def store(db: Db, forecast: Forecast, median: int) -> None:
+    """Keep a forecast, unless the paper has one from the same days of counts."""
+    db.execute(
+        f"INSERT OR IGNORE INTO forecasts ({_COLUMNS}, median) VALUES ({'?, ' * 9}?)",
+        (*astuple(forecast), median),
+    )
+
+
+def unscored(db: Db, now: int) -> list[tuple[int, int, int]]:
+    """The key, first day and length of each window that has closed on unscored forecasts."""
+    return db.execute(
+        """SELECT DISTINCT paper, submitted / :day, days FROM forecasts JOIN papers ON key = paper
+           WHERE scored IS NULL AND submitted / :day + days <= :now / :day""",
+        {"day": DAY, "now": now},
+    ).fetchall()
+
+
+def count(db: Db, key: int, first_day: int, days: int) -> int:
+    """A paper's downloads in some whole days, which are days of UTC, as in the log."""
+    query = "SELECT sum(requests) FROM usage_days WHERE paper = ? AND day >= ? AND day < ?"
+    return scalar(db, query, key, first_day, first_day + days) or 0
+
+
+def score(db: Db, key: int, first_day: int, days: int, now: int) -> None:
+    db.execute(
+        "UPDATE forecasts SET actual = ?, scored = ? WHERE paper = ? AND days = ?",
+        (count(db, key, first_day, days), now, key, days),
+    )
+
+
+def latest(db: Db, paper_key: int) -> Forecast | None:
+    query = f"SELECT {_COLUMNS} FROM forecasts WHERE paper = ? {_NEWEST}"
+    row = db.execute(query, (paper_key,)).fetchone()
+    return Forecast(*row) if row else None
+
+
+def likely_hits(db: Db, since: int, limit: int) -> list[Forecast]:
+    """The highest of the latest forecasts for papers that are new since then."""
+    rows = db.execute(
+        f"""SELECT {_COLUMNS} FROM papers CROSS JOIN forecasts ON paper = key AND (days, days_seen)
+                = (SELECT days, days_seen FROM forecasts WHERE paper = key {_NEWEST})
+            WHERE submitted >= ? AND state = 'public' AND model != 'median'
+            ORDER BY downloads DESC, key LIMIT ?""",
+        (since, limit),
+    )
+    return [Forecast(*row) for row in rows]
+
+
+def far_above(db: Db, since: int, until: int, limit: int) -> list[tuple[Forecast, int]]:
+    """First forecasts with windows open in that time, and counts of over twice their range's top.
+
+    Five more are asked for, as three downloads against a forecast of one are no news.
+    """
+    rows = db.execute(
+        f"""SELECT {_COLUMNS}, (
+                SELECT sum(requests) FROM usage_days AS used WHERE used.paper = key
+                AND day BETWEEN submitted / :day AND min(submitted / :day + days - 1, :last / :day)
+            ) AS counted
+            FROM papers CROSS JOIN forecasts ON paper = key AND days_seen = 0
+            WHERE submitted <= :last AND (submitted / :day + days) * :day > :since
+                AND state = 'public' AND counted > 2 * high + 5
+            GROUP BY key ORDER BY counted / (downloads + 1.0) DESC, key LIMIT :limit""",
+        {"day": DAY, "since": since, "last": until - 1, "limit": limit},
+    )
+    return [(Forecast(*row[:-1]), row[-1]) for row in rows]
+
+
+def track_record(db: Db, since: int, until: int) -> TrackRecord | None:
+    """How the first forecasts scored in that time did. Later ones would flatter the model."""
+    row = db.execute(
+        """SELECT count(*), avg(abs(actual - downloads)), avg(abs(actual - median)),
+               avg(actual BETWEEN low AND high)
+           FROM forecasts WHERE scored >= ? AND scored < ? AND days_seen = 0""",
+        (since, until),
+    ).fetchone()
+    return TrackRecord(*row) if row[0] else None
