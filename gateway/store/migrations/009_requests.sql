@@ -1,0 +1,60 @@
+-- Requests under way, limits on senders, and the schedule.
+
+-- A request that waits for the reply to a mail which carries its token.
+CREATE TABLE pending (
+    token TEXT PRIMARY KEY,
+    address TEXT NOT NULL,
+    expires INTEGER NOT NULL,
+    proven INTEGER NOT NULL,
+    bytes INTEGER NOT NULL,
+    request TEXT NOT NULL  -- JSON
+);
+CREATE INDEX pending_by_size ON pending (proven, bytes);
+
+-- The mails that have come of a submission that is sent in several.
+CREATE TABLE instalments (
+    address TEXT NOT NULL,
+    series TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    token TEXT NOT NULL REFERENCES pending ON DELETE CASCADE,
+    PRIMARY KEY (address, series, number)
+) WITHOUT ROWID;
+CREATE INDEX instalments_by_token ON instalments (token);
+
+-- Submissions for moderators. Once one is decided, only the decision is kept.
+CREATE TABLE held (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    address TEXT,
+    chased INTEGER NOT NULL,
+    decision TEXT CHECK (decision IN ('approved', 'rejected', 'dropped')),
+    submission TEXT,  -- JSON
+    text TEXT
+);
+CREATE INDEX held_by_decision ON held (decision);
+
+-- Messages that were handled, under a keyed hash of From and Message-ID.
+CREATE TABLE seen (
+    key INTEGER PRIMARY KEY,
+    content INTEGER NOT NULL,
+    proven INTEGER NOT NULL,
+    at INTEGER NOT NULL,
+    outcome TEXT NOT NULL
+);
+
+-- What an address, under its keyed hash, was sent today. Row 0 sums all unproven addresses.
+CREATE TABLE allowances (
+    reader INTEGER PRIMARY KEY,
+    day INTEGER NOT NULL,
+    proven INTEGER NOT NULL,
+    unproven INTEGER NOT NULL,
+    granted INTEGER NOT NULL,
+    granted_until INTEGER NOT NULL,
+    idle_rounds INTEGER NOT NULL,
+    last_request INTEGER NOT NULL
+);
+
+-- Troubles that the operators have been told of.
+CREATE TABLE alarms (trouble TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWID;
+
+-- When each job last began a run that it finished, by the schedule.
+CREATE TABLE jobs (name TEXT PRIMARY KEY, ran INTEGER NOT NULL) WITHOUT ROWID;

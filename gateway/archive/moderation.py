@@ -1,0 +1,125 @@
+"""Submissions that wait for a moderator."""
+
+import json
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from gateway.archive import overlap
+from gateway.archive.papers import Metadata
+from gateway.archive.publishing import Content
+from gateway.errors import Problem
+from gateway.store.database import Db, column, scalar
+from gateway.store.files import File, FileStore
+
+
+@dataclass(frozen=True)
+class Held:
+    address: str
+    since: int
+    content: Content
+    reasons: tuple[str, ...]  # blocks of templates/replies/_reasons.txt
+    replaces: int | None = None  # the paper that this is a new version of
+    suggested: tuple[str, ...] = ()  # the classifier's categories
+    overlaps: tuple[tuple[int, float], ...] = ()  # a paper's key or minus a held number; the share
+    message_id: str = ""
+    number: int = 0
+    decision: str | None = None
+
+    @property
+    def category(self) -> str:
+        return self.content.metadata.categories[0]
+
+
+def hold(db: Db, store: FileStore, held: Held) -> Held:
+    """Give a submission its number in the queue. Overlap checks see it under minus that number."""
+    content = held.content
+    stored = asdict(replace(held, address="", content=replace(content, text="")))
+    number = db.execute(
+        "INSERT INTO held (address, chased, submission, text) VALUES (?, ?, ?, ?)",
+        (held.address, held.since, json.dumps(stored, default=bytes.hex), content.text),
+    ).lastrowid
+    assert number is not None
+    store.keep(db, f"held:{number}", (file.digest for file in content.files))
+    overlap.remember(db, -number, content.sketch)
+    return replace(held, number=number)
+
+
+def _held(number: int, address: str, decision: str | None, submission: str, text: str) -> Held:
+    stored = _tuples(json.loads(submission))
+    content = stored["content"] | {
+        "metadata": Metadata(**stored["content"]["metadata"]),
+        "files": tuple(File(**file) for file in stored["content"]["files"]),
+        "sketch": bytes.fromhex(stored["content"]["sketch"]),
+        "text": text,
+    }
+    row = {"number": number, "address": address, "decision": decision}
+    return Held(**stored | row | {"content": Content(**content)})
+
+
+def _tuples(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _tuples(item) for name, item in value.items()}
+    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+
+
+def get(db: Db, number: int) -> Held:
+    """A submission that can still be decided."""
+    query = "SELECT number, address, decision, submission, text FROM held WHERE number = ?"
+    row = db.execute(query, (number,)).fetchone()
+    if row is None:
+        raise Problem("moderation.not_held")
+    if row[3] is None:
+        raise Problem("moderation.decided", number=number, decision=row[2])
+    return _held(*row)
+
+
+def waiting(db: Db, address: str | None = None) -> list[Held]:
+    """Everybody's undecided submissions, or one author's, oldest first and without full texts."""
+    query = """SELECT number, address, decision, submission, '' FROM held
+               WHERE decision IS NULL AND address = coalesce(?, address) ORDER BY number"""
+    return [_held(*row) for row in db.execute(query, (address,))]
+
+
+def decision(db: Db, number: int) -> str | None:
+    decided: str | None = scalar(db, "SELECT decision FROM held WHERE number = ?", number)
+    return decided
+
+
+def decide(db: Db, store: FileStore, number: int, outcome: str) -> None:
+    db.execute(
+        "UPDATE held SET decision = ?, address = NULL, submission = NULL, text = NULL"
+        " WHERE number = ?",
+        (outcome, number),
+    )
+    store.release(db, f"held:{number}")
+    overlap.forget(db, -number)
+
+
+def refuse(db: Db, store: FileStore, held: Held) -> Held:
+    """Record the referee's rejection. The submission is kept, as a moderator may overrule it."""
+    held = hold(db, store, held)
+    db.execute("UPDATE held SET decision = 'rejected' WHERE number = ?", (held.number,))
+    return held
+
+
+def discard_refused(db: Db, store: FileStore, before: int) -> None:
+    """Drop old refused submissions. Their sketches stay, so that copies are still recognised."""
+    query = """UPDATE held SET address = NULL, submission = NULL, text = NULL
+               WHERE decision = 'rejected' AND submission NOT NULL AND chased < ? RETURNING number"""
+    for number in column(db, query, before):
+        store.release(db, f"held:{number}")
+
+
+def to_chase(db: Db, before: int, now: int) -> list[Held]:
+    """Submissions that no moderator has been reminded of since `before`, marked as chased."""
+    query = "UPDATE held SET chased = ? WHERE decision IS NULL AND chased <= ? RETURNING number"
+    return [get(db, number) for number in sorted(column(db, query, now, before))]
+
+
+def move(db: Db, old: str, new: str) -> None:
+    db.execute("UPDATE held SET address = ? WHERE address = ?", (new, old))
+
+
+def forget(db: Db, store: FileStore, address: str) -> None:
+    for number in column(db, "SELECT number FROM held WHERE address = ?", address):
+        decide(db, store, number, "dropped")
