@@ -1,0 +1,210 @@
+"""Outgoing mail: posting it, knowing it again in a bounce, and what the operator can do with it."""
+
+import hmac
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from email.utils import formatdate
+from functools import lru_cache
+from itertools import chain
+
+from gateway.config import DAY, Settings
+from gateway.mail import compose, fields
+from gateway.mail.bounces import Outcome
+from gateway.mail.compose import Enclosure, Extra, Kind, Letter
+from gateway.store.database import Db, column, scalar
+from gateway.store.files import FileStore
+
+__all__ = ["Enclosure", "Extra", "Letter", "Postbox", "Sent", "Trouble"]
+
+RETENTION = 30 * DAY
+LARGE_BYTES = 500_000
+# Lanes, in the order in which they are served.
+PROMPT, PROMPT_LARGE, BULK, BULK_LARGE = LANES = range(4)
+
+_STAMP = re.compile(rb"gw-([0-9a-f]{1,12})-([0-9a-f]{1,10})-[0-9a-f]{20}", re.I)
+_SEARCHED_BYTES = 1_000_000  # a bounce quotes our header near its start
+_RECORD = "id, recipient, kind, at, about"
+
+
+@dataclass(frozen=True)
+class Sent:
+    id: int
+    to: str
+    kind: Kind
+    at: int
+    about: str
+
+
+@dataclass(frozen=True)
+class Trouble:
+    waiting: int
+    oldest: int | None  # when the letter that has waited longest was queued
+    failed: int
+    bounced: int
+
+
+@dataclass(frozen=True)
+class Queued:
+    """A letter that the relay has not taken. It has failed if it is not `due` at any time."""
+
+    id: int
+    to: str
+    kind: Kind
+    at: int
+    due: int | None
+    attempts: int
+    size: int
+    error: str
+
+
+class Postbox:
+    """Each letter bears a signed stamp, in both its return address and its Message-ID."""
+
+    def __init__(self, settings: Settings, secret: bytes, files: FileStore) -> None:
+        self._key = hmac.digest(secret, b"stamps", "sha256")
+        self._files = files
+        self._sender = fields.mailbox(settings.archive.name, settings.archive.address)
+        self._local, _, self._domain = fields.address(settings.archive.address).rpartition("@")
+
+    def post(self, db: Db, letter: Letter, now: int) -> int:
+        """Queue a letter, as part of the caller's transaction."""
+        draft = compose.draft(letter, self._sender, _date(now))
+        number = db.execute(
+            "INSERT INTO letters (recipient, kind, at, about) VALUES (?, ?, ?, ?)",
+            (letter.to, letter.kind, now, letter.about),
+        ).lastrowid
+        assert number is not None
+        lane = (PROMPT if letter.kind in ("reply", "notice") else BULK) + (draft.size > LARGE_BYTES)
+        head = f"Message-ID: <{self.stamp(number, now)}@{self._domain}>\r\n".encode()
+        splices = [(s.position + len(head), *s[1:]) for s in draft.splices]
+        db.execute(
+            "INSERT INTO outbox (id, lane, since, size, splices, content) VALUES (?,?,?,?,?,?)",
+            (number, lane, now, len(head) + draft.size, _json(splices), head + draft.content),
+        )
+        self._files.keep(db, f"letter:{number}", {s.digest for s in draft.splices})
+        return number
+
+    def stamp(self, number: int, at: int) -> str:
+        # With the time in it, a restored backup's numbers make no Message-ID a second time.
+        text = f"gw-{number:x}-{at:x}"
+        return f"{text}-{hmac.digest(self._key, text.encode(), 'sha256')[:10].hex()}"
+
+    def return_address(self, number: int, at: int) -> str:
+        stamp = self.stamp(number, at)
+        local = self._local.encode()[: 63 - len(stamp)].decode(errors="ignore")
+        return f"{local.rstrip('.')}+{stamp}@{self._domain}"  # RFC 5321, 4.5.3.1.1: 64 at most
+
+    def is_return_address(self, address: str) -> bool:
+        found = _STAMP.search(address.encode(errors="replace"))
+        return found is not None and hmac.compare_digest(
+            address.lower().encode(errors="replace"),
+            self.return_address(int(found[1], 16), int(found[2], 16)).encode(),
+        )
+
+    def identify(
+        self, db: Db, *, recipients: Iterable[str], references: Iterable[str], raw: bytes = b""
+    ) -> Sent | None:
+        """The letter of ours that a message concerns, by the first true stamp that it shows."""
+        named = " ".join(chain(recipients, references)).encode(errors="replace")
+        quoted = raw[:_SEARCHED_BYTES].replace(b"=\r\n", b"").replace(b"=\n", b"")
+        for found in chain(_STAMP.finditer(named), _STAMP.finditer(quoted)):
+            number, at = int(found[1], 16), int(found[2], 16)
+            if hmac.compare_digest(found[0].lower(), self.stamp(number, at).encode()):
+                query = f"SELECT {_RECORD} FROM letters WHERE id = ? AND at = ?"
+                if row := db.execute(query, (number, at)).fetchone():
+                    return Sent(*row)
+        return None
+
+
+@lru_cache(maxsize=1)
+def _date(now: int) -> str:
+    return formatdate(now).replace("-0000", "+0000")
+
+
+def _json(splices: list[tuple[object, ...]]) -> str:
+    return json.dumps(splices, separators=(",", ":")) if splices else ""
+
+
+def refusals(db: Db) -> list[tuple[Sent, Outcome]]:
+    """Take the relay's permanent refusals, each once."""
+    rows = db.execute(f"SELECT {_RECORD}, refusal FROM letters WHERE refusal NOT NULL").fetchall()
+    if rows:
+        db.execute("UPDATE letters SET refusal = NULL WHERE refusal NOT NULL")
+    return [(Sent(*row[:-1]), Outcome(row[-1])) for row in rows]
+
+
+def note_bounce(db: Db, sent: Sent, outcome: Outcome, now: int = 0) -> bool:
+    """False if this is no news. A notice of delay does not hide the failure that follows it."""
+    known = scalar(db, "SELECT bounce FROM letters WHERE id = ?", sent.id)
+    overrides = known in (None, Outcome.OTHER.value) or outcome is Outcome.COMPLAINT
+    if known == outcome.value or not overrides:
+        return False
+    query = "UPDATE letters SET bounce = ?, bounced = max(at, ?) WHERE id = ?"
+    return db.execute(query, (outcome.value, now, sent.id)).rowcount > 0
+
+
+def trouble(db: Db, since: int, until: int) -> Trouble:
+    """What waits at this moment, and what failed or bounced from `since` to just before `until`."""
+    waiting = db.execute("SELECT count(*), min(since) FROM outbox WHERE due NOT NULL").fetchone()
+    ended = db.execute(
+        """SELECT count(*) FILTER (WHERE failed >= ?1 AND failed < ?2),
+                  count(*) FILTER (WHERE bounced >= ?1 AND bounced < ?2
+                                   AND failed IS NULL AND bounce != ?3)
+           FROM letters WHERE failed NOT NULL OR bounced NOT NULL""",
+        (since, until, Outcome.OTHER.value),
+    ).fetchone()
+    return Trouble(*waiting, *ended)
+
+
+def queued(db: Db) -> list[Queued]:
+    query = """SELECT id, recipient, kind, at, due, attempts, size, error
+               FROM outbox JOIN letters USING (id) ORDER BY id"""
+    return [Queued(*row) for row in db.execute(query)]
+
+
+def read_draft(content: bytes, splices: str, size: int) -> compose.Draft:
+    return compose.Draft(
+        content, [compose.Splice(*s) for s in json.loads(splices)] if splices else (), size
+    )
+
+
+def show(db: Db, number: int) -> compose.Draft | None:
+    row = db.execute("SELECT content, splices, size FROM outbox WHERE id = ?", (number,)).fetchone()
+    return read_draft(*row) if row else None
+
+
+def retry(db: Db, number: int, now: int) -> bool:
+    """Make a letter due at once. One that had failed gets its five days afresh."""
+    query = "UPDATE outbox SET since = iif(due IS NULL, ?, since), due = 0 WHERE id = ?"
+    if not db.execute(query, (now, number)).rowcount:
+        return False
+    db.execute("UPDATE letters SET failed = NULL, refusal = NULL WHERE id = ?", (number,))
+    return True
+
+
+def drop(db: Db, files: FileStore, numbers: list[int]) -> int:
+    """Take letters out of the queue. Their records stay."""
+    dropped = db.execute(
+        """DELETE FROM outbox WHERE id IN (SELECT value FROM json_each(?))
+           RETURNING id, splices != ''""",
+        (json.dumps(numbers),),
+    ).fetchall()
+    for number, has_files in dropped:
+        if has_files:
+            files.release(db, f"letter:{number}")
+    return len(dropped)
+
+
+def forget(db: Db, files: FileStore, address: str) -> None:
+    """Erase every letter to an address, sent or not."""
+    query = "DELETE FROM letters WHERE recipient = ? COLLATE NOCASE RETURNING id"
+    drop(db, files, column(db, query, address))
+
+
+def expire(db: Db, files: FileStore, now: int) -> None:
+    """Erase old records and old failed letters. A letter that still waits stays."""
+    query = """DELETE FROM letters WHERE coalesce(failed, at) < ?
+               AND id NOT IN (SELECT id FROM outbox WHERE due NOT NULL) RETURNING id"""
+    drop(db, files, column(db, query, now - RETENTION))
