@@ -1,0 +1,38 @@
+-- What papers cite, and what was imported.
+
+-- A reference that names several papers of the archive has a row for each, from `extra` 0 up.
+CREATE TABLE refs (
+    citing INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    extra INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    cited INTEGER,  -- NULL until it is resolved
+    PRIMARY KEY (citing, position, extra)
+) WITHOUT ROWID;
+CREATE INDEX refs_by_cited ON refs (cited) WHERE cited IS NOT NULL;
+
+CREATE TABLE ref_total (total INTEGER NOT NULL);
+INSERT INTO ref_total VALUES (0);
+
+-- Derived. A mark is the hash of an id, a DOI, a volume and page, or the start of a title.
+CREATE TABLE marks (
+    mark INTEGER NOT NULL,
+    paper INTEGER NOT NULL,
+    PRIMARY KEY (mark, paper)
+) WITHOUT ROWID;
+CREATE INDEX marks_by_paper ON marks (paper);
+
+-- Derived. Marks in references that no paper has answered to yet.
+CREATE TABLE wanted_marks (
+    mark INTEGER NOT NULL,
+    citing INTEGER NOT NULL,
+    position INTEGER NOT NULL,
+    PRIMARY KEY (mark, citing, position)
+) WITHOUT ROWID;
+
+-- Hashes of the record that was last imported for a paper, and of the paper as that left it.
+CREATE TABLE imports (
+    paper INTEGER PRIMARY KEY REFERENCES papers,
+    record INTEGER NOT NULL,
+    result INTEGER NOT NULL
+);

@@ -1,0 +1,147 @@
+"""What each paper cites, and which papers of the archive those are."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import blake2b
+
+from gateway.archive import marks, papers
+from gateway.archive.papers import Paper
+from gateway.store.database import Db, column, scalar
+
+_ONE = "citing = ? AND position = ?"
+
+
+@dataclass(frozen=True)
+class Reference:
+    text: str
+    cited: int | None  # the key of a paper of the archive
+
+
+def of(db: Db, key: int) -> list[Reference]:
+    """A paper's references, in the order of its bibliography."""
+    query = "SELECT text, cited FROM refs LEFT JOIN papers ON cited = key WHERE citing = ?"
+    return [Reference(*row) for row in db.execute(f"{query} ORDER BY position, id", (key,))]
+
+
+def texts(db: Db, key: int) -> list[str]:
+    """A paper's bibliography, as `set_bibliography` takes it."""
+    return column(db, "SELECT text FROM refs WHERE citing = ? AND NOT extra ORDER BY position", key)
+
+
+def cited_by(db: Db, key: int) -> list[int]:
+    """The keys of the papers that cite one, newest first."""
+    query = "SELECT key FROM papers WHERE key IN (SELECT citing FROM refs WHERE cited = ?)"
+    return column(db, f"{query} ORDER BY submitted DESC, key DESC", key)
+
+
+def total(db: Db) -> int:
+    """How many references all papers have, resolved or not."""
+    count: int = scalar(db, "SELECT total FROM ref_total")
+    return count
+
+
+def resolve(db: Db, entries: Iterable[str], prefix: str) -> list[Reference]:
+    """What a bibliography would cite. Nothing is stored."""
+    return [
+        Reference(text, key)
+        for text in _works(entries)
+        for key in _look_up(db, text, marks.of_reference(text, prefix, imported=False))[0] or [None]
+    ]
+
+
+def set_bibliography(db: Db, paper: Paper, entries: Iterable[str], prefix: str = "") -> None:
+    """Replace a paper's references. `prefix` is the one that the archive is cited with."""
+    _clear(db, paper.key)
+    _store(db, paper, enumerate(_works(entries)), prefix)
+
+
+def index_paper(db: Db, paper: Paper) -> None:
+    """Make a paper citable as it is described now, and resolve the references that wait for it."""
+    known = set(column(db, "SELECT mark FROM marks WHERE paper = ?", paper.key))
+    current = {fingerprint(mark): mark for mark in marks.of_paper(paper)}
+    if known - current.keys():
+        db.execute("DELETE FROM marks WHERE paper = ?", (paper.key,))
+    db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?)", [(n, paper.key) for n in current])
+    if known - current.keys():  # a wrong journal reference or DOI takes its citations with it
+        _reconsider(db, paper.key, unless=paper.id)
+    waiting = f"""SELECT mark, citing, position, text, cited FROM wanted_marks
+        JOIN refs USING (citing, position)
+        WHERE mark IN ({",".join("?" * len(current))}) AND NOT extra AND citing != ?"""
+    for number, *place, text, cited in db.execute(waiting, (*current, paper.key)).fetchall():
+        mark = current[number]
+        if not (cited and mark[0] == marks.TITLE) and marks.fits(paper, text, mark):
+            db.execute(f"DELETE FROM wanted_marks WHERE mark = ? AND {_ONE}", (number, *place))
+            _link(db, place, text, paper.key)
+
+
+def forget(db: Db, key: int) -> None:
+    """A removed paper cites nothing, and references to it are plain text again."""
+    _clear(db, key)
+    db.execute("DELETE FROM marks WHERE paper = ?", (key,))
+    _reconsider(db, key)
+
+
+def fingerprint(text: str) -> int:
+    """A hash that SQLite holds as an integer."""
+    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
+
+
+def _works(entries: Iterable[str]) -> list[str]:
+    return [work for entry in entries for work in marks.works(entry)]
+
+
+def _look_up(db: Db, text: str, clues: list[str]) -> tuple[list[int], list[int]]:
+    """The papers that a reference names, and those of its marks that found none."""
+    found: list[int] = []
+    wanted = []
+    for mark in clues:
+        if found and mark[0] == marks.TITLE:
+            break
+        number = fingerprint(mark)
+        keys = column(db, "SELECT paper FROM marks WHERE mark = ? LIMIT 200", number)
+        if mark[0] in (marks.JOURNAL, marks.TITLE):
+            keys = [key for key in keys if marks.fits(papers.by_key(db, key), text, mark)]
+        if not keys:
+            wanted.append(number)
+        elif not set(keys).intersection(found):
+            found.append(keys[0])
+    return found, wanted
+
+
+def _store(db: Db, paper: Paper, works: Iterable[tuple[int, str]], prefix: str) -> None:
+    rows, waiting = [], []
+    for position, text in works:
+        clues = marks.of_reference(text, prefix, imported=paper.imported)
+        found, wanted = _look_up(db, text, clues)
+        cited: list[int | None] = [key for key in found if key != paper.key]
+        rows += [(paper.key, position, n, text, key) for n, key in enumerate(cited or [None])]
+        waiting += [(number, paper.key, position) for number in wanted]
+    db.executemany("INSERT INTO refs VALUES (?, ?, ?, ?, ?)", rows)
+    db.executemany("INSERT OR IGNORE INTO wanted_marks VALUES (?, ?, ?)", waiting)
+    _count(db, len(rows))
+
+
+def _link(db: Db, place: list[int], text: str, key: int) -> None:
+    cited = column(db, f"SELECT cited FROM refs WHERE {_ONE}", *place)
+    if cited == [None]:
+        db.execute(f"UPDATE refs SET cited = ? WHERE {_ONE}", (key, *place))
+    elif key not in cited:
+        db.execute("INSERT INTO refs VALUES (?, ?, ?, ?, ?)", (*place, len(cited), text, key))
+        _count(db, 1)
+
+
+def _reconsider(db: Db, key: int, unless: str = "\n") -> None:
+    """Resolve afresh the references to a paper, except those that hold the text `unless`."""
+    query = "SELECT citing, position, text FROM refs WHERE cited = ? AND NOT instr(text, ?)"
+    for citing, position, text in db.execute(query, (key, unless)).fetchall():
+        _count(db, -db.execute(f"DELETE FROM refs WHERE {_ONE}", (citing, position)).rowcount)
+        _store(db, papers.by_key(db, citing), [(position, text)], "")
+
+
+def _clear(db: Db, key: int) -> None:
+    if gone := db.execute("DELETE FROM refs WHERE citing = ?", (key,)).rowcount:
+        _count(db, -gone)
+
+
+def _count(db: Db, step: int) -> None:
+    db.execute("UPDATE ref_total SET total = total + ?", (step,))
