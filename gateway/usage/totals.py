@@ -1,0 +1,104 @@
+"""Keeps the tables of totals equal to what the rules make of the events."""
+
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from itertools import chain
+from typing import Any, TypeVar
+
+from gateway.store.database import Db, column, transaction
+from gateway.usage.counting import Counts, changes, tally
+
+T = TypeVar("T")
+COUNTS = ", ".join(Counts._fields)
+SUMS = ", ".join(f"sum({name})" for name in Counts._fields)
+ROW = "reader, at, request, link, source, left_out, times"
+MONTH = "strftime('%Y-%m', day * 86400, 'unixepoch')"
+TURN, GAP = 0.15, 0.03  # seconds with the write lock, and without it
+
+_MARKS = ", ".join("?" * len(Counts._fields))
+_ADD = "ON CONFLICT DO UPDATE SET " + ", ".join(f"{c} = {c} + excluded.{c}" for c in Counts._fields)
+_ADD_DAY = f"INSERT INTO usage_days VALUES (?, ?, {_MARKS}) {_ADD}"
+_ADD_PAPER = f"INSERT INTO usage_papers VALUES (?, {_MARKS}) {_ADD}"
+_ADD_ARCHIVE = f"INSERT INTO usage_archive VALUES (?, {_MARKS}) {_ADD}"
+_ADD_SHELF = f"INSERT INTO usage_shelves VALUES (?, ?, {_MARKS}) {_ADD}"
+_ADD_SHELVES = f"""
+    INSERT INTO usage_shelves SELECT shelf, strftime('%Y-%m', ?2 * 86400, 'unixepoch'), ?3, ?4, ?5,
+        ?6, ?7, ?8, ?9, ?10
+    FROM shelves WHERE paper = ?1 AND shelf != '' {_ADD}"""
+
+
+def add(db: Db, paper: int, days: Mapping[int, Sequence[int]]) -> None:
+    """Add changes in a paper's daily counts to every total."""
+    if days:
+        rows = [(paper, day, *counts) for day, counts in days.items()]
+        db.executemany(_ADD_DAY, rows)
+        db.executemany(_ADD_SHELVES, rows)
+        db.executemany(_ADD_ARCHIVE, [row[1:] for row in rows])
+        db.execute(_ADD_PAPER, (paper, *map(sum, zip(*days.values(), strict=True))))
+
+
+def in_turns(db: Db, items: Iterable[T], work: Callable[[T], object]) -> None:
+    """Do much writing in short transactions, between which the daemon gets the lock."""
+    remaining = iter(items)
+    for first in remaining:
+        with transaction(db):
+            end = time.monotonic() + TURN
+            for item in chain([first], remaining):
+                work(item)
+                if time.monotonic() > end:
+                    break
+            else:
+                return
+        time.sleep(GAP)
+
+
+@contextmanager
+def snapshot(db: Db) -> Iterator[None]:
+    """Read one state of the database, without keeping anyone from writing."""
+    db.execute("SAVEPOINT snapshot")
+    try:
+        yield
+    finally:
+        db.execute("RELEASE snapshot")
+
+
+def rebuild(db: Db) -> int:
+    """Count all events afresh, and return how many totals were wrong. Run one at a time.
+
+    Each total is compared with the truth at one moment and the difference is added later, which
+    stays right whatever is logged in between.
+    """
+    wrong = 0
+    for paper in column(db, "SELECT key FROM papers"):
+        with snapshot(db):
+            true = tally(db.execute(f"SELECT {ROW} FROM usage_events WHERE paper = ?", (paper,)))
+            rows = db.execute(f"SELECT day, {COUNTS} FROM usage_days WHERE paper = ?", (paper,))
+            days = changes({day: counts for day, *counts in rows}, true)
+        if days:
+            wrong += len(days)
+            with transaction(db):
+                db.executemany(_ADD_DAY, [(paper, day, *counts) for day, counts in days.items()])
+    on_shelves = f"""
+        SELECT shelf, month, {SUMS} FROM (
+            SELECT paper, {MONTH} AS month, {", ".join(f"sum({c}) AS {c}" for c in Counts._fields)}
+            FROM usage_days GROUP BY paper, month
+        ) CROSS JOIN shelves USING (paper) WHERE shelf != '' GROUP BY shelf, month"""
+    for table, truth, insert in (
+        ("usage_papers", f"SELECT paper, {SUMS} FROM usage_days GROUP BY paper", _ADD_PAPER),
+        ("usage_archive", f"SELECT day, {SUMS} FROM usage_days GROUP BY day", _ADD_ARCHIVE),
+        ("usage_shelves", on_shelves, _ADD_SHELF),
+    ):
+        with snapshot(db):
+            mends = changes(_keyed(db, f"SELECT * FROM {table}"), _keyed(db, truth))
+        wrong += len(mends)
+        in_turns(
+            db, [(*key, *counts) for key, counts in mends.items()], partial(db.execute, insert)
+        )
+    return wrong
+
+
+def _keyed(db: Db, query: str) -> dict[Any, Sequence[int]]:
+    width = len(Counts._fields)
+    return {row[:-width]: row[-width:] for row in db.execute(query)}
