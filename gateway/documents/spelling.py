@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from itertools import pairwise
 
 _MARKS = dict(zip("`'^~=u.\"rHvdckb", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308"
                   "\u030a\u030b\u030c\u0323\u0327\u0328\u0331", strict=True))  # fmt: skip
@@ -23,14 +24,29 @@ _SPELLED = re.compile(
     re.VERBOSE,
 )
 
-_ADDRESS = re.compile(r"(?i)(?:\be-?mail:? ?)?(?:\{[^{}@]{0,200}+\}|(?<![\w.+-])[\w.+'-]{1,64}+)@[\w.-]++")
+_ADDRESS = re.compile(
+    r"(?i)(?:\be-?mail:? ?)?(?:\{[^{}@]{0,200}+\}|(?<![\w.+-])[\w.+'-]{1,64}+)@[\w.-]++"
+)
 _FOOTNOTE = re.compile(r"\$[^$]{0,40}+\$|[\d¹²³⁰-⁹ᵃ-ᶻ*∗⋆★†‡§¶‖#✉^]")
-_JOINT = re.compile(r"(?<!\S)(?:and|AND|And|\\and|und|et(?! al))(?!\S)|\\?&|[;；\n·•|]")
-_SUFFIX = re.compile(r"(?:Jr|Sr|JR|SR)\.?|II|III|IV")
-_INITIALS = re.compile(r"(?:[^\W\d_][a-z]?\.[ -]*)*[^\W\d_](?:[a-z]?\.)?")
-_PARTICLE = re.compile(r"\b(?:van|von|de[nrl]?|della|d[aiou]|dos|l[ae]|te[nr]|el|al)\b ", re.I)
-_GROUP = re.compile(r"(?i)\b(?:collaborations?|consortium|team|group|project)\b")
-_FILLER = re.compile(r"(?i)^(?:(?:by|for|on behalf of) )|\bet\.? al\b\.?|^others$")
+_AND = re.compile(r"(?<![^\s,])(?:and|AND|And|\\and|und|et(?! al))(?!\S)|\\?&")
+_CLOSED = "\x1a"  # where a bracket was, which may be all that parts two names
+_COMMA = rf"[,·•|]| / |{_CLOSED}(?= *+[^\s{_CLOSED}]++ ++[^\s{_CLOSED}])"
+_SEPARATOR = re.compile(rf"[,;]|{_AND.pattern}")
+_SUFFIX = re.compile(r"\b(?:(?:Jr|Sr|JR|SR)\.?|II|III|IV)$")
+_DEGREE = re.compile(r"Ph\.? ?D\.?|MD|MSc|MPH|FRS|(?:\w+ ){0,2}(?:Member|Fellow)|IEEE")
+_INITIALS = re.compile(r"(?:[^\W\d_a-z][a-z]?\.[ -]?){0,5}[^\W\d_a-z](?:[a-z]?\.)?")
+_PARTICLE = re.compile(r"(?<!\S)(?i:v[ao]n|de[nrl]?|della|d[aiou]s?|l[ae]|te[nr]|[ae]l|bin|y|'t) ")
+_GROUP = re.compile(r"(?i)\b(?:collaborations?|consortium|team)\b")
+_FILLER = re.compile(
+    r"(?i)^(?:(?:by|for(?= the)|on behalf of|dr\.?|prof\.?|professor) )+|\bet\.? al\b\.?|^others$"
+)
+_INSTITUTION = re.compile(
+    r"(?i)\b(?:univ(?:ersi\w+|\.)|i[n]?stitu\w+|d[eéi]part[ei]?ment\w*|departamento|dept|"
+    r"laborato\w+|labs?|school|college|facult\w+|cent(?:er|re|ro)|academy|observato\w+|"
+    r"hospital|research|sciences?|technolog\w+|physics|mathematics|engineering|division|"
+    r"corporation|inc|ltd|gmbh|polytech\w+|politec\w+|[eé]cole|foundation|"
+    r"(?-i:CERN|MIT|CNRS|INFN|DESY|NASA|ETH|EPFL|USA|UK|Google|Microsoft|Caltech))\b"
+)
 
 
 def untex(text: str) -> str:
@@ -55,13 +71,29 @@ def fold(text: str) -> str:
 
 def split_authors(text: str) -> tuple[str, ...]:
     """The names in a list of authors, given names first, without affiliations or addresses."""
-    text = _outside_brackets(_ADDRESS.sub(" ", untex(text)))
-    text = _FOOTNOTE.sub(" ", text).replace("~", " ").replace("\\ ", " ")
-    names: list[str] = []
-    for group in _JOINT.split(re.sub("[，、]", ",", text)):
-        parts = [name for part in group.split(",") if (name := _tidy(part))]
-        names += _names(parts)
-    return tuple(names)
+    text = _outside_brackets(_ADDRESS.sub(",", untex(text)))
+    text = _FOOTNOTE.sub(" ", re.sub(r"~|\\[ ,]", " ", re.sub("[，、]", ",", text)))
+    groups = [
+        parts
+        for line in _unwrapped(text)
+        for group in re.split("[;；]", line)
+        for parts in _groups(group)
+    ]
+    return tuple(name for parts in groups for name in _names(parts, alone=len(groups) == 1))
+
+
+def is_affiliation(text: str) -> bool:
+    """Whether a text names an institution, rather than people or a collaboration."""
+    return bool(_INSTITUTION.search(text)) and not _GROUP.search(text)
+
+
+def looks_like_name(text: str) -> bool:
+    """Whether a text is two to six capitalised words, or names a collaboration."""
+    words = _PARTICLE.sub("", text).split()
+    if _GROUP.search(text):
+        return len(words) < 8
+    shaped = all(re.fullmatch(r"(?:[^\W\d_]|[-‐.'’])+", w) and not w.islower() for w in words)
+    return shaped and 2 <= len(text.replace(".", ". ").split()) <= 6 and not is_affiliation(text)
 
 
 def _outside_brackets(text: str) -> str:
@@ -71,16 +103,79 @@ def _outside_brackets(text: str) -> str:
             depth += 1
         elif piece in (")", "]", ">", "）"):
             depth = max(depth - 1, 0)
+            kept.append("" if depth else _CLOSED)
         elif not depth:
             kept.append(piece)
     return " ".join(kept)
 
 
+def _unwrapped(text: str) -> list[str]:
+    """Join the lines of a wrapped list; keep apart those that hold an author each."""
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    joined = lines[:1]
+    for before, line in pairwise(lines):
+        last, first = _SEPARATOR.split(before)[-1], _SEPARATOR.split(line)[0]
+        listed = last != before and not is_affiliation(before)
+        if last.endswith(_CLOSED) or not listed:
+            wrapped = bool(_INITIALS.fullmatch(last.strip()))
+        else:
+            inverted = before.count(",") == line.count(",") == 1 and len(before) < 40
+            halves = min(len(last.split()), len(first.split())) < 2 or len(before) > 55
+            wrapped = halves and not inverted
+        joined += [" " if wrapped else "\n", line]
+    return "".join(joined).split("\n")
+
+
+def _groups(text: str) -> list[list[str]]:
+    """The pieces between commas, for each stretch between two "and"s, up to any affiliation."""
+    groups: list[list[str]] = []
+    address = False
+    for stretch in _AND.split(text):
+        parts: list[str] = []
+        for place, part in enumerate(filter(None, map(_tidy, re.split(_COMMA, stretch)))):
+            if is_affiliation(part):
+                address = True
+            elif _SUFFIX.fullmatch(part) and parts:
+                parts[-1] += " " + part
+            elif not address or (looks_like_name(part) and (not place or part[1] == ".")):
+                parts.append(part)
+                address = False
+        groups += [parts] if parts else []
+    return groups
+
+
 def _tidy(part: str) -> str:
-    words = [word for word in re.sub("[{}]", "", part).split() if "@" not in word]
-    name = _FILLER.sub("", " ".join(words)).strip(" :-–\\").lstrip(". ")
-    return name if any(map(str.isalpha, name)) else ""
+    words = [word for word in re.sub(f"[{{}}{_CLOSED}]", "", part).split() if "@" not in word]
+    name = _FILLER.sub("", " ".join(words).strip(" :-–\\").lstrip(". ")).strip()
+    name = re.sub(r"(?<=[^\W\d_]{3})\.$", "", name)  # a sentence's full stop
+    return name if any(map(str.isalpha, name)) and not _DEGREE.fullmatch(name) else ""
 
 
-def _names(parts: list[str]) -> list[str]:
-    return parts
+def _names(parts: list[str], alone: bool) -> list[str]:
+    """Put "Last, First" the right way round."""
+    pairs = list(zip(parts[::2], parts[1::2], strict=False))
+    if len(parts) % 2 or not all(_is_inverted(*pair, len(parts) == 2) for pair in pairs):
+        return parts
+    if (
+        alone
+        and len(parts) > 2
+        and all(" " not in p and "." not in p and len(p) > 1 for p in parts)
+    ):
+        return parts  # surnames alone
+    names = []
+    for last, given in pairs:
+        given, _, suffix = given.rpartition(" ") if _SUFFIX.search(given) else (given, "", "")
+        last, _, early = last.rpartition(" ") if _SUFFIX.search(last) else (last, "", "")
+        names.append(" ".join(filter(None, (given, last, early, suffix))))
+    return names
+
+
+def _is_inverted(last: str, given: str, only: bool) -> bool:
+    if _GROUP.search(last + " " + given) or not re.search("[A-Za-zА-я]", last):
+        return False
+    surname = _PARTICLE.sub("", _SUFFIX.sub("", last)).strip()
+    if _INITIALS.fullmatch(given):
+        return True
+    if "." in surname or re.match(r"\w\. ?\w\w", given):
+        return False
+    return " " not in surname or (only and " " not in given)

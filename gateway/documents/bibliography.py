@@ -1,0 +1,152 @@
+"""The entries of a bibliography, from TeX, BibTeX or a PDF, each as one line of plain text."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from gateway.documents.markup import Source, expanded, plain, uncommented
+from gateway.documents.pdf import Line, joined
+
+MOST_ENTRIES = 5_000
+MOST_LENGTH = 5_000  # of an entry, which may list many papers
+
+_LIST = re.compile(
+    r"(?s)\\begin\s?\{(thebibliography|references|mcitethebibliography)\}(.*?)(?:\\end\s?\{\1\}|\Z)"
+)
+_ARCHIVE = re.compile(r"\\(hep|gr|astro|cond|quant|nucl|math)(th|ph|lat|ex|qc|mat)\s?\{?(?=\d{7})")
+_FORMATTING = re.compile(
+    r"(?:text|math)[a-z]{2}|[a-z]{2}|emph|url|href|newblock|[hm]box|(?:small|large|Large)|"
+    r"(?:bib|Bib|natexlab|cite|show|protect|under|over|[hv]space)\w*"
+)
+_BIB_ORDER = (
+    "author", "editor", "title", "journal", "journaltitle", "booktitle", "publisher", "volume",
+    "year", "date", "pages", "eid", "note", "howpublished", "eprint", "doi", "url",
+)  # fmt: skip
+
+
+def from_tex(tex: str, databases: Sequence[str] = ()) -> tuple[str, ...]:
+    """The entries in a TeX or .bbl text; failing those, the ones it cites from .bib texts."""
+    tex = expanded(uncommented(tex))
+    entries = [entry for found in _LIST.finditer(tex) for entry in _items(found[2])]
+    entries = entries or list(_items(tex) if "\\bibitem" in tex else _harvmac(tex))
+    return _bounded(map(_readable, entries or _biblatex(tex) or _cited(tex, databases)))
+
+
+def _bounded(entries: Iterable[str]) -> tuple[str, ...]:
+    return tuple(entry[:MOST_LENGTH] for entry in entries if re.search(r"\w\w", entry))[
+        :MOST_ENTRIES
+    ]
+
+
+def _items(tex: str) -> Iterator[str]:
+    # A macro that is defined elsewhere may stand for \bibitem: the one that opens most lines.
+    openers = Counter(re.findall(r"(?m)^[ \t]*+\\([A-Za-z]+)(?=\s?\{[^{}\s]{1,60}\})", tex))
+    names = ["bibitem", "harvarditem", "bib"]
+    if "\\bibitem" not in tex:
+        names += ["item"] if "\\item" in tex else [name for name, _ in openers.most_common(1)]
+    source = Source(tex)
+    starts = list(re.finditer(rf"\\({'|'.join(names)})(?![A-Za-z])", tex))
+    if not starts:
+        yield from re.split(r"\n\s*\n", tex[source.group(0)[1] :])
+    for found, following in pairwise([*starts, None]):
+        assert found
+        at = source.option(found.end())[1]
+        at = at if found[1] == "item" else source.group(at)[1]
+        yield tex[at : following.start() if following else None]
+
+
+def _harvmac(tex: str) -> Iterator[str]:
+    source, end = Source(tex), 0
+    for found in re.finditer(r"\\(?:[ln]?ref|REF|Ref)\s?\\[A-Za-z]+", tex):
+        if found.start() >= end:
+            entry, end = source.group(found.end())
+            yield entry
+
+
+def _readable(entry: str) -> str:
+    entry = _ARCHIVE.sub(r" \1-\2/", entry[: 4 * MOST_LENGTH])
+    entry = re.sub(r"\\(?:doibase|doi)\b\s?", " doi:", entry)
+    entry = re.sub(r"\\(?:arxiv|arXiv|showeprint)\b(?:\[\w{0,20}\])?\s?", " arXiv:", entry)
+    # Journals' macros, as in \npb{460}{1996}{335}, are defined by the class: keep their names.
+    entry = re.sub(
+        r"\\([A-Za-z]++)(?=\s?\{?(?:\\bf ?)?\s?[A-Z]? ?\d)|(\\[A-Za-z]{2,}+)",
+        lambda m: f" {m[1]} " if m[1] and _is_journal(m[1]) else m[0],
+        entry,
+    )
+    return plain(re.sub(r"(?<=[\w.])\}\s?\{(?=[\w(])", "} {", entry)).strip(" ,;")
+
+
+def _is_journal(name: str) -> bool:
+    formatting = _FORMATTING.fullmatch(name) and name not in ("np", "pl", "pr", "ap", "aj")
+    return (
+        len(name) > 1
+        and not formatting
+        and not plain(f"\\{name} 1").strip(" 1")
+        and bool(plain(f"\\{name} 1"))
+    )
+
+
+def _described(fields: dict[str, str]) -> str:
+    said = dict(fields)
+    said["volume"] = (
+        f"{said.get('volume', '')} ({said.pop('year', '') or said.pop('date', '')[:4]})"
+    )
+    said["volume"] = said["volume"].replace("()", "") + " " + said.pop("pages", "")
+    journal = said.pop("journal", "") or said.pop("journaltitle", "")
+    said["volume"] = f"{journal} {said['volume']}"
+    if "eprint" in said and re.fullmatch(r"\d{4}\.\d{4,5}(?:v\d+)?", said["eprint"]):
+        said["eprint"] = "arXiv:" + said["eprint"]
+    if "doi" in said:
+        said["doi"] = "doi:" + said["doi"]
+    return ", ".join(said[name].strip() for name in _BIB_ORDER if said.get(name, "").strip())
+
+
+def _biblatex(tex: str) -> list[str]:
+    entries = []
+    for entry in re.split(r"\\entry\{", tex)[1:]:
+        source = Source(entry)
+        fields = {name: source.group(end)[0] for _, name, end in source.commands("field")}
+        fields |= dict(re.findall(r"\\verb\{(\w+)\}\s*+\\verb (\S+)", entry))
+        fields["author"] = ", ".join(re.findall(r"\bfamily=\{(.{1,80}?)\},", entry))
+        entries.append(_described(fields).replace("\\bibrangedash ", "--"))
+    return entries
+
+
+def _cited(tex: str, databases: Sequence[str]) -> list[str]:
+    citations = re.findall(
+        r"\\[a-zA-Z]{0,9}[cC]ite[a-zA-Z]{0,9}\*?(?:\s?\[[^\]]{0,200}\]){0,2}\s?\{([^{}]*+)\}", tex
+    )
+    keys = dict.fromkeys(key.strip().lower() for keys in citations for key in keys.split(","))
+    records: dict[str, dict[str, str]] = {}
+    strings: dict[str, str] = {}
+    for database in databases:
+        for record in re.split(r"(?m)^[ \t]*+@", database)[1:]:
+            if head := re.match(r"(\w+)\s*+[{(]\s*+([^\s,=]*+)", record):
+                if head[1].lower() == "string":
+                    strings |= _fields(record, strings)
+                elif head[1].lower() not in ("comment", "preamble"):
+                    records[head[2].lower()] = _fields(record, strings)
+    return [
+        _described(records[key]) for key in (records if "*" in keys else keys) if key in records
+    ]
+
+
+def _fields(record: str, strings: dict[str, str]) -> dict[str, str]:
+    source, fields, end = Source(record), {}, 0
+    value = r'(?:"((?:[^"\\]|\\.)*+)"|([\w.:-]++))?'
+    for found in re.finditer(rf"(?<![\w-])([\w-]++)\s*+=\s*+{value}", record):
+        if found.start() >= end:
+            braced, end = source.group(found.end())
+            word = found[3] or ""
+            fields[found[1].lower()] = braced or found[2] or strings.get(word.lower(), word)
+    return fields
+
+
+def from_pdf(lines: Sequence[Line]) -> tuple[str, ...]:
+    """The entries under a PDF's heading "References"."""
+    starts = [
+        at for at, line in enumerate(lines) if re.search(r"(?i)^[\d. ]*references$", line.text)
+    ]
+    text = joined(line.text for line in lines[starts[-1] + 1 :]) if starts else ""
+    return _bounded(entry.strip() for entry in re.split(r"\[\d+\]", text))

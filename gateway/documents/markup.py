@@ -1,0 +1,208 @@
+"""TeX as text: comments, arguments, simple macros and markup. Nothing is ever run."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from gateway.documents.spelling import untex
+
+MOST_EXPANSION = 4_000_000  # characters that a paper's own macros may add
+_ROUNDS = 6  # how deep macros may be defined in terms of macros
+
+_COMMENT = re.compile(r"(\\(?:url|href)\{[^{}\n]{0,500}\}|\\.)|%.*(?:\n[ \t]*+(?!\n))?")
+_HIDDEN = re.compile(
+    r"(?s)\\begin\{comment\}.*?(?:\\end\{comment\}|\Z)|(?m:^)[ \t]*+\\iffalse\b.*?(?:\\(?:fi|else)\b|\Z)"
+)
+_DEFINITION = re.compile(
+    r"\\(?:(?:(?:re)?new|provide|DeclareRobust)[cC]ommand\*?\s*+\{?\s*+\\(?P<latex>[A-Za-z]++)\s*+\}?"
+    r"\s*+(?:\[(?P<count>\d)\])?\s*+(?:\[(?P<default>[^\]]{0,200})\])?"
+    r"|[gex]?def\s*+\\(?P<plain>[A-Za-z]++)(?P<pattern>[^{}\\]{0,40}+)"
+    r"|let\s*+\\(?P<alias>[A-Za-z]++)\s*+=?\s*+(?P<of>\\[A-Za-z]++))"
+)
+# A paper may define these for their looks; what they mean here stays the same.
+_RESERVED = re.compile(
+    r"(?i:title|authors?|abstract)|begin|end|and|thanks|footnote|address|affiliation|email|"
+    r"(?:sub)*section|bibitem|item|cite|[ln]?ref|href|url|doi|maketitle|[a-z]?def|[uvrHdckboOlLij]"
+)
+_UNSEEN = dict.fromkeys(
+    re.findall(
+        r"\w+",
+        "label cite citep citet nocite ref eqref footnote footnotemark footnotetext thanks index "
+        "thanksref tnoteref fnref corref inst orcidID orcidlink orcid IEEEauthorrefmark hspace "
+        "vspace includegraphics bibliographystyle bibliography usepackage documentclass color "
+        "textcolor pagestyle thispagestyle bibinfo bibfield BibitemShut selectlanguage end "
+        "keywords pacs phantom input IEEEmembership titlenote",
+    ),
+    1,
+) | {"setlength": 2, "addtolength": 2, "setcounter": 2, "fontsize": 2, "addcontentsline": 3}
+_MATHS = r"\$\$[^$]{1,2000}+\$\$|\$(?:[^$\\]|\\.){1,2000}+\$"
+_SPACING = re.compile(
+    r"\\(?:[vh]skip|kern|baselineskip|itemsep|parskip|parindent|penalty|hsize)\s*+=?\s*+-?[\d.]++"
+    r"\s?(?:true ?)?(?:pt|cm|mm|in|e[mx])?|\\\\\*?(?:\[[^\]]{0,20}\])?|\\[ ,;:\n\t]|(?<!\\)~"
+)
+_SAID = {"TeX": "TeX", "LaTeX": "LaTeX", "etal": "et al.", "lq": "‘", "rq": "’", "and": " and "}
+_SAID |= dict.fromkeys(("par", "newblock", "newline", "quad", "qquad", "item", "linebreak"), " ")
+
+
+class Source:
+    """A text whose braces are paired once, so that finding an argument costs nothing."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._closing: dict[int, int] = {}
+        opened: list[int] = []
+        for token in re.finditer(r"\\.|[{}]", text):
+            if token[0] == "{":
+                opened.append(token.start())
+            elif token[0] == "}" and opened:
+                self._closing[opened.pop()] = token.start()
+
+    def group(self, at: int) -> tuple[str, int]:
+        """The {argument} at a place, and where it ends; nothing if there is none."""
+        start = self._skip(at)
+        end = self._closing.get(start)
+        return ("", at) if end is None else (self.text[start + 1 : end], end + 1)
+
+    def option(self, at: int) -> tuple[str, int]:
+        """The same for an [argument]."""
+        start = end = self._skip(at)
+        if self.text.startswith("[", start):
+            while end < min(len(self.text), start + 1000):
+                if self.text[end] == "]":
+                    return self.text[start + 1 : end], end + 1
+                end = self._closing.get(end, end) + 1
+        return "", at
+
+    def commands(self, names: str) -> Iterator[tuple[int, str, int]]:
+        """The start, argument and end of each outermost command whose name matches a pattern."""
+        end = 0
+        for found in re.finditer(rf"\\(?:{names})(?![A-Za-z])\*?", self.text):
+            if found.start() >= end:
+                argument, end = self.group(self.option(found.end())[1])
+                yield found.start(), argument, end
+
+    def _skip(self, at: int) -> int:
+        ahead = self.text[at : at + 80]
+        return at + len(ahead) - len(ahead.lstrip())
+
+
+def uncommented(tex: str) -> str:
+    return _HIDDEN.sub("", _COMMENT.sub(lambda found: found[1] or "", tex))
+
+
+def without(tex: str, names: str) -> str:
+    """Leave out the commands whose names match a pattern, each with its argument."""
+    kept, at = [], 0
+    for start, _, end in Source(tex).commands(names):
+        kept.append(tex[at:start])
+        at = end
+    return "".join([*kept, tex[at:]])
+
+
+def expanded(tex: str) -> str:
+    """Take out the definitions of macros, and put each simple one's text where it is used."""
+    source, kept, at = Source(tex), [], 0
+    macros: dict[str, tuple[int, str | None, str]] = {}
+    for found in _DEFINITION.finditer(tex):
+        if found.start() >= at:
+            kept.append(tex[at : found.start()])
+            body, at = (found["of"], found.end()) if found["of"] else source.group(found.end())
+            name, pattern = found["latex"] or found["plain"] or found["alias"], found["pattern"]
+            simple = not re.search(r"@[a-z]++(?![.\w])|\\(?:if|csname|[gex]?def)", body)
+            if (
+                simple
+                and not _RESERVED.fullmatch(name)
+                and not (pattern or "").strip("#123456789 \n")
+            ):
+                count = int(found["count"] or (pattern or "").count("#"))
+                macros[name] = (count, found["default"], body)
+    tex = "".join([*kept, tex[at:]])
+    room = len(tex) + MOST_EXPANSION
+    for _ in range(_ROUNDS if macros else 0):
+        before, tex = tex, _substituted(tex, macros, room)
+        if tex == before:
+            break
+    return tex
+
+
+def _substituted(tex: str, macros: dict[str, tuple[int, str | None, str]], room: int) -> str:
+    source, kept, at, size = Source(tex), [], 0, len(tex)
+    for found in re.finditer(r"\\(?:([A-Za-z]+)|.)", tex):
+        if found[1] not in macros or found.start() < at:
+            continue
+        count, default, body = macros[found[1]]
+        arguments, end = [], found.end()
+        if default is not None:
+            option, end = source.option(end)
+            arguments.append(option or default)
+        while len(arguments) < count:
+            argument, after = source.group(end)
+            if after == end and (token := re.match(r" ?(\\[A-Za-z]+|\w)", tex[end : end + 40])):
+                argument, after = token[1], end + token.end()
+            arguments.append(argument)
+            end = after
+        size += len(body) + body.count("#") * max(map(len, arguments), default=0)
+        if size > room:
+            return tex
+        pieces = re.split(r"#([1-9])", body)
+        pieces[1::2] = ["".join(arguments[int(n) - 1 : int(n)]) for n in pieces[1::2]]
+        # A macro's text must not run into the name of a command before it.
+        joins = body[:1].isalpha() and re.search(
+            r"\\[A-Za-z]+$", tex[max(at, found.start() - 30) : found.start()]
+        )
+        kept += [tex[at : found.start()], " " if joins else "", *pieces]
+        at = end
+    return "".join([*kept, tex[at:]])
+
+
+def plain(tex: str, *, maths: bool = False) -> str:
+    """Readable text on one line. With `maths`, formulas stay as written, between dollar signs."""
+    tex = re.sub(r"(?<!\\)\\[()]", "$", tex)
+    pieces = re.split(rf"(?<!\\)({_MATHS})", _visible(tex)) if maths else [_visible(tex)]
+    pieces[::2] = map(_words, pieces[::2])
+    return re.sub(r" (?=[,;]|\.(?!\w))", "", " ".join("".join(pieces).split()))
+
+
+def _visible(tex: str) -> str:
+    source, kept, at = Source(tex), [], 0
+    for found in re.finditer(r"\\(?:([A-Za-z]+)\*?|.)", tex):
+        name = found[1]
+        if found.start() < at or not (name in _UNSEEN or name in _CHOOSING):
+            continue
+        kept.append(tex[at : found.start()])
+        at = source.option(source.option(found.end())[1])[1]
+        for _ in range(_UNSEEN.get(name, 1)):
+            argument, at = source.group(at)
+        if name == "begin":
+            at = source.option(at)[1]
+        elif name == "texorpdfstring":
+            kept.append(argument)
+            at = source.group(at)[1]
+        elif name in ("ensuremath", "href"):
+            kept.append(f" {argument} " if name == "href" else f"${argument}$")
+    return "".join([*kept, tex[at:]])
+
+
+_CHOOSING = ("begin", "texorpdfstring", "ensuremath", "href")
+
+
+def _words(tex: str) -> str:
+    tex = _SPACING.sub(" ", untex(tex))
+    for typed, printed in (("---", "—"), ("--", "–"), ("``", "“"), ("''", "”")):
+        tex = tex.replace(typed, printed)
+    return re.sub(r"\\([A-Za-z@]+)\*?|\\([&%$#_{}])|\\.?|[{}$]", _word, tex)
+
+
+def _word(found: re.Match[str]) -> str:
+    return _symbol(found[1]) if found[1] else found[2] or ""
+
+
+@cache
+def _symbol(name: str) -> str:
+    from pylatexenc.latex2text import get_default_latex_context_db
+
+    if name in _SAID:
+        return _SAID[name]
+    known = cache(get_default_latex_context_db)().get_macro_spec(name)
+    text = known.simplify_repl if known else ""
+    return text if isinstance(text, str) and "%" not in text else ""

@@ -1,0 +1,152 @@
+"""The lines of text in a PDF, with their places and type sizes."""
+
+import math
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from gateway.errors import Problem
+
+MOST_PAGES = 120  # of a longer PDF, the first and the last half of this many are read
+GAP = "\t"  # stands in a line's text for a wide space, such as parts two authors
+RAISED = "\v"  # opens and closes a superscript
+
+# TeX's older fonts print an accent as a character of its own, before the letter.
+_ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308"
+                    "\u030a\u030b\u030c\u0327\u0328", strict=True))  # fmt: skip
+_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+
+
+@dataclass(frozen=True)
+class Line:
+    """Lengths are in points; `y` is the baseline's distance from the top of the page."""
+
+    marked: str  # with GAP and RAISED
+    page: int
+    left: float
+    right: float
+    y: float
+    size: float
+
+    @property
+    def text(self) -> str:
+        return " ".join(self.marked.replace(RAISED, "").split())
+
+
+@dataclass(slots=True)
+class _Letter:
+    text: str
+    left: float
+    right: float
+    y: float
+    size: float
+
+
+def is_pdf(name: str, data: bytes) -> bool:
+    """By content; but a file that is called a PDF and is nothing else is a broken one."""
+    if re.search(rb"(?m)^(?:\xef\xbb\xbf)?\s?%PDF-\d", data[:1024]) and not data.startswith(b"%!"):
+        return True
+    other = re.search(rb"\\(?:document|begin|input)|^(?:%!|\x89PNG|\xff\xd8)", data[:20_000])
+    return name.lower().endswith(".pdf") and not other
+
+
+def lines(name: str, data: bytes, most_pages: int = MOST_PAGES) -> list[Line]:
+    """The upright lines in the order they were set, which for columns is the order of reading."""
+    import pypdfium2 as pdfium
+
+    found: list[Line] = []
+    try:
+        with closing(pdfium.PdfDocument(data)) as document:
+            pages = list(range(len(document)))
+            if len(pages) > most_pages:
+                half = max(most_pages // 2, 2)
+                pages = pages[:half] + pages[len(pages) - (most_pages - half) :]
+            for number in pages:
+                with closing(document[number]) as page:
+                    found += (_line(row, number) for row in _rows(_letters(page)))
+    except pdfium.PdfiumError as error:
+        locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
+        raise Problem(f"documents.{'encrypted' if locked else 'broken'}_pdf", name=name) from None
+    return [line for line in found if line.text]
+
+
+def _letters(page: Any) -> Iterator[_Letter]:
+    from pypdfium2 import raw
+
+    height, text = page.get_height(), page.get_textpage()
+    handle, matrix, box = text.raw, raw.FS_MATRIX(), raw.FS_RECTF()
+    for index in range(text.count_chars()):
+        code = raw.FPDFText_GetUnicode(handle, index)
+        if code in (10, 13, 32, 160):
+            yield _Letter(" ", 0, 0, 0, 0)
+            continue
+        raw.FPDFText_GetMatrix(handle, index, matrix)
+        if abs(matrix.b) < abs(matrix.a) / 10 and code <= 0x10FFFF:  # not a stamp or watermark
+            raw.FPDFText_GetLooseCharBox(handle, index, box)
+            size = abs(raw.FPDFText_GetFontSize(handle, index) * matrix.d)
+            letter = "-" if code in (2, 0xAD, 0xFFFE) else chr(code)
+            if math.isfinite(size + matrix.f + box.left + box.right):
+                yield _Letter(letter, box.left, box.right, height - matrix.f, round(size, 1))
+
+
+def _rows(letters: Iterable[_Letter]) -> Iterator[list[_Letter]]:
+    row: list[_Letter] = []
+    main = last = None
+    for letter in letters:
+        if letter.text != " ":
+            if main and last:
+                size = max(main.size, letter.size)
+                if abs(letter.y - main.y) > 0.7 * size or letter.left < last.left - 3 * size:
+                    yield row
+                    row, main = [], None
+                elif letter.left - last.right > 0.8 * size:
+                    row.append(_Letter(GAP, 0, 0, 0, 0))
+            main, last = main if main and main.size >= letter.size else letter, letter
+        row.append(letter)
+    if main:
+        yield row
+
+
+def _line(row: list[_Letter], page: int) -> Line:
+    seen = [letter for letter in row if letter.text not in (" ", GAP)] or row
+    sizes = Counter(letter.size for letter in seen if letter.text.isalpha())
+    # Small capitals are as large as their initials; a drop capital or a formula's sign is not.
+    size = max((s for s, n in sizes.items() if n * 12 >= sizes.total()), default=seen[0].size)
+    y = next(letter.y for letter in seen if letter.size == size)
+    text = "".join(
+        RAISED + c.text + RAISED if 0 < c.size < size * 0.9 and c.y < y - size * 0.15 else c.text
+        for c in row
+    ).replace(RAISED * 2, "")
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore").translate(_LIGATURES)
+    text = re.sub("([cCsS]) ?¸|¸ ?([cCsS])", lambda m: (m[1] or m[2]) + "\u0327", text)
+    text = re.sub(
+        f"([{''.join(_ACCENTS)}]) ?([^\\W\\d_])",
+        lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]],
+        text,
+    )
+    text = unicodedata.normalize("NFC", re.sub(r"[\0-\x08\x0c-\x1f\x7f-\x9f]", "", text)).strip(" ")
+    return Line(text, page, seen[0].left, max(letter.right for letter in seen), y, size)
+
+
+def joined(texts: Iterable[str]) -> str:
+    """Lines as one paragraph, with the words that were broken between them made whole."""
+    text = "\n".join(texts)
+    compounds = set(re.findall(r"(?<!\w)\w++-\w++", text.lower()))
+
+    def mend(found: re.Match[str]) -> str:
+        start, end = found.groups()
+        kept = f"{start}-{end}"
+        is_id = found[0].endswith("/") or found.string.startswith("/", found.end())
+        broken = start.isalpha() and start[-1].islower() and end[0].islower() and not is_id
+        return start + end if broken and kept.lower() not in compounds else kept
+
+    text = re.sub(r"(?<!\w)(\w++)-\n(\w++)", mend, text)
+    # An address or a range of pages may be broken after any of its punctuation.
+    text = re.sub(
+        r"(?<=[/–])\n(?=[\da-z])|(?<=\d{4}\.)\n(?=\d{4,5}\b(?!\.))|(?<=\b10\.)\n", "", text
+    )
+    return text.replace("\n", " ")
