@@ -78,3 +78,7 @@ def changes(
         if any(change := list(map(sub, new.get(key, NOTHING), counts))):
             found[key] = change
     return found
+
+
+def summed(many: Iterable[Sequence[int]]) -> Counts:
+    return Counts(*map(sum, zip(*many, strict=True)))

@@ -8,7 +8,7 @@ from itertools import chain
 from typing import Any, TypeVar
 
 from gateway.store.database import Db, column, transaction
-from gateway.usage.counting import Counts, changes, tally
+from gateway.usage.counting import Counts, changes, summed, tally
 
 T = TypeVar("T")
 COUNTS = ", ".join(Counts._fields)
@@ -36,7 +36,7 @@ def add(db: Db, paper: int, days: Mapping[int, Sequence[int]]) -> None:
         db.executemany(_ADD_DAY, rows)
         db.executemany(_ADD_SHELVES, rows)
         db.executemany(_ADD_ARCHIVE, [row[1:] for row in rows])
-        db.execute(_ADD_PAPER, (paper, *map(sum, zip(*days.values(), strict=True))))
+        db.execute(_ADD_PAPER, (paper, *summed(days.values())))
 
 
 def in_turns(db: Db, items: Iterable[T], work: Callable[[T], object]) -> None:
