@@ -1,0 +1,92 @@
+"""Read real mail and score the result: python benchmarks/mail_corpus.py DATA [--misses HALF]."""
+
+import argparse
+import csv
+import time
+import tracemalloc
+import zlib
+from base64 import encodebytes
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from gateway.mail.bounces import Outcome, judge
+from gateway.mail.message import read
+
+HALVES = ("development", "held-out")
+SMALL = (
+    b"Received: from mx.example.org by archive.example.org; Sat, 2 Jan 2027 10:00:01 +0000\r\n"
+    b"Authentication-Results: mx.example.org; dmarc=pass header.from=example.org\r\n"
+    b"From: Ada Lovelace <ada@example.org>\r\nTo: archive@example.org\r\n"
+    b"Subject: get 2701.00001\r\nDate: Sat, 2 Jan 2027 10:00:00 +0000\r\n"
+    b"Message-ID: <1@example.org>\r\nMIME-Version: 1.0\r\n"
+    b'Content-Type: text/plain; charset="utf-8"\r\n\r\nThank you.\r\n'
+)
+
+
+def report_reading(folder: Path) -> None:
+    messages = {path: read(path.read_bytes()) for path in sorted(folder.rglob("*.eml"))}
+    problems = {path.name: m.problem.code for path, m in messages.items() if m.problem}
+    print(f"read {len(messages)} mails; with a problem: {problems}")
+    for source in sorted(path for path in folder.iterdir() if path.is_dir()):
+        found = [m.automatic for path, m in messages.items() if source in path.parents]
+        print(f"  {source.name}: {sum(found)} of {len(found)} automatic")
+
+
+def report_bounces(folder: Path, misses: str | None) -> None:
+    """A bounce counts as dead if any of its recipients is: the archive mails one at a time."""
+    rows = defaultdict(list)
+    with (folder / "expected.tsv").open() as table:
+        for row in csv.DictReader(table, delimiter="\t"):
+            rows[row["file"]].append(row)
+    counts: Counter[tuple[str, str, Outcome | None]] = Counter()
+    for name, expected in rows.items():
+        raw = (folder / name).read_bytes()
+        half, outcome = HALVES[zlib.crc32(name.encode()) % 2], judge(raw)
+        if read(raw).automatic == (expected[0]["kind"] == "ordinary"):
+            print(f"  wrong about being automatic: {name}")
+        dead = any(row["hard_or_soft"] == "hard" for row in expected)
+        if half == misses and dead != (outcome is Outcome.DEAD):
+            print(f"  {name}: {expected[0]['reason']} judged {outcome.value}")
+        for group in (half, "all"):
+            for truth in ("dead" if dead else "other", expected[0]["reason"]):
+                counts.update([(group, truth, outcome), (group, truth, None)])
+
+    def share(group: str, outcome: Outcome, *truths: str) -> str:
+        found, of = (sum(counts[group, t, key] for t in truths) for key in (outcome, None))
+        return f"{found}/{of} ({found / of:.1%})"
+
+    for group in (*HALVES, "all"):
+        print(
+            f"{group}: dead found {share(group, Outcome.DEAD, 'dead')},"
+            f" others called dead {share(group, Outcome.DEAD, 'other')},"
+            f" too large {share(group, Outcome.TOO_LARGE, 'mesgtoobig', 'exceedlimit')},"
+            f" complaints {share(group, Outcome.COMPLAINT, 'feedback')}"
+        )
+
+
+def report_speed() -> None:
+    start = time.process_time()
+    for _ in range(20_000):
+        read(SMALL)
+    print(f"small mail: {(time.process_time() - start) / 20_000 * 1e6:.0f} µs of CPU")
+    large = (
+        b"Content-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\nContent-Type: application/pdf\r\n"
+        b"Content-Transfer-Encoding: base64\r\n\r\n%b--b--\r\n"
+    ) % encodebytes(bytes(range(256)) * 200_000).replace(b"\n", b"\r\n")
+    tracemalloc.start()
+    start = time.process_time()
+    read(large)
+    print(
+        f"{len(large) / 1e6:.0f} MB mail: {time.process_time() - start:.2f} s of CPU,"
+        f" {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB beside the mail itself"
+    )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--misses", choices=HALVES, help="list the bounces misjudged in this half")
+    arguments = parser.parse_args()
+    report_reading(arguments.data / "mail")
+    report_bounces(arguments.data / "mail" / "sisimai", arguments.misses)
+    report_speed()
