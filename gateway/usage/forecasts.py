@@ -3,7 +3,7 @@
 from dataclasses import astuple, dataclass
 
 from gateway.config import DAY
-from gateway.store.database import Db, scalar
+from gateway.store.database import Db
 
 
 @dataclass(frozen=True)
@@ -41,25 +41,12 @@ def store(db: Db, forecast: Forecast, median: int) -> None:
     )
 
 
-def unscored(db: Db, now: int) -> list[tuple[int, int, int]]:
-    """The key, first day and length of each window that has closed on unscored forecasts."""
-    return db.execute(
-        """SELECT DISTINCT paper, submitted / :day, days FROM forecasts JOIN papers ON key = paper
-           WHERE scored IS NULL AND submitted / :day + days <= :now / :day""",
-        {"day": DAY, "now": now},
-    ).fetchall()
-
-
-def count(db: Db, key: int, first_day: int, days: int) -> int:
-    """A paper's downloads in some whole days, which are days of UTC, as in the log."""
-    query = "SELECT sum(requests) FROM usage_days WHERE paper = ? AND day >= ? AND day < ?"
-    return scalar(db, query, key, first_day, first_day + days) or 0
-
-
-def score(db: Db, key: int, first_day: int, days: int, now: int) -> None:
+def score(db: Db, key: int, days: int, actual: int, now: int) -> None:
+    """A corrected count keeps the time of the first scoring, so no two periods report it."""
     db.execute(
-        "UPDATE forecasts SET actual = ?, scored = ? WHERE paper = ? AND days = ?",
-        (count(db, key, first_day, days), now, key, days),
+        """UPDATE forecasts SET actual = ?, scored = coalesce(scored, ?)
+           WHERE paper = ? AND days = ?""",
+        (actual, now, key, days),
     )
 
 

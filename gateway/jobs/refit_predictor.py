@@ -1,0 +1,99 @@
+"""Scores the forecasts that have come due, refits the predictor, and forecasts the new papers."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from gateway.config import DAY
+from gateway.jobs.run import Run
+from gateway.store.database import Db, transaction
+from gateway.usage import forecasts, history
+from gateway.usage.forecasts import Forecast
+from gateway.usage.history import Window
+
+T = TypeVar("T")
+
+FEWEST = 40  # papers to learn from: half of these validate
+MOST = 20_000  # the latest; older ones say little of today's readers, and cost time
+BATCH = 500
+
+
+def run(job: Run) -> str:
+    days = job.site.settings.usage.forecast_days
+    done = [f"Scored the forecasts of {_score(job)} papers."]
+    closed = history.closed_windows(job.db, days, job.now, MOST)
+    if len(closed) < FEWEST:
+        return (
+            f"{done[0]} Too little history to forecast: {len(closed)} papers have had their first"
+            f" {days} days logged, and {FEWEST} are needed."
+        )
+
+    stages = [day for day in (1, 2, 4, *range(7, days, 7)) if day < days]
+    first, later = [], []
+    for window in history.open_windows(job.db, days, job.now):
+        last, age = forecasts.latest(job.db, window.key), job.now // DAY - window.first_day
+        if last is None or last.days != days:
+            first.append((window, 0))
+            last = None
+        if age > 0 and (last is None or _is_stale(job.db, last, window, age, stages)):
+            later.append((window, age))
+
+    done.append("First forecasts: " + _forecast(job, [(window, 0) for window in closed], first))
+    if stages:
+        # Each past paper is stopped at one stage, so that none is in both training and validation.
+        past = [(window, stages[n % len(stages)]) for n, window in enumerate(closed)]
+        done.append("From early counts: " + _forecast(job, past, later))
+    return " ".join(done)
+
+
+def _is_stale(db: Db, last: Forecast, window: Window, age: int, stages: Sequence[int]) -> bool:
+    """A forecast stands until the next stage, unless the count overtakes it."""
+    return any(last.days_seen < stage <= age for stage in stages) or (
+        history.count(db, window, age) > last.downloads
+    )
+
+
+def _score(job: Run) -> int:
+    due = history.to_score(job.db, job.now)
+    for batch in _batches(due):
+        with transaction(job.db):
+            for window in batch:
+                actual = history.count(job.db, window, window.days)
+                forecasts.score(job.db, window.key, window.days, actual, job.now)
+    return len(due)
+
+
+def _forecast(
+    job: Run, past: Sequence[tuple[Window, int]], wanted: Sequence[tuple[Window, int]]
+) -> str:
+    """Both lists hold papers with the days of counts to be known of them."""
+    if not wanted:
+        return "none due."
+    from gateway.learning.predictor.blocks import Features
+    from gateway.learning.predictor.model import predict
+
+    stood = (history.as_it_stood(job.db, *each, job.now) for each in (*past, *wanted))
+    cases = list(filter(None, stood))
+    features = Features(cases)
+    prediction = predict(features, features.counted, features.uncounted)
+    for batch in _batches(features.uncounted.tolist()):
+        with transaction(job.db):
+            for row in batch:
+                case = cases[row]
+                forecast = Forecast(
+                    int(case.id),
+                    job.now,
+                    case.days_seen,
+                    *prediction.of(row),
+                    prediction.model,
+                    days=case.days_seen + case.days_left,
+                )
+                forecasts.store(job.db, forecast, int(prediction.median[row]))
+    return f"{len(features.uncounted)} by {prediction}."
+
+
+def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), BATCH):
+        if start:
+            time.sleep(0.02)  # lets the daemon have the write lock
+        yield items[start : start + BATCH]

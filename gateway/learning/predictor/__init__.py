@@ -1,0 +1,1 @@
+"""Forecasts of downloads: feature blocks, representations made of them, and the model."""
