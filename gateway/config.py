@@ -46,6 +46,13 @@ def _clock_time(value: object) -> str:
     return found[0]
 
 
+def _url_pattern(text: str) -> str:
+    if not text.startswith("/") or text.count("{id}") != 1:
+        raise ValueError(f'{text!r} is not a path with one {{id}} in it, such as "/pdf/{{id}}"')
+    return text
+
+
+UrlPattern = Annotated[str, AfterValidator(_url_pattern)]
 Address = Annotated[str, AfterValidator(_address)]
 Domain = Annotated[str, AfterValidator(lambda text: text.strip().lstrip("@.").lower())]
 Location = Annotated[Path, AfterValidator(_beside_config)]
@@ -200,6 +207,13 @@ class Usage(Section):
     """Counting and forecasting downloads."""
 
     forecast_days: PositiveInt = key(60, "A forecast is of the downloads in a paper's first days.")
+    abstract_urls: list[UrlPattern] = key(
+        ["/abs/{id}"], "Paths in imported access logs that show an abstract. * is any file name."
+    )
+    full_text_urls: list[UrlPattern] = key(
+        ["/pdf/{id}", "/src/{id}", "/src/{id}/*", "/e-print/{id}", "/ps/{id}", "/html/{id}"],
+        "Those that are downloads. {id} may end in a version and in .pdf.",
+    )
 
 
 class Learning(Section):
