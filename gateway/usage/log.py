@@ -1,9 +1,11 @@
 """The log of use, by mail and on the web. It knows readers only by a keyed hash."""
 
 import hashlib
+import re
 import secrets
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.resources import files
 from typing import Literal
 
 from gateway.store.database import Db, column
@@ -11,6 +13,9 @@ from gateway.usage import totals
 from gateway.usage.counting import HOUR, Row, changes, reach, tally
 from gateway.usage.totals import ROW
 from gateway.usage.totals import rebuild as rebuild
+
+BROWSER = 0xFFFF
+_NEWER_ROBOTS = ("googleother", "headlesschrome", "meta-external", "(?:claude|perplexity)-user")
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,28 @@ def reader_hash(secret: bytes, identity: str) -> int:
 
 
 def web_reader(secret: bytes, ip: str, user_agent: str) -> int:
-    return reader_hash(secret, f"{ip} {user_agent}")
+    """The bits in BROWSER are the same from any address, and so on both sides of a proxy."""
+    whole = reader_hash(secret, f"{ip.removeprefix('::ffff:')} {user_agent}")
+    return whole & ~BROWSER | _browser(secret, user_agent)
+
+
+@lru_cache(4096)
+def _browser(secret: bytes, user_agent: str) -> int:
+    return reader_hash(secret, f" {user_agent}") & BROWSER
 
 
 @lru_cache(4096)
 def is_robot(user_agent: str) -> bool:
     """For the web only: COUNTER's list takes an empty user agent for a robot."""
-    import counter_robots
+    return bool(_robots().search(user_agent[:500]))
 
-    return bool(counter_robots.is_robot_or_machine(user_agent))
+
+@cache
+def _robots() -> re.Pattern[str]:
+    # COUNTER's list is meant to ignore case. The package's own functions do not, and miss GPTBot.
+    lists = [files("counter_robots") / "data" / name for name in ("robot.txt", "machine.txt")]
+    patterns = [line for path in lists for line in path.read_text("utf-8").splitlines()]
+    return re.compile("|".join([*patterns, *_NEWER_ROBOTS]), re.IGNORECASE)
 
 
 def record(db: Db, event: Event) -> None:
@@ -86,3 +104,8 @@ def forget(db: Db, reader: int) -> None:
         db.execute(
             f"UPDATE {events} SET reader = ? {theirs} AND paper = ?", (nobody, reader, paper)
         )
+
+
+def still_logging(db: Db, now: int) -> None:
+    """Note that the days since the last live event were quiet, not missing from the log."""
+    db.execute("UPDATE usage_spans SET last = ?1 WHERE source != 'log' AND last < ?1", (now,))

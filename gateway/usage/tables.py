@@ -1,8 +1,10 @@
 """Counts by time, paper or category, each read from the coarsest totals that will do."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from gateway.store.database import Db, column, scalar
+from gateway.taxonomy import within
 from gateway.usage.counting import NOTHING, Counts, summed
 from gateway.usage.periods import ALWAYS, Period
 from gateway.usage.totals import COUNTS, SUMS
@@ -56,10 +58,14 @@ def total(lines: list[Line], label: str = "") -> Line:
     return Line(label, sum(line.submitted for line in lines), counts)
 
 
-def by_category(db: Db, period: Period = ALWAYS, shelves: list[str] | None = None) -> list[Line]:
+def categories(db: Db, shelf: str = "") -> list[str]:
+    """The categories and groups that have papers, within one group or in all."""
+    used = column(db, "SELECT DISTINCT shelf FROM shelf_counts WHERE shelf != '' AND papers")
+    return [code for code in used if not shelf or within(code, shelf)]
+
+
+def by_category(db: Db, period: Period, shelves: Iterable[str]) -> list[Line]:
     """Most downloaded first. A cross-listed paper counts in each of its categories."""
-    if shelves is None:
-        shelves = column(db, "SELECT DISTINCT shelf FROM shelf_counts WHERE shelf != ''")
     lines = [total(by_time(db, "year", period, shelf), shelf) for shelf in shelves]
     lines = [line for line in lines if line.submitted or any(line.counts)]
     return sorted(lines, key=lambda line: (-line.counts.requests, -line.submitted, line.label))

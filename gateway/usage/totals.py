@@ -15,7 +15,8 @@ COUNTS = ", ".join(Counts._fields)
 SUMS = ", ".join(f"sum({name})" for name in Counts._fields)
 ROW = "reader, at, request, link, source, left_out, times"
 MONTH = "strftime('%Y-%m', day * 86400, 'unixepoch')"
-TURN, GAP = 0.15, 0.03  # seconds with the write lock, and without it
+# Seconds with the write lock and without. Early in its wait, SQLite tries every 50 ms at least.
+TURN, GAP = 0.13, 0.055
 
 _MARKS = ", ".join("?" * len(Counts._fields))
 _ADD = "ON CONFLICT DO UPDATE SET " + ", ".join(f"{c} = {c} + excluded.{c}" for c in Counts._fields)

@@ -1,0 +1,156 @@
+"""`stats` and `import-log`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gateway import identifiers
+from gateway.archive import papers, shelves
+from gateway.cli import context
+from gateway.store.database import Db
+from gateway.store.directory import lock
+from gateway.templating import plural
+from gateway.usage import log, periods, sheets, statistics, tables
+from gateway.usage.periods import ALWAYS, Period
+
+if TYPE_CHECKING:
+    from gateway.site import Site
+
+
+def _period(text: str) -> Period:
+    found = periods.period(text)
+    if found is None:
+        raise click.BadParameter(f"{text!r} is no year, month or day, as 2026, 2026-03, 2026-03-14")
+    return found
+
+
+DATE: dict[str, Any] = {"type": _period, "metavar": "DATE"}
+
+
+@click.command()
+@click.argument("subject", required=False, metavar="[ID|CATEGORY]")
+@click.option("--period", help="Only this year, month or day: 2026, 2026-03, 2026-03-14.", **DATE)
+@click.option("--since", help="From the start of this year, month or day.", **DATE)
+@click.option("--until", help="To the end of this one.", **DATE)
+@click.option("--by", type=click.Choice(["day", "month", "year", "paper", "category"]))
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print the table as CSV; by month unless told.")
+@click.option("--recount", is_flag=True, help="First rebuild all totals from the logged events.")
+def stats(
+    subject: str | None,
+    period: Period | None,
+    since: Period | None,
+    until: Period | None,
+    by: str | None,
+    as_json: bool,
+    as_csv: bool,
+    recount: bool,
+) -> None:
+    """Show how the archive, a category or a paper is used."""
+    if as_json and as_csv:
+        raise click.UsageError("give --json or --csv, not both")
+    if since or until:
+        if period:
+            raise click.UsageError("give --period, or --since and --until, not both")
+        period = Period((since or ALWAYS).since, (until or ALWAYS).until)
+        if period.since >= period.until:
+            raise click.UsageError("--since is later than --until")
+    with context.archive() as (site, db):
+        if recount:
+            with lock(site.settings.archive.data_dir, "recount"):
+                click.echo(f"Recounted; {plural(log.rebuild(db), 'total')} put right.", err=True)
+        now = context.now()
+        shelf, paper = _subject(site, db, subject, now) if subject else ("", None)
+        found: statistics.Stats
+        if paper:
+            about, found = "paper", statistics.for_paper(db, paper.key, now, period)
+        elif shelf:
+            about, found = "category", statistics.for_category(db, shelf, now, period)
+        else:
+            about, found = "archive", statistics.for_archive(db, now, period)
+        lines = _lines(db, by, period or ALWAYS, shelf, paper) if by else found.months
+    if as_json:
+        named = {"id": paper.id} if paper else {"category": shelf} if shelf else {}
+        rows = {"rows": _objects(by, lines)} if by else {}
+        click.echo(json.dumps(named | _plain(found) | rows, indent=2))
+    elif as_csv:
+        click.echo(sheets.sheet(*sheets.table(by or "month", lines)), nl=False)
+    else:
+        template = "reports/table.txt" if by else f"reports/_stats_{about}.txt"
+        values = {"stats": found, "shelf": shelf, "paper": paper, "by": by, "lines": lines}
+        click.echo(site.templates.render(template, **values), nl=False)
+
+
+def _subject(site: "Site", db: Db, text: str, now: int) -> tuple[str, papers.Paper | None]:
+    taxonomy = site.settings.taxonomy
+    if shelf := taxonomy.lookup(text) or shelves.named(db, text):
+        return shelf, None
+    if wanted := identifiers.parse(text, site.settings.archive.prefix):
+        if periods.period(text) and not papers.by_id(db, text):
+            raise click.UsageError(f"for a period, write --period {text}")
+        return "", papers.find(db, wanted, now)
+    return taxonomy.choice(text), None
+
+
+def _lines(
+    db: Db, by: str, period: Period, shelf: str, paper: papers.Paper | None
+) -> list[tables.Line]:
+    if by not in ("paper", "category"):
+        return tables.by_time(db, by, period, shelf, paper.key if paper else None)
+    if paper:
+        raise click.UsageError("one paper is counted --by day, month or year")
+    if by == "paper":
+        return tables.by_paper(db, period, shelf)
+    return tables.by_category(db, period, tables.categories(db, shelf))
+
+
+def _objects(by: str, lines: list[tables.Line]) -> list[dict[str, object]]:
+    header, rows = sheets.table(by, lines)
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
+def _plain(found: statistics.Stats) -> dict[str, object]:
+    plain = {"papers": found.papers, "downloads": found.downloads} | vars(found)
+    plain["downloads_per_paper"] = round(found.downloads_per_paper, 2)
+    if isinstance(found, statistics.ArchiveStats):
+        plain["references_per_paper"] = round(found.references_per_paper, 2)
+    if isinstance(found, statistics.CategoryStats):
+        plain["most_read"] = _objects("paper", found.most_read)
+    period = found.period
+    return plain | {
+        "period": period and {"first": str(period.first), "last": str(period.last)},
+        "counts": found.counts._asdict(),
+        "logged_since": {name: str(periods.day_of(at)) for name, at in found.logged_since.items()},
+        "years": _objects("year", found.years),
+        "months": _objects("month", found.months),
+    }
+
+
+@click.command()
+@click.argument("paths", nargs=-1, required=True, type=context.INPUT, metavar="FILE...")
+def import_log(paths: tuple[Path, ...]) -> None:
+    """Count the use of papers in web servers' access logs. Safe to repeat."""
+    from gateway.usage.access_logs import LogFile
+    from gateway.usage.importing import import_logs
+
+    files = [LogFile(path) for path in paths]
+    with context.archive() as (site, db):
+        result = import_logs(db, site.secret, site.settings.usage, files, context.progress)
+    for file in files:
+        if file.unreadable:
+            skipped = f"skipped {plural(file.unreadable, 'line')} not in the format of a log"
+            click.echo(f"{file.path}, line {file.first_unreadable}: {skipped}", err=True)
+        if file.unfinished:
+            click.echo(f"{file.path}, line {file.lines}: unfinished; left for next time", err=True)
+    click.echo(f"Added {plural(result.new, 'event')}.")
+    for count, fate in (
+        (result.known, "already imported"),
+        (result.proxied, "already counted by the gateway's own web server"),
+        (result.no_such_paper, "for papers that are not here; import those, then this again"),
+    ):
+        if count:
+            click.echo(f"Passed over {count:,} {fate}.")
+    if not any(vars(result).values()):
+        click.echo("No successful GET matches abstract_urls or full_text_urls under [usage].")
