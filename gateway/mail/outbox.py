@@ -97,11 +97,13 @@ class Postbox:
         return f"{local.rstrip('.')}+{stamp}@{self._domain}"  # RFC 5321, 4.5.3.1.1: 64 at most
 
     def is_return_address(self, address: str) -> bool:
-        found = _STAMP.search(address.encode(errors="replace"))
-        return found is not None and hmac.compare_digest(
-            address.lower().encode(errors="replace"),
-            self.return_address(int(found[1], 16), int(found[2], 16)).encode(),
-        )
+        if not (found := _STAMP.search(address.encode(errors="replace"))):
+            return False
+        ours = self.return_address(int(found[1], 16), int(found[2], 16))
+        try:
+            return hmac.compare_digest(fields.address(address).lower().encode(), ours.encode())
+        except ValueError:
+            return False
 
     def identify(
         self, db: Db, *, recipients: Iterable[str], references: Iterable[str], raw: bytes = b""

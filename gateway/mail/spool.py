@@ -1,0 +1,70 @@
+"""Holds a message while it arrives: in memory if it is small, else in a file."""
+
+import asyncio
+import hashlib
+import os
+import tempfile
+from pathlib import Path
+
+SMALL_BYTES = 64_000
+_BUFFER_BYTES = 512_000
+
+
+class Spool:
+    """Disk and hash work on a thread, a buffer behind the network. Always `discard` it after."""
+
+    def __init__(self, folder: Path) -> None:
+        self.size = 0
+        self.path: Path | None = None
+        self._folder = folder
+        self._pieces: list[bytes] = []
+        self._written = 0
+        self._hash = hashlib.sha256()
+        self._writing: asyncio.Future[None] | None = None
+
+    async def add(self, data: bytes) -> None:
+        self._pieces.append(data)
+        self.size += len(data)
+        if self.size - self._written > _BUFFER_BYTES:
+            await self._write_behind(sync=False)
+
+    async def finish(self) -> bytes | str:
+        """The message if it is small; else its digest, once it is safe at `path`."""
+        if self.size <= SMALL_BYTES:
+            return b"".join(self._pieces)
+        await self._write_behind(sync=True)
+        await self._written_out()
+        return self._hash.hexdigest()
+
+    def discard(self) -> None:
+        self._pieces = []
+        if self._writing:
+            self._writing.add_done_callback(self._remove)
+            self._writing = None
+
+    def _remove(self, writing: asyncio.Future[None]) -> None:
+        writing.exception()  # of no interest any more
+        if self.path:
+            self.path.unlink(missing_ok=True)
+
+    async def _written_out(self) -> None:
+        if self._writing:
+            await asyncio.shield(self._writing)
+
+    async def _write_behind(self, *, sync: bool) -> None:
+        await self._written_out()
+        pieces, self._pieces, self._written = self._pieces, [], self.size
+        self._writing = asyncio.get_running_loop().run_in_executor(None, self._write, pieces, sync)
+
+    def _write(self, pieces: list[bytes], sync: bool) -> None:
+        if self.path is None:
+            descriptor, name = tempfile.mkstemp(dir=self._folder)
+            os.close(descriptor)
+            self.path = Path(name)
+        data = b"".join(pieces)
+        self._hash.update(data)
+        with self.path.open("ab") as file:
+            file.write(data)
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
