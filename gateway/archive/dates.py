@@ -25,6 +25,10 @@ def seconds(written: object) -> int:
     return int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
 
 
+def written(moment: int) -> str:
+    return f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
 def _moment(text: str) -> datetime | None:
     if found := _YEAR_FIRST.fullmatch(text):
         return _at(int(found[1]), int(found[2] or 1), int(found[3] or 1), found)

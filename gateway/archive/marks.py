@@ -1,10 +1,12 @@
 """The marks by which a reference and a paper find each other. Linear in time: the daemon runs it.
 
-An id or a DOI settles the matter. A volume and page, or the start of a title, only proposes a
-paper, which must then fit the rest of the reference.
+A mark's first letter is its kind. An id or a DOI settles the matter. A volume and page, or a
+phrase of a title, only proposes a paper, which must then fit the rest of the reference.
 """
 
 import re
+from collections.abc import Iterator
+from itertools import pairwise
 from urllib.parse import unquote
 
 from gateway import identifiers
@@ -12,50 +14,155 @@ from gateway.archive.papers import Metadata, Paper
 from gateway.documents.spelling import fold
 
 IMPORTED, OWN, EITHER, DOI, JOURNAL, TITLE = "i", "o", "e", "d", "j", "t"
+PROPOSING = (JOURNAL, TITLE)
 MAX_TEXT = 3000
-TITLE_WORDS = 3
+MAX_MARKS = 30
 
+_YYMM = r"\d\d(?:0[1-9]|1[0-2])"
+_PLAIN_ID = re.compile(rf"[a-z-]+/\d{{7}}|{_YYMM}\.\d{{4,5}}")
+_NEW_ID = re.compile(rf"(?:([\w.-]{{1,40}}): ?)?(?<![\d.])({_YYMM}\.\d{{4,5}})(?!\d)")
+_OLD_NUMBER = re.compile(rf"(?<!\d){_YYMM}\d{{3}}(?!\d)")
+_OLD_ARCHIVE = re.compile(r"([a-z]+(?: ?-+ ?[a-z]{2,4}|[ /_](?:th|ph|qc))?)(?:\.[a-z]{2})?\W{0,4}$")
 _DOI = re.compile(r"(?<![\d.])10\.\d{4,9}/[^\s\"{}]{1,200}")
-_NEW_ID = re.compile(
-    r"(?:\b([A-Za-z][\w.-]{0,40}):( ?))?(?<!\d)(?<!\d\.)(\d\d(?:0[1-9]|1[0-2])\.\d{4,5})(?!\d)"
+_URL = re.compile(r"https?://\S+")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+_NOISE = re.compile(  # where a range of pages ends, and the number of an issue
+    r"(?<=\d) ?-+ ?[a-z]?\d+|(?<=\d) ?\(\d\d?(?:-+\d\d?)?\)|(?:\b|(?<=\d))(?:no?|issue)\.? ?\d\d?\b"
 )
-_OLD_ID = re.compile(r"\b([a-z]{2,8}(?:-[a-z]{2,4})?)(?:\.[a-z]{2})? ?/ ?(\d{7})(?!\d)", re.I)
-_WORD = re.compile(r"[a-z]+|\d+")
-
-
-def of_paper(paper: Paper) -> set[str]:
-    id = paper.id.lower()
-    found = {EITHER + id, (IMPORTED if paper.imported else OWN) + id}
-    return found | {*_dois(f"{paper.id} {paper.doi}"), *_journal(paper.journal_ref)}
-
-
-def of_reference(text: str, prefix: str, *, imported: bool) -> list[str]:
-    """What an imported paper cites by a bare id is from the same source, so imported too."""
-    bare = IMPORTED if imported or "arxiv" in text.lower() else EITHER
-    if " " not in text and not _DOI.search(text) and (one := identifiers.parse(text, prefix)):
-        own = text.lower().startswith(f"{prefix.lower()}:")
-        return [(OWN if own else bare) + one.id.lower()]
-    found = [IMPORTED + f"{archive}/{n}".lower() for archive, n in _OLD_ID.findall(text)]
-    for label, _, id in _NEW_ID.findall(text):
-        found.append((OWN if label and label.lower() == prefix.lower() else bare) + id)
-    return list(dict.fromkeys([*found, *_dois(text), *_journal(text)]))
+_WORD = re.compile(r"[^\W\d_]+|\d+")
+_STOP = re.compile(r"[,.;:?!\"“”`()\[\]]|''| -+ ")
+_SEQUEL = re.compile(r"[ivx]{2,4}|part .*|revisited")
+_NEXT_WORK = re.compile(r"(?<=;) (?=(?:[A-Z][a-z]?\.[ -]*){1,4}[^\W\d])")
+_DASHES = str.maketrans("‐‑‒–—−~", "------ ", "{}$\\")
 
 
 def works(entry: str) -> list[str]:
-    return [entry[:MAX_TEXT]]
+    """An entry's parts, where it lists several works with their authors: "A. Ash...; B. Birch"."""
+    parts = [""]
+    for part in _NEXT_WORK.split(" ".join(entry[:MAX_TEXT].split())) if ";" in entry else [entry]:
+        if not re.search(r"\d\d", parts[-1]) or not re.search(r"\d\d", part):
+            part = f"{parts.pop()} {part}"
+        parts.append(part.strip()[:MAX_TEXT])
+    return [work for part in parts if (work := part.rstrip("; "))]
 
 
-def _dois(text: str) -> list[str]:
-    return [DOI + unquote(doi).rstrip(".,;)]").lower() for doi in _DOI.findall(text)]
+def of_paper(paper: Paper) -> set[str]:
+    found = {kind + _id(paper.id) for kind in (EITHER, IMPORTED if paper.imported else OWN)}
+    found.update(_dois(f"{paper.id} {paper.doi}"[:MAX_TEXT])[:MAX_MARKS])
+    found.update(mark for mark, _ in _published(paper))
+    return found.union(_titles(_plain(paper.title))[:1])
 
 
-def _journal(text: str) -> list[str]:
-    numbers = [n.lstrip("0") for n in re.findall(r"\d+", re.sub(r"\(\d{4}\)", "", text))]
-    return [f"{JOURNAL}{a} {b}" for a, b in zip(numbers, numbers[1:], strict=False)]
+def of_reference(text: str, prefix: str, *, imported: bool) -> list[str]:
+    """The surest marks first. What an imported paper cites by a bare id is imported too."""
+    lower, prefix = text.lower(), prefix.lower()
+    bare = IMPORTED if imported or "arxiv" in lower else EITHER
+    if _PLAIN_ID.fullmatch(lower):
+        return [bare + _id(lower)]
+    dois = [doi for doi in _dois(text) if "/arxiv." not in doi]
+    plain = _plain(_DOI.sub(lambda doi: doi[0].partition("/arxiv.")[2].join("  "), lower))
+    ids = [IMPORTED + _id(id) for id in _old_ids(plain)]
+    for label, id in _NEW_ID.findall(plain.replace("arxiv.", "arxiv:")):
+        if label and label == prefix:
+            ids.append(OWN + id)
+        elif not label or label.endswith(("arxiv", "print", "id")):  # else another archive's
+            ids.append(bare + id)
+    if " " not in text and not ids and not dois:  # imported papers may have ids of any shape
+        one = identifiers.parse(text, prefix)
+        return [bare + _id(one.id if one else text)]
+    rest = _NEW_ID.sub(" ; ", _OLD_NUMBER.sub(" ; ", _URL.sub(" ; ", plain)))
+    titles = [] if ids else _titles(rest)[:4]
+    return list(dict.fromkeys([*ids, *dois, *_journals(rest), *titles]))[:MAX_MARKS]
 
 
 def fits(paper: Metadata, text: str, mark: str) -> bool:
-    if mark[0] not in (JOURNAL, TITLE):
+    """Whether a paper that has this mark is the one that the text means."""
+    if mark[0] not in PROPOSING:
         return True
-    name = _WORD.findall(fold(paper.authors[0]).lower()) if paper.authors else []
-    return bool(name) and name[-1] in _WORD.findall(fold(text).lower())
+    plain = _plain(text)
+    words = set(_WORD.findall(plain))
+    named = [_surname(author) in words for author in paper.authors[:10]]
+    if not any(named[:1]) and sum(named) < 2:
+        return False
+    if mark[0] == TITLE:
+        return _has_title(plain, _plain(paper.title))
+    years = set(_YEAR.findall(plain))
+    return any(
+        mark == own and (not years or not dated or years & dated)
+        for own, dated in _published(paper)
+    )
+
+
+def _plain(text: str) -> str:
+    return " ".join(fold(text[:MAX_TEXT]).lower().translate(_DASHES).split())
+
+
+def _id(id: str) -> str:
+    """People write hep-th/9901001 with any number of hyphens, or none."""
+    return re.sub(r"[^a-z]", "", id[:-7].lower()) + id[-7:] if id[-8:-7] == "/" else id.lower()
+
+
+def _old_ids(plain: str) -> Iterator[str]:
+    archive, end = "", 0
+    for number in _OLD_NUMBER.finditer(plain):
+        named = _OLD_ARCHIVE.search(plain, max(end, number.start() - 24), number.start())
+        if named and named[1] != "and":
+            after = re.match(r"(?:v\d+)? ?\[([a-z-]+)", plain[number.end() : number.end() + 20])
+            archive = after[1] if after and named[1] == "arxiv" else named[1]
+        if archive:  # in "hep-th/9901001, 9902002" it holds for both
+            yield f"{archive}/{number[0]}"
+        end = number.end()
+
+
+def _dois(text: str) -> list[str]:
+    dois = _DOI.findall(unquote(text.replace("\\_", "_")).lower())
+    return [DOI + doi.rstrip(".,;:)]>'") for doi in dois]
+
+
+def _journals(plain: str) -> list[str]:
+    """Each volume and first page. A number that looks like a year may be a page."""
+    marks = []
+    for part in _NOISE.sub(" ", plain).split(";") if len(plain) > 3 else ():
+        numbers = list(re.finditer(r"\d{1,9}", part))
+        undated = [n for n in numbers if not _YEAR.fullmatch(n[0])]
+        unbracketed = [n for n in numbers if n in undated or part[n.end() : n.end() + 1] != ")"]
+        for volume, page in (*pairwise(undated), *pairwise(unbracketed)):
+            if page.start() - volume.end() < 30 and not _YEAR.fullmatch(volume[0]):
+                month = re.fullmatch(_YYMM, volume[0])  # JHEP 0209 is also written JHEP 09
+                marks.append(
+                    f"{JOURNAL}{int(volume[0][2:] if month else volume[0])} {int(page[0])}"
+                )
+    return marks
+
+
+def _published(paper: Metadata) -> list[tuple[str, set[str]]]:
+    plain = _plain(paper.journal_ref)
+    return [(mark, set(_YEAR.findall(plain))) for mark in _journals(plain)[:MAX_MARKS]]
+
+
+def _surname(author: str) -> str:
+    words = _WORD.findall(_plain(author))
+    return next((w for w in reversed(words) if w not in ("jr", "sr", "ii", "iii", "iv")), "")
+
+
+def _phrases(plain: str) -> list[str]:
+    return [phrase for part in _STOP.split(plain) if (phrase := " ".join(_WORD.findall(part)))]
+
+
+def _titles(plain: str) -> list[str]:
+    """The phrases that are long enough to tell one title from another."""
+    long = (p for p in _phrases(plain) if len(p) >= 18 and p.count(" ") >= 2)
+    return [TITLE + p.replace(" ", "") for p in long if not re.search(r" and \w$|\d{4}", p)]
+
+
+def _has_title(plain: str, title: str) -> bool:
+    """Whether the whole title stands between stops, and is not the start of a sequel's."""
+    wanted = "".join(_WORD.findall(title))
+    phrases = [*_phrases(plain), ""]
+    for start in range(len(phrases)):
+        rest, end = wanted, start
+        while rest and phrases[end] and rest.startswith(joined := phrases[end].replace(" ", "")):
+            rest, end = rest[len(joined) :], end + 1
+        if not rest and not _SEQUEL.fullmatch(phrases[end]):
+            return True
+    return False

@@ -20,6 +20,7 @@ class Content:
     text: str = ""
     bibliography: tuple[str, ...] = ()
     sketch: bytes = b""  # for the overlap check; made here if it was not made beforehand
+    prefix: str = ""  # the archive's, by which the bibliography names papers submitted here
 
 
 def add(
@@ -27,14 +28,20 @@ def add(
 ) -> Paper:
     """A new paper. An imported one keeps the date that it had elsewhere."""
     dated = now if imported_at is None else imported_at
+    key = reserve(db, id, dated, imported=imported_at is not None)
+    return put_version(db, store, key, 1, content, now, dated)
+
+
+def reserve(db: Db, id: str, submitted: int, *, imported: bool) -> int:
+    """Take an id, and return its key. `put_version` or `put_notice` must follow at once."""
     key = db.execute(
         """INSERT INTO papers
            (id, imported, state, latest, submitted, changed, categories, journal_ref, doi)
            VALUES (?, ?, 'public', 0, ?, ?, '', '', '')""",
-        (id, imported_at is not None, dated, now),
+        (id, imported, submitted, submitted),
     ).lastrowid
     assert key is not None
-    return _add_version(db, store, key, 1, content, now, dated)
+    return key
 
 
 def add_version(
@@ -42,16 +49,17 @@ def add_version(
 ) -> Paper:
     _unindex(db, papers.by_key(db, paper.key))
     dated = now if dated is None else dated
-    return _add_version(db, store, paper.key, paper.latest + 1, content, now, dated)
+    return put_version(db, store, paper.key, paper.latest + 1, content, now, dated)
 
 
 def withdraw(db: Db, store: FileStore, paper: Paper, reason: str, now: int) -> Paper:
     return add_version(db, store, paper, Content(paper.metadata, withdrawal=reason), now)
 
 
-def _add_version(
+def put_version(
     db: Db, store: FileStore, key: int, version: int, content: Content, now: int, dated: int
 ) -> Paper:
+    """Store and index a version of a paper that is in no index."""
     m = content.metadata
     texts = (m.title, "\n".join(m.authors), m.abstract, m.comments, m.report_no, m.license)
     files = json.dumps([astuple(file) for file in content.files])
@@ -73,9 +81,7 @@ def _add_version(
             compressed = zlib.compress(content.text.encode(), 1)
             db.execute("REPLACE INTO full_texts VALUES (?, ?)", (key, compressed))
         if content.bibliography:
-            references.set_bibliography(db, paper, content.bibliography)
-        if version > 1:
-            overlap.forget(db, key)
+            references.set_bibliography(db, paper, content.bibliography, content.prefix)
         overlap.remember(
             db, key, content.sketch or overlap.sketch(m.title, m.abstract, content.text)
         )
@@ -104,12 +110,19 @@ def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Pap
     store.release(db, f"paper:{paper.key}")
     for table in ("versions", "full_texts", "news"):
         db.execute(f"DELETE FROM {table} WHERE paper = ?", (paper.key,))
+    return put_notice(db, paper.key, notice, paper.latest, paper.categories, now)
+
+
+def put_notice(
+    db: Db, key: int, notice: str, latest: int, categories: tuple[str, ...], now: int
+) -> Paper:
+    """Store all that is left of a removed paper."""
     db.execute(
-        """UPDATE papers SET state = 'removed', notice = ?, changed = ?, journal_ref = '', doi = ''
-           WHERE key = ?""",
-        (notice, now, paper.key),
+        """UPDATE papers SET state = 'removed', notice = ?, latest = ?, categories = ?, changed = ?,
+           journal_ref = '', doi = '' WHERE key = ?""",
+        (notice, latest, " ".join(categories), now, key),
     )
-    return papers.by_key(db, paper.key)
+    return papers.by_key(db, key)
 
 
 def _index(db: Db, paper: Paper) -> None:
@@ -129,6 +142,5 @@ def reindex(db: Db) -> None:
         db.execute(f"DELETE FROM {table}")
     for paper in papers.every(db):
         _index(db, paper)
-        overlap.forget(db, paper.key)
         text = papers.full_text(db, paper.key)
         overlap.remember(db, paper.key, overlap.sketch(paper.title, paper.abstract, text))

@@ -13,6 +13,8 @@ from gateway.documents.spelling import split_authors, untex
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\ufeff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
+# A space parts two codes ("hep-th math.AG"), but not the words of a name ("Health Policy").
+_CODES = r"[,;|\n]|\s+(?=[\w-]+[.-]\w|(?:math|cs|physics|nlin|stat)$)"
 _ALIASES = {
     "author": "authors",
     "category": "categories",
@@ -38,7 +40,16 @@ class Version:
 
 
 @dataclass(frozen=True)
+class Removal:
+    notice: str
+    date: int | None
+    latest: int
+
+
+@dataclass(frozen=True)
 class Record:
+    """`raw` is the JSON object as written. The last four fields come from an archive's export."""
+
     id: str
     metadata: Metadata
     date: int | None = None
@@ -51,9 +62,10 @@ class Record:
     owners: tuple[str, ...] = ()
     bibliography: tuple[str, ...] = ()
     text: str = ""
+    prefix: str = ""
     submitted_here: bool = False
     reclassified: bool = False
-    removed: str | None = None  # the notice
+    removed: Removal | None = None
 
 
 def from_mapping(raw: object, place: str) -> Record:
@@ -64,11 +76,11 @@ def from_mapping(raw: object, place: str) -> Record:
     if not id:
         raise ValueError("it has no id")
     metadata = _metadata(given)
-    removed = _line(given, "removed") if isinstance(given.get("removed"), str) else None
+    removed = _removal(given["removed"]) if isinstance(given.get("removed"), dict) else None
     if removed is None and not (metadata.title or metadata.abstract):
         raise ValueError("it has no title and no abstract")
     versions = _versions(given, metadata)
-    date = _date(given, "date") if not versions else versions[0].date
+    date = versions[0].date if versions and versions[0].date is not None else _date(given, "date")
     return Record(
         id,
         metadata,
@@ -81,11 +93,17 @@ def from_mapping(raw: object, place: str) -> Record:
         versions,
         tuple(_text(owner, "owners").lower() for owner in _items(given, "owners", r"[,;\n]")),
         tuple(_text(entry, "bibliography") for entry in _items(given, "bibliography", "\n")),
-        _clean(given["full_text"]) if isinstance(given.get("full_text"), str) else "",
+        _note(given, "full_text"),
+        _note(given, "prefix"),
         given.get("submitted_here") is True,
         given.get("reclassified") is True,
         removed,
     )
+
+
+def _removal(raw: object) -> Removal:
+    given = _keys(raw, "removed")
+    return Removal(_note(given, "notice"), _date(given, "date"), int(_line(given, "latest") or 1))
 
 
 def _keys(raw: object, what: str) -> dict[str, Any]:
@@ -114,6 +132,11 @@ def _line(given: dict[str, Any], key: str) -> str:
     return _text(given.get(key, ""), key)
 
 
+def _note(given: dict[str, Any], key: str) -> str:
+    """Text whose lines are kept."""
+    return _clean(given[key]) if isinstance(given.get(key), str) else ""
+
+
 def _id(value: object, key: str) -> str:
     if isinstance(value, float) and not re.fullmatch(r"\d{4}\.\d{5}", str(value)):
         raise ValueError(f"{key}: the number {value} may have lost zeros; put it in quotes")
@@ -133,7 +156,7 @@ def _items(given: dict[str, Any], key: str, between: str = r"[,;|]?\s+|[,;|](?!\
 def _metadata(given: dict[str, Any]) -> Metadata:
     abstract = given.get("abstract", "")
     paragraphs = re.split(r"\n\s*\n", abstract) if isinstance(abstract, str) else [abstract]
-    categories = (_text(code, "categories") for code in _items(given, "categories", r"[\s,;|]+"))
+    categories = (_text(code, "categories") for code in _items(given, "categories", _CODES))
     return Metadata(
         untex(_line(given, "title")),
         _authors(given),
@@ -194,5 +217,5 @@ def _versions(given: dict[str, Any], metadata: Metadata) -> tuple[Version, ...]:
         date = _date(own, "date" if "date" in own else "created")
         files = _files(given if number == len(listed) and "files" not in own else own)
         text = _metadata(own) if "title" in own else metadata
-        versions.append(Version(text, date, files, _line(own, "withdrawal")))
+        versions.append(Version(text, date, files, _note(own, "withdrawal")))
     return tuple(versions)

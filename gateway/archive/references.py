@@ -99,7 +99,7 @@ def _look_up(db: Db, text: str, clues: list[str]) -> tuple[list[int], list[int]]
             break
         number = fingerprint(mark)
         keys = column(db, "SELECT paper FROM marks WHERE mark = ? LIMIT 200", number)
-        if mark[0] in (marks.JOURNAL, marks.TITLE):
+        if mark[0] in marks.PROPOSING:
             keys = [key for key in keys if marks.fits(papers.by_key(db, key), text, mark)]
         if not keys:
             wanted.append(number)
