@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
+from gateway.documents import printed
 from gateway.documents.markup import Source, expanded, plain, uncommented
-from gateway.documents.pdf import Line, joined
+from gateway.documents.pdf import Line
 
 MOST_ENTRIES = 5_000
 MOST_LENGTH = 5_000  # of an entry, which may list many papers
@@ -144,9 +145,5 @@ def _fields(record: str, strings: dict[str, str]) -> dict[str, str]:
 
 
 def from_pdf(lines: Sequence[Line]) -> tuple[str, ...]:
-    """The entries under a PDF's heading "References"."""
-    starts = [
-        at for at, line in enumerate(lines) if re.search(r"(?i)^[\d. ]*references$", line.text)
-    ]
-    text = joined(line.text for line in lines[starts[-1] + 1 :]) if starts else ""
-    return _bounded(entry.strip() for entry in re.split(r"\[\d+\]", text))
+    """The entries of the list that a PDF prints."""
+    return _bounded(printed.entries(lines))

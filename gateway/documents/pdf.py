@@ -1,5 +1,6 @@
 """The lines of text in a PDF, with their places and type sizes."""
 
+import ctypes
 import math
 import re
 import unicodedata
@@ -7,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from gateway.errors import Problem
@@ -31,8 +34,9 @@ class Line:
     right: float
     y: float
     size: float
+    font: str
 
-    @property
+    @cached_property
     def text(self) -> str:
         return " ".join(self.marked.replace(RAISED, "").split())
 
@@ -44,6 +48,7 @@ class _Letter:
     right: float
     y: float
     size: float
+    index: int = 0
 
 
 def is_pdf(name: str, data: bytes) -> bool:
@@ -67,21 +72,24 @@ def lines(name: str, data: bytes, most_pages: int = MOST_PAGES) -> list[Line]:
                 pages = pages[:half] + pages[len(pages) - (most_pages - half) :]
             for number in pages:
                 with closing(document[number]) as page:
-                    found += (_line(row, number) for row in _rows(_letters(page)))
+                    text = page.get_textpage()
+                    rows = _rows(_letters(text, page.get_height()))
+                    found += (_line(row, number, text) for row in rows)
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise Problem(f"documents.{'encrypted' if locked else 'broken'}_pdf", name=name) from None
     return [line for line in found if line.text]
 
 
-def _letters(page: Any) -> Iterator[_Letter]:
+def _letters(text: Any, height: float) -> Iterator[_Letter]:
     from pypdfium2 import raw
 
-    height, text = page.get_height(), page.get_textpage()
     handle, matrix, box = text.raw, raw.FS_MATRIX(), raw.FS_RECTF()
     for index in range(text.count_chars()):
         code = raw.FPDFText_GetUnicode(handle, index)
-        if code in (10, 13, 32, 160):
+        if code in (10, 13):
+            continue
+        if code in (9, 32, 160):
             yield _Letter(" ", 0, 0, 0, 0)
             continue
         raw.FPDFText_GetMatrix(handle, index, matrix)
@@ -90,7 +98,7 @@ def _letters(page: Any) -> Iterator[_Letter]:
             size = abs(raw.FPDFText_GetFontSize(handle, index) * matrix.d)
             letter = "-" if code in (2, 0xAD, 0xFFFE) else chr(code)
             if math.isfinite(size + matrix.f + box.left + box.right):
-                yield _Letter(letter, box.left, box.right, height - matrix.f, round(size, 1))
+                yield _Letter(letter, box.left, box.right, height - matrix.f, round(size, 1), index)
 
 
 def _rows(letters: Iterable[_Letter]) -> Iterator[list[_Letter]]:
@@ -105,18 +113,26 @@ def _rows(letters: Iterable[_Letter]) -> Iterator[list[_Letter]]:
                     row, main = [], None
                 elif letter.left - last.right > 0.8 * size:
                     row.append(_Letter(GAP, 0, 0, 0, 0))
+                elif letter.left - last.right > 0.2 * size and row[-1] is last:
+                    row.append(_Letter(" ", 0, 0, 0, 0))
             main, last = main if main and main.size >= letter.size else letter, letter
         row.append(letter)
     if main:
         yield row
 
 
-def _line(row: list[_Letter], page: int) -> Line:
+def _line(row: list[_Letter], page: int, source: Any) -> Line:
     seen = [letter for letter in row if letter.text not in (" ", GAP)] or row
-    sizes = Counter(letter.size for letter in seen if letter.text.isalpha())
-    # Small capitals are as large as their initials; a drop capital or a formula's sign is not.
-    size = max((s for s, n in sizes.items() if n * 12 >= sizes.total()), default=seen[0].size)
-    y = next(letter.y for letter in seen if letter.size == size)
+    # The type is that of the first cell: an author's name, say, and not the address beside it.
+    cell = [c for c in takewhile(lambda c: c.text != GAP, row) if c.text.isalpha()]
+    cell = cell if len(cell) > 3 else [c for c in seen if c.text.isalpha()] or seen
+    sizes = Counter(letter.size for letter in cell)
+    size = max(sizes, key=lambda s: (sizes[s], s))
+    if not any(letter.text.islower() for letter in cell):  # small capitals go by their initials
+        size = max((s for s in sizes if s < size * 1.5), default=size)
+    sample = [letter for letter in cell if letter.size == size]
+    fonts = Counter(_font(source, letter.index) for letter in sample[:: len(sample) // 5 + 1])
+    y = sample[len(sample) // 2].y
     text = "".join(
         RAISED + c.text + RAISED if 0 < c.size < size * 0.9 and c.y < y - size * 0.15 else c.text
         for c in row
@@ -129,7 +145,16 @@ def _line(row: list[_Letter], page: int) -> Line:
         text,
     )
     text = unicodedata.normalize("NFC", re.sub(r"[\0-\x08\x0c-\x1f\x7f-\x9f]", "", text)).strip(" ")
-    return Line(text, page, seen[0].left, max(letter.right for letter in seen), y, size)
+    right = max(letter.right for letter in seen)
+    return Line(text, page, seen[0].left, right, y, size, fonts.most_common(1)[0][0])
+
+
+def _font(source: Any, index: int) -> str:
+    from pypdfium2 import raw
+
+    name = ctypes.create_string_buffer(128)
+    raw.FPDFText_GetFontInfo(source.raw, index, name, len(name), None)
+    return name.value.decode("latin-1").rpartition("+")[2]
 
 
 def joined(texts: Iterable[str]) -> str:

@@ -40,6 +40,11 @@ _GROUP = re.compile(r"(?i)\b(?:collaborations?|consortium|team)\b")
 _FILLER = re.compile(
     r"(?i)^(?:(?:by|for(?= the)|on behalf of|dr\.?|prof\.?|professor) )+|\bet\.? al\b\.?|^others$"
 )
+_NO_NAME = re.compile(
+    r"(?i)\b(?:of|for|with|from|using|via|towards?|version|received|accepted|dated|corresponding|"
+    r"january|february|september|october|november|december|united (?:states|kingdom)|"
+    r"street|road|avenue|box|abstract|editor|edited|communicated)\b"
+)
 _INSTITUTION = re.compile(
     r"(?i)\b(?:univ(?:ersi\w+|\.)|i[n]?stitu\w+|d[eéi]part[ei]?ment\w*|departamento|dept|"
     r"laborato\w+|labs?|school|college|facult\w+|cent(?:er|re|ro)|academy|observato\w+|"
@@ -82,6 +87,22 @@ def split_authors(text: str) -> tuple[str, ...]:
     return tuple(name for parts in groups for name in _names(parts, alone=len(groups) == 1))
 
 
+def name_pieces(line: str) -> list[str]:
+    """What stands between the separators of a printed byline, be it a name or not."""
+    line = _FOOTNOTE.sub(" ", _outside_brackets(_ADDRESS.sub(",", line)))
+    return _pieces(_SEPARATOR.sub(",", line))
+
+
+def _pieces(text: str) -> list[str]:
+    pieces: list[str] = []
+    for piece in filter(None, map(_tidy, re.split(_COMMA, text))):
+        if _SUFFIX.fullmatch(piece) and pieces and not _SUFFIX.search(pieces[-1]):
+            pieces[-1] += " " + piece
+        else:
+            pieces.append(piece)
+    return pieces
+
+
 def is_affiliation(text: str) -> bool:
     """Whether a text names an institution, rather than people or a collaboration."""
     return bool(_INSTITUTION.search(text)) and not _GROUP.search(text)
@@ -92,6 +113,8 @@ def looks_like_name(text: str) -> bool:
     words = _PARTICLE.sub("", text).split()
     if _GROUP.search(text):
         return len(words) < 8
+    if _NO_NAME.search(text):
+        return False
     shaped = all(re.fullmatch(r"(?:[^\W\d_]|[-‐.'’])+", w) and not w.islower() for w in words)
     return shaped and 2 <= len(text.replace(".", ". ").split()) <= 6 and not is_affiliation(text)
 
@@ -132,11 +155,9 @@ def _groups(text: str) -> list[list[str]]:
     address = False
     for stretch in _AND.split(text):
         parts: list[str] = []
-        for place, part in enumerate(filter(None, map(_tidy, re.split(_COMMA, stretch)))):
+        for place, part in enumerate(_pieces(stretch)):
             if is_affiliation(part):
                 address = True
-            elif _SUFFIX.fullmatch(part) and parts:
-                parts[-1] += " " + part
             elif not address or (looks_like_name(part) and (not place or part[1] == ".")):
                 parts.append(part)
                 address = False

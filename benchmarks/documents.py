@@ -1,0 +1,133 @@
+"""Scores the reading of papers: python benchmarks/documents.py DATA [--verbose]"""
+
+import gzip
+import json
+import re
+import sys
+import tarfile
+import time
+from difflib import SequenceMatcher
+from pathlib import Path
+
+from gateway.documents import bibliography, fields, markup, reading
+from gateway.documents.spelling import fold, split_authors
+
+ID = re.compile(r"hep-th/\d{7}")
+
+
+def letters(text: str) -> str:
+    return re.sub(r"[\W_]", "", fold(text)).lower()
+
+
+def alike(one: str, other: str) -> bool:
+    words = ([letters(word) for word in text.split()] for text in (one, other))
+    return SequenceMatcher(None, *words, autojunk=False).ratio() >= 0.9
+
+
+def records(path: Path) -> list[dict]:
+    with gzip.open(path, "rt") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def report(what: str, outcomes: list[tuple[bool, object]]) -> None:
+    print(f"{what}: {sum(right for right, _ in outcomes)} of {len(outcomes)}")
+    for right, detail in outcomes:
+        if not right and "--verbose" in sys.argv:
+            print("   ", str(detail)[:700])
+
+
+def pdfs(folder: Path) -> None:
+    truths = [json.loads(line) for line in (folder / "truth.jsonl").read_text().splitlines()]
+    started = time.process_time()
+    read = [(t, reading.read([(t["file"], (folder / t["file"]).read_bytes())])) for t in truths]
+    print(f"CPU seconds for each PDF: {(time.process_time() - started) / len(read):.2f}")
+    report("PDF titles", [(letters(r.title) == letters(t["title"]), r.title) for t, r in read])
+    report(
+        "PDF author lists",
+        [
+            ([*map(letters, r.authors)] == [*map(letters, t["authors"])], (r.authors, t["authors"]))
+            for t, r in read
+        ],
+    )
+    report(
+        "PDF abstracts",
+        [(alike(r.abstract, t["abstract"]), r.abstract) for t, r in read if t["abstract"]],
+    )
+    report("PDFs with references", [(bool(r.bibliography), t["file"]) for t, r in read])
+
+
+def bodies(folder: Path, papers: dict[str, dict]) -> None:
+    """The bodies lack their preambles, so only those that hold a field are scored on it."""
+    titles, authors, abstracts = [], [], []
+    for body in records(folder / "tex-bodies.jsonl.gz"):
+        true, tex = papers[body["id"]], markup.uncommented(body["tex"])
+        found = reading.read([("paper.tex", body["tex"].encode())])
+        if re.search(r"\\title\b", tex):
+            same = letters(markup.plain(found.title)) == letters(markup.plain(true["title"]))
+            titles.append((same, (found.title, true["title"])))
+        if re.search(r"\\author\b", tex):
+            ours, theirs = (
+                [letters(name)[-4:] for name in names] for names in (found.authors, true["authors"])
+            )
+            authors.append((ours == theirs, (body["id"], found.authors, true["authors"])))
+        if re.search(r"(?i)abstract", tex):
+            same = alike(markup.plain(found.abstract), markup.plain(true["abstract"]))
+            abstracts.append(
+                (
+                    same,
+                    (
+                        body["id"],
+                        len(found.abstract),
+                        len(true["abstract"]),
+                        found.abstract[:60],
+                        found.abstract[-60:],
+                    ),
+                )
+            )
+    report("TeX titles", titles)
+    report("TeX author lists, by the ends of the surnames", authors)
+    report("TeX abstracts", abstracts)
+
+
+def bibliographies(folder: Path) -> None:
+    whole, ids = [], []
+    for record in records(folder / "bibliographies.jsonl.gz"):
+        tex = markup.uncommented(record["bibliography"])
+        entries = bibliography.from_tex(record["bibliography"])
+        items = len(re.findall(r"\\bibitem\b", tex))
+        whole.append((len(entries) >= items, (record["id"], len(entries), items)))
+        kept = set(ID.findall(" ".join(entries)))
+        ids += [(cited in kept, (record["id"], cited)) for cited in set(ID.findall(tex))]
+    report("Bibliographies with an entry for each \\bibitem", whole)
+    report("hep-th ids kept", ids)
+
+
+def abs_records(folder: Path, papers: dict[str, dict]) -> None:
+    whole, authors = [], []
+    with tarfile.open(folder / "abs-sample.tar.gz") as bundle:
+        for member in filter(tarfile.TarInfo.isfile, bundle):
+            values = fields.parse(bundle.extractfile(member).read().decode()).values
+            true = papers[values["id"]]
+            same = all(
+                letters(values.get(key, "")) == letters(true.get(key) or "")
+                for key in ("title", "abstract", "journal_ref")
+            )
+            whole.append((same, values))
+            names = split_authors(values["authors"])
+            authors.append(
+                (
+                    [*map(letters, names)] == [*map(letters, true["authors"])],
+                    (values["authors"], names, true["authors"]),
+                )
+            )
+    report(".abs records' titles, abstracts and journals", whole)
+    report(".abs records' author lists", authors)
+
+
+if __name__ == "__main__":
+    data = Path(sys.argv[1])
+    hep_th = {paper["id"]: paper for paper in records(data / "hep-th/papers.jsonl.gz")}
+    pdfs(data / "pdf")
+    bodies(data / "hep-th", hep_th)
+    bibliographies(data / "hep-th")
+    abs_records(data / "hep-th", hep_th)
