@@ -6,6 +6,8 @@ import click
 
 from gateway.cli.context import INPUT
 from gateway.errors import OperatorError
+from gateway.learning.patterns import sections
+from gateway.learning.router import MODEL, Router
 from gateway.taxonomy import arxiv_names
 
 
@@ -15,10 +17,9 @@ from gateway.taxonomy import arxiv_names
 def evaluate(file: Path | None, mistakes: bool) -> None:
     """Score the request router on its test mails, or on those in FILE."""
     from gateway.learning import router_fit
-    from gateway.learning.router import Router
 
     try:
-        mails = list(router_fit.examples(router_fit.sections(file or router_fit.TEST)))
+        mails = list(router_fit.examples(sections(file or router_fit.TEST)))
     except UnicodeDecodeError:
         raise OperatorError(f"{file} is not UTF-8; save it as UTF-8") from None
     if not mails:
@@ -48,8 +49,8 @@ def rebuild() -> None:
     """Refit the request router on the examples that the package carries."""
     from gateway.learning import router_fit
 
-    written = router_fit.sections(router_fit.TRAINING)
+    written = sections(router_fit.TRAINING)
     router_fit.fit(written).save()
     patterns = len(list(router_fit.examples(written)))
     mails = patterns * router_fit.MAILS_PER_PATTERN
-    click.echo(f"Fitted on {mails:,} mails made from {patterns} patterns: {router_fit.MODEL}")
+    click.echo(f"Fitted on {mails:,} mails made from {patterns} patterns: {MODEL}")

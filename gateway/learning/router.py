@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gateway.learning.linear import Linear, load_arrays, save_arrays
+from gateway.learning.patterns import DATA
 from gateway.learning.router_arguments import arguments
 from gateway.learning.router_reading import Reading, read
 from gateway.learning.text import Terms, Vector, Vocabulary, tags, terms, words
 
-MODEL = Path(__file__).parent / "data" / "router.npz"
+MODEL = DATA / "router.npz"
 BLOCKS = ("words", "letters", "facts")
-SURE_SCORE = -0.2  # the best command's score, and its lead over the second best
-SURE_LEAD = 0.3
-CLAUSES = 12  # that arguments are sought in
+STAND_INS = ("xid", "xcategory", "xstop")
+CLAUSES = 12  # scored one by one
+CLAUSE_SHARE = 0.6
+CHANCE = 0.15  # among more clauses, one is likelier to look like a request by accident
+SURE_LEAD = 0.5  # of the best command over the second best
 
 
 @dataclass(frozen=True)
@@ -27,22 +29,27 @@ class Route:
     sure: bool
 
 
-def features(mail: Reading) -> tuple[Terms, ...]:
-    """Stems and pairs with the little words ("remove me"), letter runs for typos, and facts."""
-    text = " xstop ".join(clause.masked for clause in mail.clauses)
-    padded = [f" {word} " for word in words(text)]
+def features(mail: Reading, known: frozenset[str]) -> tuple[Terms, ...]:
+    """Stems and their pairs, runs of letters (for typos), and a few facts about the mail.
+
+    Stop words stay, for "remove me" is not "remove my paper". Words that no request is made of
+    all count as one, so that "papers on X" holds for any X, and talk of other things shows.
+    """
+    found = words(" xstop ".join(["", *(clause.masked for clause in mail.clauses), ""]))
+    wording = " ".join(word if word in known or word in STAND_INS else "xword" for word in found)
+    padded = [f" {word} " for word in found if word != "xstop"]
     letters = (word[n : n + 4] for word in padded for n in range(len(word) - 3))
-    facts = [f"document {mail.has_document}", f"id {bool(mail.ids)}", f"reply {mail.is_reply}"]
-    facts.append(f"length {len(padded).bit_length()}")
-    return terms(f"xstop {text} xstop", keep_stop_words=True), tags(letters), tags(facts)
+    facts = [f"id {bool(mail.ids)}", f"reply {mail.is_reply}", f"size {len(padded).bit_length()}"]
+    return terms(wording, keep_stop_words=True), tags(letters), tags(facts)
 
 
 @dataclass(frozen=True, eq=False)
 class Router:
     commands: Sequence[str]
     vocabularies: Sequence[Vocabulary]  # one for each block
-    svm: Linear
-    asking: frozenset[str]  # the words that searches are asked in
+    svm: Linear  # a score for each command, and again for a mail with a document
+    known: frozenset[str]  # the words that requests are made of
+    asking: frozenset[str]  # those that searches are asked in
 
     @classmethod
     def load(cls) -> Self:
@@ -51,6 +58,7 @@ class Router:
             arrays["commands"].tolist(),
             [Vocabulary.from_arrays(arrays, block) for block in BLOCKS],
             Linear.from_arrays(arrays, "svm"),
+            frozenset(arrays["known"].tolist()),
             frozenset(arrays["asking"].tolist()),
         )
 
@@ -58,7 +66,8 @@ class Router:
         arrays = self.svm.arrays("svm")
         for block, vocabulary in zip(BLOCKS, self.vocabularies, strict=True):
             arrays |= vocabulary.arrays(block)
-        save_arrays(MODEL, {"commands": self.commands, "asking": sorted(self.asking), **arrays})
+        lists = {"known": sorted(self.known), "asking": sorted(self.asking)}
+        save_arrays(MODEL, {"commands": self.commands, **lists, **arrays})
 
     def route(
         self,
@@ -73,21 +82,25 @@ class Router:
         mail = read(subject, text, has_document, categories)
         if not mail.clauses:
             return Route("put" if has_document else "none", "", True)
-        scores = self._scores(mail)
+        # A request is often one clause amid chat, so the most request-like clause has its own say.
+        clauses = mail.clauses[:CLAUSES]
+        alone = np.array([self._scores(replace(mail, clauses=(clause,))) for clause in clauses])
+        none = self.commands.index("none")
+        keenest = alone[np.delete(alone, none, axis=1).max(axis=1).argmax()]
+        scores = CLAUSE_SHARE * keenest + (1 - CLAUSE_SHARE) * self._scores(mail)
+        scores[none] += CHANCE * np.log2(len(clauses))
         second, best = np.argsort(scores)[-2:]
-        command = self.commands[best]
-        sure = scores[best] > SURE_SCORE and scores[best] - scores[second] > SURE_LEAD
-        clauses = sorted(
-            mail.clauses[:CLAUSES], key=lambda c: -self._scores(replace(mail, clauses=(c,)))[best]
-        )
-        found = arguments(command, clauses, mail.ids, self.asking, now)
-        return Route(command, found or "", bool(sure) and found is not None)
+        sure = scores[best] > 0 and scores[best] - scores[second] > SURE_LEAD
+        telling = [clauses[n] for n in np.argsort(-alone[:, best], kind="stable")]
+        found = arguments(self.commands[best], telling, mail.ids, self.asking, now)
+        return Route(self.commands[best], found or "", bool(sure) and found is not None)
 
     def _scores(self, mail: Reading) -> NDArray[np.float64]:
         columns, values, start = [], [], 0
-        for vocabulary, block in zip(self.vocabularies, features(mail), strict=True):
+        for vocabulary, block in zip(self.vocabularies, features(mail, self.known), strict=True):
             vector = vocabulary.vector(block)
             columns.append(vector.columns + start)
             values.append(vector.values)
             start += len(vocabulary)
-        return self.svm.scores(Vector(np.concatenate(columns), np.concatenate(values)))
+        scores = self.svm.scores(Vector(np.concatenate(columns), np.concatenate(values)))
+        return np.split(scores, 2)[mail.has_document]
