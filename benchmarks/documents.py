@@ -62,10 +62,10 @@ def bodies(folder: Path, papers: dict[str, dict]) -> None:
     for body in records(folder / "tex-bodies.jsonl.gz"):
         true, tex = papers[body["id"]], markup.uncommented(body["tex"])
         found = reading.read([("paper.tex", body["tex"].encode())])
-        if re.search(r"\\title\b", tex):
+        if found.title:
             same = letters(markup.plain(found.title)) == letters(markup.plain(true["title"]))
             titles.append((same, (found.title, true["title"])))
-        if re.search(r"\\author\b", tex):
+        if found.authors:
             ours, theirs = (
                 [letters(name)[-4:] for name in names] for names in (found.authors, true["authors"])
             )

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
 from gateway.documents import printed
 from gateway.documents.markup import Source, expanded, plain, uncommented
@@ -16,8 +15,8 @@ _LIST = re.compile(
     r"(?s)\\begin\s?\{(thebibliography|references|mcitethebibliography)\}(.*?)(?:\\end\s?\{\1\}|\Z)"
 )
 _ARCHIVE = re.compile(r"\\(hep|gr|astro|cond|quant|nucl|math)(th|ph|lat|ex|qc|mat)\s?\{?(?=\d{7})")
-_FORMATTING = re.compile(
-    r"(?:text|math)[a-z]{2}|[a-z]{2}|emph|url|href|newblock|[hm]box|(?:small|large|Large)|"
+_STYLE = (
+    r"(?:text|math)[a-z]{2}|bf|it|rm|sl|sc|sf|tt|em|emph|url|href|newblock|[hm]box|small|and|"
     r"(?:bib|Bib|natexlab|cite|show|protect|under|over|[hv]space)\w*"
 )
 _BIB_ORDER = (
@@ -30,7 +29,8 @@ def from_tex(tex: str, databases: Sequence[str] = ()) -> tuple[str, ...]:
     """The entries in a TeX or .bbl text; failing those, the ones it cites from .bib texts."""
     tex = expanded(uncommented(tex))
     entries = [entry for found in _LIST.finditer(tex) for entry in _items(found[2])]
-    entries = entries or list(_items(tex) if "\\bibitem" in tex else _harvmac(tex))
+    start = tex.find("\\bibitem")
+    entries = entries or list(_items(tex[start:]) if start >= 0 else _harvmac(tex))
     return _bounded(map(_readable, entries or _biblatex(tex) or _cited(tex, databases)))
 
 
@@ -41,20 +41,21 @@ def _bounded(entries: Iterable[str]) -> tuple[str, ...]:
 
 
 def _items(tex: str) -> Iterator[str]:
-    # A macro that is defined elsewhere may stand for \bibitem: the one that opens most lines.
+    # A macro that is defined elsewhere may stand for \bibitem: it opens a line, with a key.
     openers = Counter(re.findall(r"(?m)^[ \t]*+\\([A-Za-z]+)(?=\s?\{[^{}\s]{1,60}\})", tex))
-    names = ["bibitem", "harvarditem", "bib"]
-    if "\\bibitem" not in tex:
-        names += ["item"] if "\\item" in tex else [name for name, _ in openers.most_common(1)]
+    names = ["bibitem", "harvarditem", "bib", "bi"]
+    if re.search(r"\\item\b", tex) and "\\bibitem" not in tex:
+        names.append("item")
+    elif openers and (commonest := openers.most_common(1)[0])[1] > max(tex.count("\\bibitem"), 1):
+        names += [] if re.fullmatch(_STYLE, commonest[0]) else [commonest[0]]
     source = Source(tex)
     starts = list(re.finditer(rf"\\({'|'.join(names)})(?![A-Za-z])", tex))
-    if not starts:
-        yield from re.split(r"\n\s*\n", tex[source.group(0)[1] :])
-    for found, following in pairwise([*starts, None]):
-        assert found
+    unlabelled = tex[source.group(0)[1] : starts[0].start() if starts else None]
+    parts = re.split(r"\n\s*\n", unlabelled)
+    yield from (part for part in parts if not starts or re.search(r"(?:19|20)\d\d|/\d{7}", part))
+    for found, end in zip(starts, [*(s.start() for s in starts[1:]), len(tex)], strict=False):
         at = source.option(found.end())[1]
-        at = at if found[1] == "item" else source.group(at)[1]
-        yield tex[at : following.start() if following else None]
+        yield tex[at if found[1] == "item" else source.group(at)[1] : end]
 
 
 def _harvmac(tex: str) -> Iterator[str]:
@@ -71,21 +72,15 @@ def _readable(entry: str) -> str:
     entry = re.sub(r"\\(?:arxiv|arXiv|showeprint)\b(?:\[\w{0,20}\])?\s?", " arXiv:", entry)
     # Journals' macros, as in \npb{460}{1996}{335}, are defined by the class: keep their names.
     entry = re.sub(
-        r"\\([A-Za-z]++)(?=\s?\{?(?:\\bf ?)?\s?[A-Z]? ?\d)|(\\[A-Za-z]{2,}+)",
-        lambda m: f" {m[1]} " if m[1] and _is_journal(m[1]) else m[0],
-        entry,
+        r"\\([A-Za-z]{2,}+)(?=\s?\{?(?:\\bf ?)?\s?[A-Z]? ?\d|\\[a-z]{2,6}\{\d)", _journal, entry
     )
-    return plain(re.sub(r"(?<=[\w.])\}\s?\{(?=[\w(])", "} {", entry)).strip(" ,;")
+    text = plain(re.sub(r"(?<=[\w.])\}\s?\{(?=[\w(])", "} {", entry))
+    return re.sub(r"(?<=[\[(]) |(?<=doi:) |(?<=arXiv:) ", "", text).strip(" ,;")
 
 
-def _is_journal(name: str) -> bool:
-    formatting = _FORMATTING.fullmatch(name) and name not in ("np", "pl", "pr", "ap", "aj")
-    return (
-        len(name) > 1
-        and not formatting
-        and not plain(f"\\{name} 1").strip(" 1")
-        and bool(plain(f"\\{name} 1"))
-    )
+def _journal(macro: re.Match[str]) -> str:
+    known = re.fullmatch(_STYLE, macro[1]) or plain(macro[0] + " 1pt") != "1pt"
+    return macro[0] if known else f" {macro[1]} "
 
 
 def _described(fields: dict[str, str]) -> str:

@@ -23,7 +23,7 @@ _BANNER = re.compile(
     r"^(?:(?:original|research|review|regular|full|short) )*(?:article|paper|research|review|"
     r"letter|report|preprint|draft|open access| )+$|\bvol(?:\.|ume) ?\d|https?:|www\.|\w@\w|"
     r"^(?:submitted|accepted|published|prepared|preprint|under review|draft version)\b|"
-    r"^european organi[sz]ation|^(?-i:[A-Z-]{3,})[-/–]\d\d"
+    r"^european organi[sz]ation|^(?-i:[A-Z-]{3,})[-/– ]\d++[-/–][\d/–-]++$"
 )
 _MASTHEAD = re.compile(r"(?i)journal homepage|contents lists")
 _SUPERSCRIPT = re.compile(f"{RAISED}[^{RAISED}]*{RAISED}")
@@ -182,10 +182,8 @@ def _abstract_start(lines: list[Line]) -> int | None:
         if _SECTION.match(line.text) and line.text[0].isdigit():
             break
     for at, (line, following) in enumerate(pairwise(lines)):
-        if (
-            _SECTION.match(line.text)
-            or (re.match(r"[1I]\.? +[A-Z]", line.text)
-            and RAISED not in line.marked)
+        if _SECTION.match(line.text) or (
+            re.match(r"[1I]\.? +[A-Z]", line.text) and RAISED not in line.marked
         ):
             break
         small = re.findall(r"(?<!\S)[a-z]{2,}\b", line.text)
@@ -211,11 +209,8 @@ def _abstract(lines: list[Line]) -> str:
     for line in lines[1:]:
         ended = bool(re.search(r"[.?!][)”\d]*$", last.text))
         resized, step = abs(line.size - size) > 0.4, line.y - last.y
-        if (
-            (_SECTION.match(line.text)
-            and ended)
-            or (_AFTER_ABSTRACT.match(line.text)
-            and not line.text[0].islower())
+        if (_SECTION.match(line.text) and ended) or (
+            _AFTER_ABSTRACT.match(line.text) and not line.text[0].islower()
         ):
             break
         if not _follows(last, line, 4):
@@ -228,8 +223,7 @@ def _abstract(lines: list[Line]) -> str:
             if (
                 resized
                 or step > max(pitch * 2.1, size * 2.6)
-                or (heading_like
-                and ":" not in line.text)
+                or (heading_like and ":" not in line.text)
             ):
                 break
         else:

@@ -11,7 +11,8 @@ _ROUNDS = 6  # how deep macros may be defined in terms of macros
 
 _COMMENT = re.compile(r"(\\(?:url|href)\{[^{}\n]{0,500}\}|\\.)|%.*(?:\n[ \t]*+(?!\n))?")
 _HIDDEN = re.compile(
-    r"(?s)\\begin\{comment\}.*?(?:\\end\{comment\}|\Z)|(?m:^)[ \t]*+\\iffalse\b.*?(?:\\(?:fi|else)\b|\Z)"
+    r"(?s)\\begin\{comment\}.*?(?:\\end\{comment\}|\Z)|"
+    r"(?m:^)[ \t]*+\\iffalse\b.*?(?:\\(?:fi|else)\b|\Z)"
 )
 _DEFINITION = re.compile(
     r"\\(?:(?:(?:re)?new|provide|DeclareRobust)[cC]ommand\*?\s*+\{?\s*+\\(?P<latex>[A-Za-z]++)\s*+\}?"
@@ -73,6 +74,13 @@ class Source:
                 end = self._closing.get(end, end) + 1
         return "", at
 
+    def scope_end(self, at: int) -> int:
+        """Where a declaration such as \\large stops holding."""
+        stop = re.compile(r"[{}]|\\(?:end|normalsize|small|[lL]arge)\b")
+        while (found := stop.search(self.text, at)) and found[0] == "{":
+            at = self._closing.get(found.start(), found.start()) + 1
+        return found.start() if found else len(self.text)
+
     def commands(self, names: str) -> Iterator[tuple[int, str, int]]:
         """The start, argument and end of each outermost command whose name matches a pattern."""
         end = 0
@@ -96,7 +104,7 @@ def without(tex: str, names: str) -> str:
     for start, _, end in Source(tex).commands(names):
         kept.append(tex[at:start])
         at = end
-    return "".join([*kept, tex[at:]])
+    return " ".join([*kept, tex[at:]])
 
 
 def expanded(tex: str) -> str:

@@ -18,7 +18,7 @@ MOST_PAGES = 120  # of a longer PDF, the first and the last half of this many ar
 GAP = "\t"  # stands in a line's text for a wide space, such as parts two authors
 RAISED = "\v"  # opens and closes a superscript
 
-# TeX's older fonts print an accent as a character of its own, before the letter.
+# TeX's older fonts print an accent as a character of its own.
 _ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308"
                     "\u030a\u030b\u030c\u0327\u0328", strict=True))  # fmt: skip
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
@@ -73,7 +73,7 @@ def lines(name: str, data: bytes, most_pages: int = MOST_PAGES) -> list[Line]:
             for number in pages:
                 with closing(document[number]) as page:
                     text = page.get_textpage()
-                    rows = _rows(_letters(text, page.get_height()))
+                    rows = _rows(_accented(list(_letters(text, page.get_height()))))
                     found += (_line(row, number, text) for row in rows)
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
@@ -99,6 +99,22 @@ def _letters(text: Any, height: float) -> Iterator[_Letter]:
             letter = "-" if code in (2, 0xAD, 0xFFFE) else chr(code)
             if math.isfinite(size + matrix.f + box.left + box.right):
                 yield _Letter(letter, box.left, box.right, height - matrix.f, round(size, 1), index)
+
+
+def _accented(letters: list[_Letter]) -> list[_Letter]:
+    """Put each accent on the letter that it is printed over."""
+    for at, accent in enumerate(letters):
+        if accent.text in _ACCENTS:
+            middle = (accent.left + accent.right) / 2
+            for base in letters[max(at - 200, 0) : at + 200]:
+                over = base.left < middle < base.right and abs(base.y - accent.y) < base.size / 2
+                if over and base.text[:1].isalpha() and base.text not in _ACCENTS:
+                    base.text = base.text.replace("ı", "i") + _ACCENTS[accent.text]
+                    # The spaces beside it are PDFium's guesses; true ones show as gaps.
+                    for spent in letters[max(at - 1, 0) : at + 2]:
+                        spent.text = "" if spent is accent or spent.text == " " else spent.text
+                    break
+    return [letter for letter in letters if letter.text]
 
 
 def _rows(letters: Iterable[_Letter]) -> Iterator[list[_Letter]]:
@@ -138,12 +154,6 @@ def _line(row: list[_Letter], page: int, source: Any) -> Line:
         for c in row
     ).replace(RAISED * 2, "")
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore").translate(_LIGATURES)
-    text = re.sub("([cCsS]) ?¸|¸ ?([cCsS])", lambda m: (m[1] or m[2]) + "\u0327", text)
-    text = re.sub(
-        f"([{''.join(_ACCENTS)}]) ?([^\\W\\d_])",
-        lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]],
-        text,
-    )
     text = unicodedata.normalize("NFC", re.sub(r"[\0-\x08\x0c-\x1f\x7f-\x9f]", "", text)).strip(" ")
     right = max(letter.right for letter in seen)
     return Line(text, page, seen[0].left, right, y, size, fonts.most_common(1)[0][0])

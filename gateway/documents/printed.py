@@ -78,7 +78,8 @@ def _section(heading: Line, lines: Sequence[Line]) -> list[Line]:
             or (lettered and re.match(r"[A-Z]\.? [A-Z]", line.text))
         ):
             break
-        if abs(line.size - size) <= 0.4 or (kept and before is kept[-1] and not apart):
+        runs_on = kept and before is kept[-1] and not apart  # a line in typewriter type, say
+        if abs(line.size - size) <= 0.4 or (runs_on and abs(line.size - size) < 1.2):
             kept.append(line)
     return kept
 

@@ -20,15 +20,28 @@ _INPUT = re.compile(
     r"\\(?:input|include|subfile)(?![A-Za-z])\s?(?:\{([^{}]{1,200})\}|([\w./-]{1,200}))"
 )
 _BEGIN = re.compile(r"\\begin\s?\{document\}")
+_NOTES = r"thanks\w*|footnote\w*|foot"
 _NOT_NAMES = (
-    r"thanks\w*|footnote\w*|(?:alt)?affil\w*|address|e?mail\w*|ead|inst|institution|orcid\w*|"
-    r"IEEEauthorblockA|IEEEcompsocitemizethanks|textsuperscript|texttt|url|href|authornote\w*|note"
+    rf"{_NOTES}|(?:alt)?affil\w*|address|e?mail\w*|ead|inst|institution|orcid\w*|"
+    r"affaddr|IEEEauthorblockA|IEEEcompsocitemizethanks|textsuperscript|texttt|url|href|authornote\w*|note"
 )
-_NEXT_AUTHOR = re.compile(r"\\(?:and|And|AND)(?![A-Za-z])|\\IEEEauthorblockN|\\name\b|\\Name\b")
-_ABSTRACT_END = (
-    r"\\(?:end\s?\{(?:abstract|titlepage|document)|endabstract|(?:sub)?section|newsec|newpage|"
-    r"vfill|eject|maketitle|Date|tableofcontents|keywords|pacs)"
+_NEXT_AUTHOR = re.compile(
+    r"\\(?:and|And|AND)(?![A-Za-z])|\\IEEEauthorblockN|\\[nN]ame\b|\\alignauthor"
 )
+_ABSTRACT = re.compile(r"\\begin\s?\{[aA]bstract\*?\}|\\(?:[aA]bstract|ABSTRACT|abst)\b\*?")
+_TYPED_ABSTRACT = re.compile(
+    r"(?m)(?:^|\{|\\[a-z]{0,12} )\s?(?:Abstract|ABSTRACT)(?:[.:]|(?= ?[}\\\n]))"
+)
+_ABSTRACT_END = re.compile(
+    r"\\(?:end\s?\{(?:[aA]bstract|titlepage|document)|endabstract|(?:sub)?section|newsec|newpage|"
+    r"vfill|eject|maketitle|Date|tableofcontents|keywords?|pacs|begin\{(?:IEEE)?keyword)|"
+    r"\b(?:Key ?[wW]ords|KEYWORDS|PACS)\b"
+)
+_BREAK = re.compile(
+    r"\\\\\*?(?:\[[^\]]{0,20}\])?|\\(?:newline|par|addr|vskip|(?:big|med|small)skip)(?![A-Za-z])"
+    r"(?: ?-?[\d.]++ ?(?:true ?)?[a-z]{2})?|\\vspace\*?\{[^{}]{0,30}\}|\n\s*\n|\\centerline"
+)
+_LARGE = ("Huge", "huge", "LARGE", "Large", "large")
 
 
 def source(name: str, data: bytes) -> str:
@@ -62,60 +75,93 @@ class Manuscript:
 
     def title(self) -> str:
         source = Source(self.tex)
-        for _, title, end in source.commands("title|Title|icmltitle|TITLE"):
-            if self.tex[end - len(title) - 8 :].startswith("\\Title") and source.group(end)[0]:
-                title = source.group(end)[0]  # harvmac puts the report number first
-            if title := plain(title, maths=True):
+        for start, title, end in source.commands("title|Title|icmltitle|TITLE"):
+            if self.tex.startswith("\\Title", start):  # harvmac puts the report number first
+                title = source.group(end)[0] or title
+            lines = [plain(line, maths=True) for line in _BREAK.split(without(title, _NOTES))]
+            if title := " ".join(line for line in lines if line and not _is_number(line)):
                 return title
-        return ""
+        return self._typed_front()[0]
 
     def authors(self) -> tuple[str, ...]:
         source, names = Source(self.tex), []
-        for _, block, end in source.commands("[aA]uthors?|icmlauthor|collaboration|coltauthor"):
-            if " " not in block and re.match(r"\{[^\\@{}]{2,40}\}", self.tex[end : end + 50]):
-                block += " " + source.group(end)[0]  # given name and surname, apart
+        commands = "[aA]uthors?|icmlauthor|collaboration|coltauthor|name"
+        for start, block, end in source.commands(commands):
+            given_name = " " not in block and self.tex.startswith("\\author", start)
+            if given_name and re.match(r"\{[^\\@{}]{2,40}\}", self.tex[end : end + 50]):
+                block += " " + source.group(end)[0]
             for part in _NEXT_AUTHOR.split(without(block, _NOT_NAMES)):
-                names += _names(part)
+                names += _names(part, labelled=True)
+        names = names or _names(without(self._typed_front()[1], _NOT_NAMES), labelled=False)
         return tuple(dict.fromkeys(names))
 
     def abstract(self) -> str:
-        found = re.search(
-            r"\\begin\s?\{[aA]bstract\*?\}|\\(?:[aA]bstract|ABSTRACT|abst)\b", self.tex
-        )
-        found = found or re.search(
-            r"(?:\{|\\[a-z]{2,12} )\s?(?:Abstract|ABSTRACT)[.:]?\s?\}", self.tex
-        )
-        if not found:
+        if not (found := _ABSTRACT.search(self.tex) or _TYPED_ABSTRACT.search(self.tex)):
             return ""
-        text = "" if found[0].endswith("}") else Source(self.tex).group(found.end())[0]
-        text = text or re.split(_ABSTRACT_END, self.tex[found.end() :][:20_000], maxsplit=1)[0]
-        paragraphs = (plain(part, maths=True) for part in re.split(r"\n\s*\n|\\par\b", text))
-        return "\n\n".join(filter(None, paragraphs))
+        rest = Source(self.tex[found.end() :][:20_000])
+        start = rest.option(0)[1]
+        text = rest.group(start)[0] if found[0].lower().startswith("\\abst") else ""
+        text, *end = _ABSTRACT_END.split(text or rest.text[start:], maxsplit=1)
+        parts = (plain(part, maths=True) for part in re.split(r"\n\s*\n|\\par\b", text))
+        paragraphs = [part for part in parts if part]
+        unbounded = found.re is _TYPED_ABSTRACT and (not end or len(text) > 2500)
+        return "\n\n".join(paragraphs[:1] if unbounded else paragraphs).lstrip(".: ")
+
+    def _typed_front(self) -> tuple[str, str]:
+        """On a title page that is set by hand: the lines in the largest type, and what follows."""
+        page = _BEGIN.split(self.tex, maxsplit=1)[-1][:6000]
+        page = re.split(r"(?i)abstract|\\section", without(page, _NOTES), maxsplit=1)[0]
+        source = Source(page)
+        for size in _LARGE:
+            lines, end = [], 0
+            for found in re.finditer(rf"\\{size}\b", page):
+                if found.start() < end:
+                    continue
+                if lines and plain(page[end : found.start()]):
+                    break
+                end = source.scope_end(found.end())
+                line = plain(page[found.end() : end], maths=True)
+                if lines and _names(page[found.end() : end], labelled=False) and "." in line:
+                    end = found.start()
+                    break
+                lines += [] if _is_number(line) else [line]
+            if 0 < len(title := " ".join(lines).strip()) < 300:
+                return title, page[end:]
+        return "", ""
 
     def text(self) -> str:
         return plain(_BEGIN.split(self.tex, maxsplit=1)[-1])
 
 
-def _names(block: str) -> list[str]:
-    """The names that open an author's block; its later lines are mostly an address."""
-    names: list[str] = []
-    block = re.sub(
-        r"\$[^$]{0,80}\$",
-        " ",
-        re.sub(r"\\q?quad\b|\\hfill\b|\\hspace\*?\{[^{}]{0,30}\}", ",", block),
+def _is_number(line: str) -> bool:
+    """Whether a line is a report's number, such as is tucked in above a title."""
+    return (
+        len(line) < 80
+        and bool(re.search(r"\d\d[-/–]\d|/\d{7}|-\d{3}", line))
+        and not re.search(r"[a-z]{5}", line)
     )
-    listing = True
-    for line in filter(
-        None, map(plain, re.split(r"\\\\\*?(?:\[[^\]]{0,20}\])?|\\addr\b|\\newline", block))
-    ):
-        found = split_authors(line)
-        several = len(found) > 1 or len(names) > 1 or line.startswith("and ")
-        if not (
-            listing or (several and not is_affiliation(line) and all(map(looks_like_name, found)))
-        ):
-            break
-        names += found
-        listing = not names or line.endswith((",", " and", "&"))
+
+
+def _names(block: str, labelled: bool) -> list[str]:
+    """The names in an author's block, whose later lines are mostly addresses."""
+    block = re.sub(r"\$[^$]{0,80}\$", " ", block)
+    block = re.sub(r"\\q?quad\b|\\hfill\b|\\hspace\*?\{[^{}]{0,30}\}", ",", block)
+    names: list[str] = []
+    expected = True
+    for text in _BREAK.split(block):
+        line = plain(text)
+        if not (found := split_authors(line)):
+            expected = line.strip(", ") in ("and", "&") or (expected and not is_affiliation(line))
+            continue
+        named = all(map(looks_like_name, found)) and not re.search(r"\d{3}", line)
+        if labelled and not names:
+            named = True
+        elif not expected:
+            listed = len(found) > 1 or line.startswith("and ") or re.match(r"[A-Z]\.", line)
+            named = named and bool(listed) and not is_affiliation(line)
+        names += found if named else ()
+        open_ended = re.search(r"(?:,|\band|&)[\s}]*$", text[-40:]) and not is_affiliation(line)
+        expected = not names or (named and bool(open_ended))
     return names
 
 
