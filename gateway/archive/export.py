@@ -17,7 +17,7 @@ def keys(db: Db) -> list[int]:
     return column(db, "SELECT key FROM papers ORDER BY key")
 
 
-def record(db: Db, key: int, prefix: str, locate: Callable[[File], Path]) -> dict[str, Any]:
+def record(db: Db, key: int, locate: Callable[[File], Path]) -> dict[str, Any]:
     """`locate` gives the path to write for a file."""
     paper = papers.by_key(db, key)
     shown = {"id": paper.id, **asdict(paper.metadata), "date": dates.written(paper.submitted)}
@@ -29,7 +29,7 @@ def record(db: Db, key: int, prefix: str, locate: Callable[[File], Path]) -> dic
         when = dates.written(paper.changed)
         extras["removed"] = {"notice": paper.notice, "date": when, "latest": paper.latest}
     else:
-        extras |= _references(db, paper, prefix) | {
+        extras |= _references(db, paper) | {
             "files": [str(locate(file)) for file in paper.files],
             "versions": [_version(old, paper, locate) for old in papers.history(db, key)],
             "reclassified": bool(scalar(db, "SELECT corrected FROM papers WHERE key = ?", key)),
@@ -48,13 +48,13 @@ def copy(store: FileStore, folder: Path, file: File) -> Path:
     return path
 
 
-def _references(db: Db, paper: Paper, prefix: str) -> dict[str, Any]:
+def _references(db: Db, paper: Paper) -> dict[str, Any]:
     texts = references.texts(db, paper.key)
     if not texts or (paper.imported and not any(" " in text or ":" in text for text in texts)):
         return {"references": texts}
     cited = dict.fromkeys(r.cited for r in references.of(db, paper.key) if r.cited)
     ids = [paper.id for paper in papers.by_keys(db, cited)]
-    return {"references": ids, "bibliography": texts, "prefix": prefix}
+    return {"references": ids, "bibliography": texts, "prefix": references.prefix_of(db, paper.key)}
 
 
 def _version(version: Paper, latest: Paper, locate: Callable[[File], Path]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ phrase of a title, only proposes a paper, which must then fit the rest of the re
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from urllib.parse import unquote
 
@@ -15,14 +15,15 @@ from gateway.documents.spelling import fold
 
 IMPORTED, OWN, EITHER, DOI, JOURNAL, TITLE = "i", "o", "e", "d", "j", "t"
 PROPOSING = (JOURNAL, TITLE)
-MAX_TEXT = 3000
-MAX_MARKS = 30
+MAX_TEXT = 5000
+MAX_MARKS = 40  # in one reference
+MAX_EFFORT = 1_500_000  # about 3,000 usual references
 
 _YYMM = r"\d\d(?:0[1-9]|1[0-2])"
 _PLAIN_ID = re.compile(rf"[a-z-]+/\d{{7}}|{_YYMM}\.\d{{4,5}}")
 _NEW_ID = re.compile(rf"(?:([\w.-]{{1,40}}): ?)?(?<![\d.])({_YYMM}\.\d{{4,5}})(?!\d)")
 _OLD_NUMBER = re.compile(rf"(?<!\d){_YYMM}\d{{3}}(?!\d)")
-_OLD_ARCHIVE = re.compile(r"([a-z]+(?: ?-+ ?[a-z]{2,4}|[ /_](?:th|ph|qc))?)(?:\.[a-z]{2})?\W{0,4}$")
+_OLD_ARCHIVE = re.compile(r"([a-z]+(?: ?-+ ?[a-z]{2,4}|[ /_](?:th|ph|qc))?)(?:\.[a-z]{2})?\W{0,5}$")
 _DOI = re.compile(r"(?<![\d.])10\.\d{4,9}/[^\s\"{}]{1,200}")
 _URL = re.compile(r"https?://\S+")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
@@ -31,6 +32,9 @@ _NOISE = re.compile(  # where a range of pages ends, and the number of an issue
 )
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _STOP = re.compile(r"[,.;:?!\"“”`()\[\]]|''| -+ ")
+_INITIALS = re.compile(r"\b(?:[A-Z]\.[ -]?){1,4}(?=[A-Z][a-z]{2,}+(?!\. ?[A-Z][a-z]*\.))")
+_BOOK = re.compile(r"\b(?:press|publishers?|verlag|springer|wiley|crc|world scientific)\b")
+_MONTHLY = re.compile(r"\bj(?:hep|cap|stat|inst)")  # journals that share their volumes and pages
 _SEQUEL = re.compile(r"[ivx]{2,4}|part .*|revisited")
 _NEXT_WORK = re.compile(r"(?<=;) (?=(?:[A-Z][a-z]?\.[ -]*){1,4}[^\W\d])")
 _DASHES = str.maketrans("‐‑‒–—−~", "------ ", "{}$\\")
@@ -49,11 +53,53 @@ def works(entry: str) -> list[str]:
 def of_paper(paper: Paper) -> set[str]:
     found = {kind + _id(paper.id) for kind in (EITHER, IMPORTED if paper.imported else OWN)}
     found.update(_dois(f"{paper.id} {paper.doi}"[:MAX_TEXT])[:MAX_MARKS])
-    found.update(mark for mark, _ in _published(paper))
+    found.update(_journals(_plain(paper.journal_ref))[:MAX_MARKS])
     return found.union(_titles(_plain(paper.title))[:1])
 
 
-def of_reference(text: str, prefix: str, *, imported: bool) -> list[str]:
+def of_bibliography(texts: Iterable[str], prefix: str, *, imported: bool) -> Iterator[list[str]]:
+    """The marks of each reference, until the work that one paper may cause is used up."""
+    effort = 0
+    for text in texts:
+        found = _of_reference(text, prefix, imported) if effort < MAX_EFFORT else []
+        effort += len(text) + 100 * len(found)
+        yield found
+
+
+def searchable(text: str) -> str:
+    """A reference in the spelling that `first_surname` can be looked for in."""
+    return fold(text).lower()
+
+
+def first_surname(paper: Metadata) -> str:
+    return _surname(paper.authors[0]) if paper.authors else ""
+
+
+def fits(paper: Metadata, text: str, mark: str) -> bool:
+    """Whether a paper that has this mark is the one that the text means."""
+    if mark[0] not in PROPOSING:
+        return True
+    plain = _plain(text)
+    if first_surname(paper) not in _WORD.findall(plain):
+        return False
+    if mark[0] == TITLE:
+        # Authors reuse a title for a book, and for a paper with other colleagues.
+        named = len(_INITIALS.findall(re.split(r"(?i)\b(?:in|eds?|edited)\b", fold(text))[0]))
+        all_named = "et al" in plain or all(_surname(a) in plain for a in paper.authors[:3])
+        same_people = all_named and named <= len(paper.authors)
+        return same_people and not _BOOK.search(plain) and _has_title(plain, _plain(paper.title))
+    published = _plain(paper.journal_ref)
+    theirs, ours = (set(_MONTHLY.findall(one)) for one in (plain, published))
+    if theirs and ours and not theirs & ours:
+        return False
+    # A volume may straddle a new year. Where volumes are months, only the year tells them apart.
+    slack = int(mark[1:].split()[0]) > 12
+    cited, printed = _YEAR.findall(plain)[:MAX_MARKS], _YEAR.findall(published)[:MAX_MARKS]
+    gaps = [abs(int(a) - int(b)) for a in cited for b in printed]
+    return min(gaps, default=0) <= slack
+
+
+def _of_reference(text: str, prefix: str, imported: bool) -> list[str]:
     """The surest marks first. What an imported paper cites by a bare id is imported too."""
     lower, prefix = text.lower(), prefix.lower()
     bare = IMPORTED if imported or "arxiv" in lower else EITHER
@@ -73,24 +119,6 @@ def of_reference(text: str, prefix: str, *, imported: bool) -> list[str]:
     rest = _NEW_ID.sub(" ; ", _OLD_NUMBER.sub(" ; ", _URL.sub(" ; ", plain)))
     titles = [] if ids else _titles(rest)[:4]
     return list(dict.fromkeys([*ids, *dois, *_journals(rest), *titles]))[:MAX_MARKS]
-
-
-def fits(paper: Metadata, text: str, mark: str) -> bool:
-    """Whether a paper that has this mark is the one that the text means."""
-    if mark[0] not in PROPOSING:
-        return True
-    plain = _plain(text)
-    words = set(_WORD.findall(plain))
-    named = [_surname(author) in words for author in paper.authors[:10]]
-    if not any(named[:1]) and sum(named) < 2:
-        return False
-    if mark[0] == TITLE:
-        return _has_title(plain, _plain(paper.title))
-    years = set(_YEAR.findall(plain))
-    return any(
-        mark == own and (not years or not dated or years & dated)
-        for own, dated in _published(paper)
-    )
 
 
 def _plain(text: str) -> str:
@@ -135,14 +163,11 @@ def _journals(plain: str) -> list[str]:
     return marks
 
 
-def _published(paper: Metadata) -> list[tuple[str, set[str]]]:
-    plain = _plain(paper.journal_ref)
-    return [(mark, set(_YEAR.findall(plain))) for mark in _journals(plain)[:MAX_MARKS]]
-
-
 def _surname(author: str) -> str:
     words = _WORD.findall(_plain(author))
-    return next((w for w in reversed(words) if w not in ("jr", "sr", "ii", "iii", "iv")), "")
+    names = [w for w in words if len(w) > 1 and w not in ("jr", "sr", "ii", "iii", "iv")]
+    grouped = len(names) > 1 and names[-1] == "collaboration"
+    return names[-1 - grouped] if names else ""
 
 
 def _phrases(plain: str) -> list[str]:

@@ -144,3 +144,4 @@ def reindex(db: Db) -> None:
         _index(db, paper)
         text = papers.full_text(db, paper.key)
         overlap.remember(db, paper.key, overlap.sketch(paper.title, paper.abstract, text))
+    references.rebuild(db)

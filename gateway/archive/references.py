@@ -40,43 +40,63 @@ def total(db: Db) -> int:
     return count
 
 
+def prefix_of(db: Db, key: int) -> str:
+    return scalar(db, "SELECT prefix FROM bibliographies WHERE paper = ?", key) or ""
+
+
 def resolve(db: Db, entries: Iterable[str], prefix: str) -> list[Reference]:
     """What a bibliography would cite. Nothing is stored."""
+    works = _works(entries)
+    clues = marks.of_bibliography(works, prefix, imported=False)
     return [
         Reference(text, key)
-        for text in _works(entries)
-        for key in _look_up(db, text, marks.of_reference(text, prefix, imported=False))[0] or [None]
+        for text, own in zip(works, clues, strict=True)
+        for key in _look_up(db, text, own)[0] or [None]
     ]
 
 
 def set_bibliography(db: Db, paper: Paper, entries: Iterable[str], prefix: str = "") -> None:
     """Replace a paper's references. `prefix` is the one that the archive is cited with."""
-    _clear(db, paper.key)
-    _store(db, paper, enumerate(_works(entries)), prefix)
+    _clear(db, paper)
+    db.execute("INSERT INTO bibliographies VALUES (?, ?)", (paper.key, prefix))
+    _store(db, paper, dict(enumerate(_works(entries))), prefix)
 
 
 def index_paper(db: Db, paper: Paper) -> None:
     """Make a paper citable as it is described now, and resolve the references that wait for it."""
-    known = set(column(db, "SELECT mark FROM marks WHERE paper = ?", paper.key))
     current = {fingerprint(mark): mark for mark in marks.of_paper(paper)}
-    if known - current.keys():
-        db.execute("DELETE FROM marks WHERE paper = ?", (paper.key,))
-    db.executemany("INSERT OR IGNORE INTO marks VALUES (?, ?)", [(n, paper.key) for n in current])
-    if known - current.keys():  # a wrong journal reference or DOI takes its citations with it
+    surname = marks.first_surname(paper)
+    rows = {(n, surname if mark[0] in marks.PROPOSING else "") for n, mark in current.items()}
+    known = set(db.execute("SELECT mark, surname FROM marks WHERE paper = ?", (paper.key,)))
+    for number, _ in known - rows:
+        db.execute("DELETE FROM marks WHERE mark = ? AND paper = ?", (number, paper.key))
+    db.executemany(
+        "INSERT INTO marks VALUES (?, ?, ?)", [(n, paper.key, s) for n, s in rows - known]
+    )
+    if known - rows:  # a wrong journal reference or DOI takes its citations with it
         _reconsider(db, paper.key, unless=paper.id)
     waiting = f"""SELECT mark, citing, position, text, cited FROM wanted_marks
         JOIN refs USING (citing, position)
         WHERE mark IN ({",".join("?" * len(current))}) AND NOT extra AND citing != ?"""
     for number, *place, text, cited in db.execute(waiting, (*current, paper.key)).fetchall():
         mark = current[number]
+        if mark[0] in marks.PROPOSING and surname not in marks.searchable(text):
+            continue
         if not (cited and mark[0] == marks.TITLE) and marks.fits(paper, text, mark):
             db.execute(f"DELETE FROM wanted_marks WHERE mark = ? AND {_ONE}", (number, *place))
             _link(db, place, text, paper.key)
 
 
+def rebuild(db: Db) -> None:
+    """Resolve every reference afresh."""
+    db.execute("DELETE FROM wanted_marks")
+    for key, prefix in db.execute("SELECT paper, prefix FROM bibliographies").fetchall():
+        set_bibliography(db, papers.by_key(db, key), texts(db, key), prefix)
+
+
 def forget(db: Db, key: int) -> None:
     """A removed paper cites nothing, and references to it are plain text again."""
-    _clear(db, key)
+    _clear(db, papers.by_key(db, key))
     db.execute("DELETE FROM marks WHERE paper = ?", (key,))
     _reconsider(db, key)
 
@@ -98,21 +118,24 @@ def _look_up(db: Db, text: str, clues: list[str]) -> tuple[list[int], list[int]]
         if found and mark[0] == marks.TITLE:
             break
         number = fingerprint(mark)
-        keys = column(db, "SELECT paper FROM marks WHERE mark = ? LIMIT 200", number)
         if mark[0] in marks.PROPOSING:
-            keys = [key for key in keys if marks.fits(papers.by_key(db, key), text, mark)]
+            query = "SELECT paper FROM marks WHERE mark = ? AND instr(?, surname) LIMIT 20"
+            proposed = column(db, query, number, marks.searchable(text))
+            keys = [key for key in proposed if marks.fits(papers.by_key(db, key), text, mark)]
+        else:
+            keys = column(db, "SELECT paper FROM marks WHERE mark = ?", number)
         if not keys:
             wanted.append(number)
         elif not set(keys).intersection(found):
-            found.append(keys[0])
+            found.append(keys[0])  # of two that claim one DOI or page, the first to arrive
     return found, wanted
 
 
-def _store(db: Db, paper: Paper, works: Iterable[tuple[int, str]], prefix: str) -> None:
+def _store(db: Db, paper: Paper, works: dict[int, str], prefix: str) -> None:
     rows, waiting = [], []
-    for position, text in works:
-        clues = marks.of_reference(text, prefix, imported=paper.imported)
-        found, wanted = _look_up(db, text, clues)
+    clues = marks.of_bibliography(works.values(), prefix, imported=paper.imported)
+    for (position, text), own in zip(works.items(), clues, strict=True):
+        found, wanted = _look_up(db, text, own)
         cited: list[int | None] = [key for key in found if key != paper.key]
         rows += [(paper.key, position, n, text, key) for n, key in enumerate(cited or [None])]
         waiting += [(number, paper.key, position) for number in wanted]
@@ -135,12 +158,17 @@ def _reconsider(db: Db, key: int, unless: str = "\n") -> None:
     query = "SELECT citing, position, text FROM refs WHERE cited = ? AND NOT instr(text, ?)"
     for citing, position, text in db.execute(query, (key, unless)).fetchall():
         _count(db, -db.execute(f"DELETE FROM refs WHERE {_ONE}", (citing, position)).rowcount)
-        _store(db, papers.by_key(db, citing), [(position, text)], "")
+        _store(db, papers.by_key(db, citing), {position: text}, prefix_of(db, citing))
 
 
-def _clear(db: Db, key: int) -> None:
-    if gone := db.execute("DELETE FROM refs WHERE citing = ?", (key,)).rowcount:
-        _count(db, -gone)
+def _clear(db: Db, paper: Paper) -> None:
+    query = "DELETE FROM bibliographies WHERE paper = ? RETURNING prefix"
+    for prefix in column(db, query, paper.key):
+        # Working the marks out again spares an index as large as the table.
+        clues = marks.of_bibliography(texts(db, paper.key), prefix, imported=paper.imported)
+        rows = [(fingerprint(m), paper.key, at) for at, own in enumerate(clues) for m in own]
+        db.executemany(f"DELETE FROM wanted_marks WHERE mark = ? AND {_ONE}", rows)
+        _count(db, -db.execute("DELETE FROM refs WHERE citing = ?", (paper.key,)).rowcount)
 
 
 def _count(db: Db, step: int) -> None:

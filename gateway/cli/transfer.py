@@ -68,9 +68,8 @@ def export(folder: Path | None) -> None:
     output, and name the files where they lie on this machine.
     """
     with context.archive() as (site, db):
-        prefix = site.settings.archive.prefix
         if folder is None:
-            _write(db, prefix, lambda file: site.files.path(file.digest), sys.stdout)
+            _write(db, lambda file: site.files.path(file.digest), sys.stdout)
             return
         if folder.exists() and any(folder.iterdir()):
             raise OperatorError(f"{folder} is not empty; name a new folder")
@@ -78,13 +77,13 @@ def export(folder: Path | None) -> None:
         folder.chmod(0o700)  # the records hold owners' addresses
         unfinished = folder / f"{RECORDS}.partial"
         with unfinished.open("w") as output:
-            _write(db, prefix, partial(exporting.copy, site.files, folder), output)
+            _write(db, partial(exporting.copy, site.files, folder), output)
         unfinished.rename(folder / RECORDS)
 
 
-def _write(db: Db, prefix: str, locate: Callable[[File], Path], output: IO[str]) -> None:
+def _write(db: Db, locate: Callable[[File], Path], output: IO[str]) -> None:
     db.execute("BEGIN")  # one moment's view, which holds up no writer
     keys = exporting.keys(db)
     for key in keys if output.isatty() else context.progress(keys, "Exporting"):
-        output.write(json.dumps(exporting.record(db, key, prefix, locate)) + "\n")
+        output.write(json.dumps(exporting.record(db, key, locate)) + "\n")
     output.flush()

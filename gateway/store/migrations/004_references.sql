@@ -11,13 +11,17 @@ CREATE TABLE refs (
 ) WITHOUT ROWID;
 CREATE INDEX refs_by_cited ON refs (cited) WHERE cited IS NOT NULL;
 
+-- The archive's prefix at the time when a paper's references were written.
+CREATE TABLE bibliographies (paper INTEGER PRIMARY KEY REFERENCES papers, prefix TEXT NOT NULL);
+
 CREATE TABLE ref_total (total INTEGER NOT NULL);
 INSERT INTO ref_total VALUES (0);
 
--- Derived. A mark is the hash of an id, a DOI, a volume and page, or the start of a title.
+-- Derived. A mark is the hash of an id, a DOI, a volume and page, or a phrase of a title.
 CREATE TABLE marks (
     mark INTEGER NOT NULL,
     paper INTEGER NOT NULL,
+    surname TEXT NOT NULL,  -- if the mark needs the first author's name beside it
     PRIMARY KEY (mark, paper)
 ) WITHOUT ROWID;
 CREATE INDEX marks_by_paper ON marks (paper);
