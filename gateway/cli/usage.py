@@ -76,7 +76,7 @@ def stats(
         rows = {"rows": _objects(by, lines)} if by else {}
         click.echo(json.dumps(named | _plain(found) | rows, indent=2))
     elif as_csv:
-        click.echo(sheets.sheet(*sheets.table(by or "month", lines)), nl=False)
+        click.echo(sheets.sheet(by or "month", lines), nl=False)
     else:
         template = "reports/table.txt" if by else f"reports/_stats_{about}.txt"
         values = {"stats": found, "shelf": shelf, "paper": paper, "by": by, "lines": lines}

@@ -51,7 +51,8 @@ class LogFile:
 
     def hits(self) -> Iterator[Hit]:
         combined = False
-        for self.lines, line in enumerate(self._text(), 1):
+        for line in self._text():
+            self.lines += 1
             found = _LINE.fullmatch(line)
             # Cut off before its user agent, a combined line passes for another reader's common one.
             if line[-1] != "\n" and (found["agent"] is None and combined if found else self.days):

@@ -3,16 +3,18 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from gateway.usage.counting import Counts
 from gateway.usage.tables import Line
 
+TYPE = "text/csv"
 # A formula, or an id such as 2701.00010 that would become a number and lose its last digit.
 _MISREAD = re.compile(r"\s*[-=+@＝＋－＠]|\d*\.\d+$|0\d+$")
 
 
-def sheet(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def sheet(by: str, lines: Iterable[Line]) -> str:
+    header, rows = table(by, lines)
     text = io.StringIO()
     csv.writer(text).writerow(header)
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(
@@ -28,3 +30,8 @@ def table(by: str, lines: Iterable[Line]) -> tuple[list[str], list[list[object]]
     return [by, "title" if titled else "submitted", *Counts._fields], [
         [line.label, line.title if titled else line.submitted, *line.counts] for line in lines
     ]
+
+
+def file(by: str, lines: Iterable[Line]) -> bytes:
+    """With the mark without which Excel does not take it for UTF-8."""
+    return sheet(by, lines).encode("utf-8-sig")

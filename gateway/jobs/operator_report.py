@@ -1,0 +1,129 @@
+"""The operators' report on a week, a year, or the days up to now."""
+
+from collections.abc import Callable
+from datetime import date, timedelta
+from typing import Any
+
+from gateway.archive import moderation, papers
+from gateway.config import DAY
+from gateway.jobs import charts
+from gateway.jobs.run import Run
+from gateway.mail import outbox
+from gateway.mail.outbox import Extra, Letter
+from gateway.store.database import Db
+from gateway.usage import forecasts, sheets, statistics, tables, totals
+from gateway.usage.counting import HOUR
+from gateway.usage.periods import Period
+from gateway.usage.tables import Line
+
+TOP, FEW, IN_SHEET = 10, 5, 1000
+
+
+def letters(job: Run, kind: str, period: Period) -> list[Letter]:
+    """One for each operator. `kind` is "week", "year" or "now"."""
+    db, unit = job.db, "month" if kind == "year" else "day"
+    with totals.snapshot(db):
+        by_time = tables.by_time(db, unit, period)
+        by_category = tables.by_category(db, period, tables.categories(db))
+        by_paper = tables.most_read(db, period, "", IN_SHEET)
+        drawn = _charts(db, kind, period)
+        values = _use(job, kind, period, by_time, by_category, by_paper) | _upkeep(job, period)
+    extras = [
+        Extra(f"{name}.png", "image/png", charts.bars(bars), f"{name}@report")
+        for name, bars in drawn.items()
+    ]
+    for by, lines in ((unit, by_time), ("category", by_category), ("paper", by_paper)):
+        if lines:
+            extras.append(Extra(f"{period.last}-by-{by}.csv", sheets.TYPE, sheets.file(by, lines)))
+    values |= {"kind": kind, "period": period, "now": job.now, "charts": drawn}
+    subject, text = job.site.templates.mail("reports/operators.txt", **values)
+    html = job.site.templates.render("reports/operators.html", **values)
+    operators = dict.fromkeys(job.site.settings.archive.operators)
+    return [Letter(to, subject, text, "notice", html, extras=extras) for to in operators]
+
+
+def _use(
+    job: Run,
+    kind: str,
+    period: Period,
+    by_time: list[Line],
+    by_category: list[Line],
+    by_paper: list[Line],
+) -> dict[str, Any]:
+    db, most_read = job.db, by_paper[:TOP]
+    before = Period(2 * period.since - period.until, period.since)
+    if kind == "year":
+        before = Period.around(period.first - timedelta(1), "year")
+    above = forecasts.far_above(db, *period, FEW)
+    hits = forecasts.likely_hits(db, max(period.since, period.until - 31 * DAY), FEW)
+    latest = _latest(db, job.now) if kind == "now" else []
+    return {
+        "this": tables.total(by_time),
+        "before": tables.total(tables.by_time(db, "year", before)),
+        "stats": statistics.for_archive(db, job.now),
+        "fields": [line for line in by_category if "." not in line.label][:TOP],
+        "most_read": most_read,
+        "latest": [p for p in latest if p.id not in {line.label for line in most_read}],
+        "above": [(papers.by_key(db, f.key), f, count) for f, count in above],
+        "hits": [(papers.by_key(db, f.key), f) for f in hits],
+    }
+
+
+def _upkeep(job: Run, period: Period) -> dict[str, Any]:
+    filed, refiled = job.db.execute(
+        """SELECT count(*), total(corrected) FROM papers
+           WHERE submitted >= ? AND submitted < ? AND NOT imported""",
+        period,
+    ).fetchone()
+    return {
+        "record": forecasts.track_record(job.db, *period),
+        "filed": filed,
+        "refiled": int(refiled),
+        "held": moderation.waiting(job.db),
+        "trouble": outbox.trouble(job.db, *period),
+    }
+
+
+def _latest(db: Db, now: int) -> list[papers.Paper]:
+    """The papers that were downloaded last, within a day."""
+    rows = db.execute(
+        """SELECT paper FROM shelves CROSS JOIN usage_events USING (paper)
+           WHERE shelf = '' AND hour >= ? AND request AND left_out = ''
+           GROUP BY submitted, paper ORDER BY max(at) DESC, paper DESC LIMIT ?""",
+        ((now - DAY) // HOUR, FEW),
+    )
+    return papers.by_keys(db, [key for (key,) in rows])
+
+
+def _charts(db: Db, kind: str, period: Period) -> dict[str, list[charts.Bar]]:
+    """Downloads and new papers, with the period set off from the time before it."""
+
+    def chart(unit: str, count: int, value: Callable[[Line], int]) -> list[charts.Bar]:
+        spans = [Period.around(period.last, unit)]
+        while len(spans) < count:
+            spans.insert(0, Period.around(spans[0].first - timedelta(1), unit))
+        lines = tables.by_time(db, "day", Period(spans[0].since, period.until))
+        return [
+            charts.Bar(
+                sum(value(line) for line in lines if first <= line.label <= last),
+                _label(span.first, unit),
+                span.until > period.since,
+            )
+            for span in spans
+            for first, last in [(str(span.first), str(span.last))]
+        ]
+
+    use, growth = (("month", 24),) * 2 if kind == "year" else (("day", 42), ("week", 26))
+    drawn = {
+        "downloads": chart(*use, lambda line: line.counts.requests),
+        "papers": chart(*growth, lambda line: line.submitted),
+    }
+    return {name: bars for name, bars in drawn.items() if any(bar.value for bar in bars)}
+
+
+def _label(day: date, unit: str) -> str:
+    if unit == "month":
+        return f"{day:%b %Y}" if day.month % 6 == 1 else ""
+    if unit == "week":
+        return f"{day:%b}" if day.day <= 7 else ""
+    return f"{day:%-d %b}" if day.weekday() == 0 else ""

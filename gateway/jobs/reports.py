@@ -1,0 +1,87 @@
+"""Sends the reports that are due. What is queued and the note that it was are one transaction."""
+
+from datetime import datetime, timedelta
+
+from gateway.archive import people
+from gateway.config import DAY
+from gateway.jobs import author_report, operator_report
+from gateway.jobs.run import Run
+from gateway.store.database import Db, transaction
+from gateway.templating import plural
+from gateway.usage import log, tables, totals
+from gateway.usage.periods import Period, day_of
+
+
+def run(job: Run) -> str:
+    if job.by_hand:
+        until = Period.around(day_of(job.now), "day").until
+        _to_operators(job, "now", Period(until - 7 * DAY, until))
+        return "sent the operators a report on the seven days up to now"
+    log.still_logging(job.db, job.now)
+    sent = [f"the {unit}ly report" for unit in ("week", "year") if _operators_if_due(job, unit)]
+    if authors := _authors_if_due(job):
+        sent.append(plural(authors, "author's report", "authors' reports"))
+    return f"sent {' and '.join(sent)}" if sent else "no report is due"
+
+
+def _last_whole(job: Run, unit: str) -> Period:
+    """The latest week, month or year that is over both in the archive's zone and in the log's."""
+    local = datetime.fromtimestamp(job.now, job.site.settings.archive.timezone).date()
+    running = Period.around(min(local, day_of(job.now)), unit)
+    return Period.around(running.first - timedelta(1), unit)
+
+
+def _progress(db: Db, report: str) -> tuple[int | None, str | None]:
+    query = "SELECT until, reached FROM reports_sent WHERE report = ?"
+    return db.execute(query, (report,)).fetchone() or (None, None)
+
+
+def _note(db: Db, report: str, period: Period, reached: str | None = None) -> None:
+    db.execute("REPLACE INTO reports_sent VALUES (?, ?, ?)", (report, period.until, reached))
+
+
+def _operators_if_due(job: Run, unit: str) -> bool:
+    period = _last_whole(job, unit)
+    done, _ = _progress(job.db, unit)
+    if done is None and not tables.by_time(job.db, "year", period):
+        _note(job.db, unit, period)  # it ended before the archive began
+        return False
+    if done is not None and done >= period.until:
+        return False
+    if done is not None and unit == "week":
+        period = Period(done, period.until)  # weeks that were missed while down go in one report
+    _to_operators(job, unit, period)
+    return True
+
+
+def _to_operators(job: Run, kind: str, period: Period) -> None:
+    letters = operator_report.letters(job, kind, period)
+    with transaction(job.db):
+        for letter in letters:
+            job.site.postbox.post(job.db, letter, job.now)
+        if not job.by_hand:
+            _note(job.db, kind, period)
+
+
+def _authors_if_due(job: Run) -> int:
+    """Authors are served in the order of their addresses, so a broken run can go on."""
+    db, month = job.db, _last_whole(job, "month")
+    done, reached = _progress(db, "authors")
+    if done is None or done < month.until:
+        reached = ""
+    elif reached is None:
+        return 0
+    addresses = [address for address in people.report_readers(db) if address > reached]
+    ranks = author_report.Ranks(db, month) if addresses else None
+    sent = 0
+
+    def serve(address: str) -> None:
+        nonlocal sent
+        if ranks and (letter := author_report.letter(job, address, month, ranks)):
+            job.site.postbox.post(db, letter, job.now)
+            sent += 1
+        _note(db, "authors", month, address)
+
+    totals.in_turns(db, addresses, serve)
+    _note(db, "authors", month)
+    return sent
