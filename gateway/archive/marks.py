@@ -36,14 +36,18 @@ _INITIALS = re.compile(r"\b(?:[A-Z]\.[ -]?){1,4}(?=[A-Z][a-z]{2,}+(?!\. ?[A-Z][a
 _BOOK = re.compile(r"\b(?:press|publishers?|verlag|springer|wiley|crc|world scientific)\b")
 _MONTHLY = re.compile(r"\bj(?:hep|cap|stat|inst)")  # journals that share their volumes and pages
 _SEQUEL = re.compile(r"[ivx]{2,4}|part .*|revisited")
-_NEXT_WORK = re.compile(r"(?<=;) (?=(?:[A-Z][a-z]?\.[ -]*){1,4}[^\W\d])")
+_NEXT_WORK = re.compile(  # "J. Doe," is a person, but "J. Math." is a journal
+    r"(?<=;) (?=(?:[A-Z][a-z]?\.[ -]?){1,4}(?:[a-z]{2,3} ){0,2}[\w'-]{2,30}(?:,| and | & | et al))"
+)
 _DASHES = str.maketrans("‐‑‒–—−~", "------ ", "{}$\\")
 
 
 def works(entry: str) -> list[str]:
     """An entry's parts, where it lists several works with their authors: "A. Ash...; B. Birch"."""
+    if " " not in entry:
+        return [entry[:MAX_TEXT]] if entry else []
     parts = [""]
-    for part in _NEXT_WORK.split(" ".join(entry[:MAX_TEXT].split())) if ";" in entry else [entry]:
+    for part in _NEXT_WORK.split(" ".join(entry[:MAX_TEXT].split())):
         if not re.search(r"\d\d", parts[-1]) or not re.search(r"\d\d", part):
             part = f"{parts.pop()} {part}"
         parts.append(part.strip()[:MAX_TEXT])

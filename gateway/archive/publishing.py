@@ -47,7 +47,10 @@ def reserve(db: Db, id: str, submitted: int, *, imported: bool) -> int:
 def add_version(
     db: Db, store: FileStore, paper: Paper, content: Content, now: int, *, dated: int | None = None
 ) -> Paper:
-    _unindex(db, papers.by_key(db, paper.key))
+    current = papers.by_key(db, paper.key)
+    _unindex(db, current)
+    if content.text and content.files != current.files:  # a new text may cite nothing
+        references.set_bibliography(db, current, ())
     dated = now if dated is None else dated
     return put_version(db, store, paper.key, paper.latest + 1, content, now, dated)
 

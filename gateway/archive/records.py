@@ -7,6 +7,7 @@ import re
 import tarfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import chain
@@ -21,12 +22,13 @@ from gateway.documents.spelling import split_authors
 from gateway.errors import Problem
 from gateway.taxonomy import arxiv_categories, arxiv_names, group_of
 
-__all__ = ["Fault", "Record", "read"]
+__all__ = ["Fault", "Record", "expected", "read"]
 
 _DECODER = json.JSONDecoder(strict=False)  # allows a raw tab or line break inside a string
 _BETWEEN = re.compile(r"[\s\[\],\ufeff]*")
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
 _NEXT_ABS = re.compile(r"^(?=-{20,} *\n\s*\\\\ *$)|(?<!-\n)^(?=\\\\ *\n(?:Paper|arXiv):)", re.M)
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError)
 _NOT_UTF8 = "it is not UTF-8; save the file with that encoding"
 
 
@@ -43,16 +45,29 @@ class Fault:
 
 def read(path: Path) -> Iterator[Record | Fault]:
     """Each record of a file, gzipped or not. A bad one does not stop the rest."""
+    try:
+        with _opened(path) as stream:
+            tar = stream.peek(512)[257:262] == b"ustar"
+            yield from (_bundle if tar else _text)(stream, str(path))
+    except _DAMAGE as error:
+        yield Fault(str(path), f"the file is damaged or cut short ({error})")
+
+
+def expected(path: Path) -> int:
+    """About how many records a file holds, for a progress bar. A pipe cannot be read twice."""
+    count = 0
+    if path.is_file():
+        with suppress(*_DAMAGE), _opened(path) as stream:
+            for line in stream:
+                count += line.startswith((b"{", b"Paper:", b"arXiv:", b"  {"))
+    return count
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedReader]:
     with path.open("rb") as file:
         zipped = file.peek(2)[:2] == b"\x1f\x8b"
-        stream = io.BufferedReader(gzip.GzipFile(fileobj=file)) if zipped else file
-        try:
-            if stream.peek(512)[257:262] == b"ustar":
-                yield from _bundle(stream, str(path))
-            else:
-                yield from _text(stream, str(path))
-        except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError) as error:
-            yield Fault(str(path), f"the file is damaged or cut short ({error})")
+        yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if zipped else file
 
 
 def _bundle(stream: IO[bytes], name: str) -> Iterator[Record | Fault]:

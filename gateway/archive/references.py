@@ -172,4 +172,5 @@ def _clear(db: Db, paper: Paper) -> None:
 
 
 def _count(db: Db, step: int) -> None:
-    db.execute("UPDATE ref_total SET total = total + ?", (step,))
+    # Without the WHERE, SQLite opens a savepoint, and that makes FTS5 write out its buffer.
+    db.execute("UPDATE ref_total SET total = total + ? WHERE rowid = 1", (step,))

@@ -11,6 +11,8 @@ from typing import IO
 import click
 
 from gateway.archive import export as exporting
+from gateway.archive.intake import Intake
+from gateway.archive.records import expected
 from gateway.archive.transfer import Importer
 from gateway.cli import context
 from gateway.cli.references import confined_reader
@@ -40,9 +42,10 @@ def import_(files: tuple[Path, ...]) -> None:
             return reading.text, reading.bibliography
 
         db.execute("PRAGMA cache_size = -100000")  # kB
-        importer = Importer(db, site.files, site.settings, reader, context.now)
+        importer = Importer(db, Intake(site.files, site.settings, reader), context.now)
         sources = [source for path in files for source in _sources(path)]
-        for outcome in context.progress(importer.run(sources), "Importing"):
+        total = sum(map(expected, sources)) or None
+        for outcome in context.progress(importer.run(sources), "Importing", total):
             counts[outcome.kind] += 1
             if outcome.note:
                 click.echo(f"{outcome.note} ({outcome.kind})", file=sys.stderr)

@@ -34,9 +34,10 @@ CREATE TABLE wanted_marks (
     PRIMARY KEY (mark, citing, position)
 ) WITHOUT ROWID;
 
--- Hashes of the record that was last imported for a paper, and of the paper as that left it.
+-- Hashes of the record that was last imported for a paper, and of what that left behind.
 CREATE TABLE imports (
     paper INTEGER PRIMARY KEY REFERENCES papers,
     record INTEGER NOT NULL,
-    result INTEGER NOT NULL
+    state INTEGER NOT NULL,
+    owners INTEGER NOT NULL
 );

@@ -1,0 +1,57 @@
+"""Precision and recall of resolved references: python benchmarks/references.py DATA [--errors]
+
+The rules are developed on the even-numbered bibliographies, so only their errors are shown.
+"""
+
+import gzip
+import json
+import sys
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gateway.archive import papers, references
+from gateway.archive.intake import Intake
+from gateway.archive.transfer import Importer
+from gateway.config import Settings
+from gateway.documents.reading import read
+from gateway.site import Site
+from gateway.store.database import connect
+
+
+def measure(db, data, show_errors):
+    halves = {"development": Counter(), "held out": Counter()}
+    with gzip.open(data / "hep-th" / "bibliographies.jsonl.gz") as lines:
+        for number, sample in enumerate(map(json.loads, lines)):
+            entries = read([("paper.bbl", sample["bibliography"].encode())]).bibliography
+            resolved = references.resolve(db, entries, "preprint")
+            found = {papers.by_key(db, r.cited).id: r.text for r in resolved if r.cited}
+            true = set(sample["references"])
+            halves["held out" if number % 2 else "development"].update(
+                papers=1, found=len(found), true=len(true), right=len(true & found.keys())
+            )
+            if show_errors and not number % 2:
+                for id in sorted(true ^ found.keys()):
+                    cited = papers.by_id(db, id)
+                    about = (id, cited.authors, cited.title, cited.journal_ref)
+                    print("missed" if id in true else "extra", sample["id"], *about, sep=" | ")
+                    print("   ", found.get(id, ""))
+    for name, n in (halves | {"all": sum(halves.values(), Counter())}).items():
+        print(
+            f"{name:12} {n['papers']} bibliographies, {n['true']} citations:"
+            f" precision {n['right'] / n['found']:.4f}, recall {n['right'] / n['true']:.4f}"
+        )
+
+
+def main(data):
+    with TemporaryDirectory() as folder:
+        site = Site.open(Settings.model_validate({}, context=Path(folder)))
+        with closing(connect(site.settings.database)) as db:
+            importer = Importer(db, Intake(site.files, site.settings, lambda _: ("", ())), int)
+            print(Counter(o.kind for o in importer.run([data / "hep-th" / "papers.jsonl.gz"])))
+            measure(db, data, "--errors" in sys.argv)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
