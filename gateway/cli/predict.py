@@ -33,7 +33,7 @@ def predict(file: Path) -> None:
         return
     prediction = model.predict(features, features.counted, features.uncounted)
     click.echo(f"Fitted on {len(features.counted):,} records: {prediction}.", err=True)
-    for row in features.uncounted:
+    for row in features.uncounted.tolist():
         downloads, low, high = prediction.of(row)
         line = {"id": records[row].id, "downloads": downloads, "low": low, "high": high}
         click.echo(json.dumps(line))

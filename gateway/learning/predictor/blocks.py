@@ -89,7 +89,7 @@ def _centred(values: Values) -> Values:
 def _dates(cases: Sequence[Case]) -> Values:
     """In days. A paper with no date is taken to be as new as the newest."""
     newest = max((case.date for case in cases if case.date is not None), default=0)
-    return np.array([newest if case.date is None else case.date for case in cases]) / DAY
+    return np.array([(newest if case.date is None else case.date) / DAY for case in cases])
 
 
 def _steps(cases: Sequence[Case]) -> Matrix:
@@ -108,9 +108,19 @@ def _out_links(cases: Sequence[Case]) -> Matrix:
     return indicators(lambda case: ids.intersection(case.references))(cases)
 
 
+def _names(names: Iterable[str]) -> list[str]:
+    """In one spelling, whatever their case, accents and punctuation."""
+    return [" ".join(words(name)) for name in names]
+
+
 def _journal(case: Case) -> str:
     """Its letters: Phys.Lett. B346 (1995) 262 gives physlettb. Having none is a journal too."""
     return re.sub(r"\d", "", "".join(words(case.journal_ref)))
+
+
+def _issue(case: Case) -> list[str]:
+    """Papers that came out together share their luck, such as a holiday or a conference."""
+    return [f"{(case.date or 0) // DAY} {_journal(case)} {_names(case.categories[:1])}"]
 
 
 def _letter_runs(case: Case) -> Terms:
@@ -121,7 +131,7 @@ def _letter_runs(case: Case) -> Terms:
 BLOCKS: dict[str, Block] = {
     # Brank and Leskovec's
     "abstract": weighed(lambda c: terms(f"{c.title} {c.abstract}", bigrams=False), 1),
-    "author": indicators(lambda c: (" ".join(words(author)) for author in c.authors)),
+    "author": indicators(lambda c: _names(c.authors)),
     "in-degree": number(lambda c: len(c.cited_by)),
     "in-links": indicators(lambda c: c.cited_by),
     "out-links": _out_links,
@@ -134,8 +144,8 @@ BLOCKS: dict[str, Block] = {
     "title": weighed(lambda c: terms(c.title, keep_stop_words=True)),
     "title letters": weighed(_letter_runs),
     "references": weighed(lambda c: tags(c.references)),
-    "category": indicators(lambda c: c.categories),
-    "issue": indicators(lambda c: [f"{(c.date or 0) // DAY} {_journal(c)} {c.categories[:1]}"]),
+    "category": indicators(lambda c: _names(c.categories)),
+    "issue": indicators(_issue),
     "date steps": _steps,
     "log in-degree": number(lambda c: log1p(len(c.cited_by))),
     "root in-degree": number(lambda c: sqrt(len(c.cited_by))),

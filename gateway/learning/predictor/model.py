@@ -14,6 +14,7 @@ from gateway.learning.predictor.representations import FIRST, LATER, Representat
 Split = tuple[Rows, Rows]  # rows to train on, and rows held out
 
 FEWEST = 10  # counted papers that `predict` can work from
+NARROWEST = 0.05  # a range's least reach each way, as a share: the fit itself is no more exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,5 +109,6 @@ def _range(features: Features, held: Rows, trial: Values, to_come: Values) -> tu
     size = PoissonRegressor(alpha=5 / len(held)).fit(known, np.abs(misses) + 1e-3).predict
     ends = np.quantile(misses / size(known), [0.1, 0.9], method="weibull")
     sizes = size(np.clip(every, known.min(axis=0), known.max(axis=0)))
-    low, high = np.expm1(np.log1p(to_come) + ends[:, None] * sizes).round(6)
+    down, up = np.minimum(ends[0] * sizes, -NARROWEST), np.maximum(ends[1] * sizes, NARROWEST)
+    low, high = np.expm1(np.log1p(to_come) + np.array([down, up])).round(6)
     return np.ceil(low), np.floor(high)  # the whole numbers within it, and no more
