@@ -1,0 +1,50 @@
+"""Spot text that is no research paper, or that is outside the archive's subjects."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from gateway.learning import text
+from gateway.learning.starter import Opinion
+from gateway.learning.subject_model import Article
+
+_TALK = 4  # points of talk, less those of scholarship, that a paper may have
+_BELONGING = 0.06
+_RESEMBLANCE = 0.03  # a cosine with a description that vouches for unfamiliar words
+
+
+def screen(article: Article, opinion: Opinion) -> str | None:
+    """Give the reason to show a paper to a moderator, if there is one."""
+    chatty, plain, scholarly = _registers()
+    words = set(text.words(article.prose))
+    stems = set(_stems(article.prose))
+    moves = len(stems & scholarly)
+    # Plain words alone are only plain style.
+    remarks = len(words & chatty)
+    if 3 * remarks + len(words & plain) * (1 if remarks else 1 / 3) - moves > _TALK:
+        return "not_research"
+
+    if opinion.resemblance < _RESEMBLANCE:
+        # A few lines may do without the moves of a paper, if their words are at least known.
+        gibberish = not moves and opinion.known_words < 0.6
+        aimless = moves < (len(words) - 25) / 20 and opinion.known_phrases < 0.3
+        if gibberish or aimless:
+            return "not_research"
+    return "off_subject" if opinion.belonging < _BELONGING else None
+
+
+def _stems(prose: str) -> list[int]:
+    return np.unique(text.terms(prose, bigrams=False, keep_stop_words=True)).tolist()
+
+
+@cache
+def _registers() -> tuple[set[str], set[str], set[int]]:
+    with (Path(__file__).parent / "data" / "starter-registers.toml").open("rb") as file:
+        lists = tomllib.load(file)
+    return (
+        set(lists["chatty"].split()),
+        set(lists["plain"].split()),
+        set(_stems(lists["scholarly"])),
+    )
