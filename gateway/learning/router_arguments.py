@@ -7,37 +7,57 @@ from datetime import UTC, datetime, timedelta
 from gateway.learning.router_reading import Clause
 from gateway.learning.text import STOP_WORDS, words
 
-# fmt: off
-_MONTHS = ["january", "february", "march", "april", "may", "june", "july", "august", "september",
-           "october", "november", "december"]
-# fmt: on
-_MONTH = re.compile(rf"\b(?:in|for|from|of|during) ({'|'.join(_MONTHS)})\b(?:,? \d\d(\d\d))?", re.I)
+_MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
+_MONTH = re.compile(rf"\b(?:in|for|from|of|during) ({_MONTHS})\b(?:,? \d\d(\d\d))?")
 _HELP_TOPICS = {
+    "categories": r"categories|subjects|subject areas",
+    "cross": r"cross.?list",
+    "published": r"\bdoi\b|journal ref|published in",
+    "refs": r"references|does \S+ cite",
+    "cites": r"\bcit(?:e|ing)",
+    "similar": r"similar|papers (?:like|related)",
+    "forget": r"forget me|erase|my (?:\w+ )?(?:data|account)",
     "replace": r"replac|revis|(?:new|corrected|updated|second) version|update",
+    "cancel": r"unsubscri",
     "withdraw": r"withdraw|retract",
     "subscribe": r"\bsubscri",
-    "put": r"submi|upload|deposit|\bput\b",
+    "put": r"submi|upload|deposit|publish|\bpost|\bput\b|send you",
     "find": r"search|\bfind command",
     "get": r"download|\bget (?:a paper|papers|command)",
 }
 _REASON = re.compile(
     r"\b(?:because(?: of)?|since|as(?= the| it| we)|due to|reason(?: is)?:?) ", re.I
 )
+# A wish to stop mail is met unconfirmed, so its opposite must never pass for it.
+_DENIAL = re.compile(
+    r"(?<!you )\b(?:d(?:o|id)(?: not|n['’]?t)|never|not(?= to)) "
+    r"(?:(?:want|wish|mean|ask|you|to) ){0,3}"
+    r"(?:unsubscribe|stop|cancel|remove|withdraw|delete|take)\b",
+    re.I,
+)
 _TOPIC = re.compile(
     r"\b(?:(?<!me )on|about|regarding|concerning|mention\w*|discuss\w*|containing|related to"
     r"|deal\w* with|(?:en)?titled|called|interested in)(?: the (?:topic|subject)(?: of)?)? ",
     re.I,
 )
+_FAULT = (
+    "error|mistake|wrong|false|incorrect|flaw|gap|bug|invalid|counterexample|supersed|duplicate"
+    "|twice|co-?author|journal|publisher|proof|result|data"
+)
 _TITLE = r"(?i:(?:dr|prof|professor)\.? )?"
 _NAME = r"(?:(?:[^\W\da-z][\w.'’-]*|van|von|der|de) ){0,3}[^\W\da-z][\w'’-]+"
 _AUTHOR = re.compile(
     rf"\b(?i:by|author:?|(?:works?|papers|publications|articles|anything) (?:of|from)|has|did) "
-    rf"{_TITLE}({_NAME})|\b([^\W\da-z][\w-]+)['’]s (?=(?:\w+ )?(?:paper|preprint|work|publ|art))"
+    rf"{_TITLE}({_NAME}(?: and {_NAME})?)"
+    r"|\b([^\W\da-z][\w-]+)['’]s (?=(?:\w+ )?(?:paper|preprint|work|publ|art))"
     r"|\bby ([a-z]+(?: [a-z]+)??)(?= on | about | please|\W*$)"
 )
 _YEAR = re.compile(r"\b(?:published )?(?:in|from) ((?:19|20)\d\d)\b")
+# A search finds only papers with all of its words, so the sentence's tail must go.
 _AFTERTHOUGHT = re.compile(
-    r"(?:, (?:I|if|which|thank)| for (?:my|a|our|me)| in the (?:ti|ab|ar)).*"
+    r"(?:[,(]| - | (?:I|you|that|which|if|when|because)\b| and (?:would|need|want|could|send) "
+    r"| for (?:my|a|our|me)\b| in (?:the|your) (?:title|abstract|archive|collection|database)"
+    r"| (?:please|pls|plz|thanks|thx|recently|lately|these days|from now on)\b).*"
 )
 
 
@@ -53,7 +73,9 @@ def arguments(
     `asking` holds the words that searches are asked in, as against the words searched for.
     """
     text = " ".join(clause.text for clause in clauses)
-    categories = next((c.categories for c in clauses if c.categories), ())
+    categories = [code for c in clauses if "xcategory" in c.masked for code in c.categories]
+    if command in ("cancel", "withdraw") and _DENIAL.search(text):
+        return None
     match command:
         case "get":
             form = _form(text)
@@ -65,14 +87,18 @@ def arguments(
         case "list":
             period = _period(text, now)
             form = ".abs" if _says(r"(?<!no )(?<!without )abstracts", text) else ""
-            return period and " ".join([period + form, *categories[:1]])
+            return period and " ".join([period + form, *[*clauses[0].categories, *categories][:1]])
         case "subscribe":
             return _interests(clauses, asking)
         case "cancel":
             return _unwanted(clauses)
         case "stats":
-            mine = ["mine"] if _says(r"(?:my|our|mine)\b", text) else []
-            return next(iter([*ids, *clauses[0].categories, *mine, *categories]), "")
+            mine = (
+                ["mine"]
+                if _says(r"mine\b|(?:my|our) (?:\w+ )?(?:paper|pre|art|work|s[tu]|down|num)", text)
+                else []
+            )
+            return next(iter([*ids, *mine, *reversed(categories)]), "")
         case "withdraw":
             named = clauses[0].ids or ids
             return f"{named[0]} {_reason(clauses)}".strip() if len(set(named)) == 1 else None
@@ -92,13 +118,13 @@ def _form(text: str) -> str:
         return ".bib"
     brief = r"abstract|summary|who wrote|authors of|title of|what is \S+ about"
     only = r"(?:only|just) (?:\w+ ){0,3}(?:abstract|summary)|abstract only"
-    whole = _says("pdf|full|whole|complete|rest|copy", text)
+    whole = _says(r"pdf|full|whole|complete|rest|copy|\S+ and (?:also )?the abstract", text)
     return ".abs" if _says(only, text) or (_says(brief, text) and not whole) else ""
 
 
 def _period(text: str, now: int | None) -> str | None:
-    month = _MONTH.search(text)
-    number = _MONTHS.index(month[1].casefold()) + 1 if month else 0
+    month = _MONTH.search(text.lower())
+    number = _MONTHS.split("|").index(month[1]) + 1 if month else 0
     if month and month[2]:
         return f"{month[2]}{number:02}"
     if not month and not _says("month", text):
@@ -111,13 +137,16 @@ def _period(text: str, now: int | None) -> str | None:
     return f"{day - timedelta(days=day.day * _says('(?:last|previous) month', text)):%y%m}"
 
 
-def _interests(clauses: Sequence[Clause], asking: frozenset[str]) -> str:
+def _interests(clauses: Sequence[Clause], asking: frozenset[str]) -> str | None:
     """Categories; failing those, an author or a topic to watch."""
-    codes = [code for clause in clauses for code in clause.categories]
+    if _says("except|apart from|instead|other than", clauses[0].text):
+        return None
+    named = [clauses[0], *(c for c in clauses if "xcategory" in c.masked)]
+    codes = [code for c in named if not re.match(r"not\b", c.text) for code in c.categories]
     if codes:
         return " ".join(dict.fromkeys(codes))
     if author := _AUTHOR.search(clauses[0].text):
-        return _author(author)
+        return _authors(author)[0]
     topic = _TOPIC.split(clauses[0].text)[1:]
     if not topic or _says("list|mail|digest|distribution|basis|newsletter", topic[-1]):
         return ""
@@ -125,10 +154,10 @@ def _interests(clauses: Sequence[Clause], asking: frozenset[str]) -> str:
     return query and f"find:{query}"
 
 
-def _unwanted(clauses: Sequence[Clause]) -> str:
-    if _says("report|statistic|stats|figures", clauses[0].text) and not _says(
-        "report (?:you|this)", clauses[0].text
-    ):
+def _unwanted(clauses: Sequence[Clause]) -> str | None:
+    if _says("except|apart from|other than", clauses[0].text):
+        return None
+    if _says("reports|(?:monthly|usage) report|statistics (?:e?mail|about)|stats", clauses[0].text):
         return "reports"
     # Away from the request, "I have left physics" names no subscription, but a code does.
     written = [
@@ -143,27 +172,24 @@ def _unwanted(clauses: Sequence[Clause]) -> str:
 def _reason(clauses: Sequence[Clause]) -> str:
     stated = [part for clause in clauses for part in _REASON.split(clause.text, 1)[1:]]
     after_id = re.findall(r"\d[,:] (\w+ \w+ \w.*)", clauses[0].text)
-    others = [clause.text for clause in clauses[1:] if not clause.ids and " " in clause.text]
-    return next(iter(stated + after_id or sorted(others, key=len, reverse=True)), "").rstrip(".?!;")
+    others = [c.text for c in clauses[1:] if _says(_FAULT, c.text)]
+    return next(iter(stated + after_id + others), "").rstrip(".?!;")
 
 
-def _author(found: re.Match[str]) -> str:
-    """The surname alone, since papers often give only initials."""
-    return "author:" + next(filter(None, found.groups())).split()[-1]
+def _authors(found: re.Match[str]) -> list[str]:
+    """Surnames alone, since papers often give only initials."""
+    names = next(filter(None, found.groups())).split(" and ")
+    return [f"author:{name.split()[-1]}" for name in names]
 
 
 def _query(text: str, asking: frozenset[str]) -> str:
     phrases = [f'"{phrase}"' for phrase in re.findall(r'["“]([^"“”]+)["”]', text)]
     text = re.sub(r'["“][^"“”]+["”]', "", text)
-    fields = [_author(found) for found in _AUTHOR.finditer(text)]
+    fields = [author for found in _AUTHOR.finditer(text) for author in _authors(found)]
     fields += [f"year:{year}" for year in _YEAR.findall(text)]
     *before, topic = _TOPIC.split(_YEAR.sub("", _AUTHOR.sub("", text)), 1)
-    kept = [
-        word
-        for word in re.findall(r"\w[\w'’+/-]*", _AFTERTHOUGHT.sub("", topic) if before else topic)
-        if not STOP_WORDS.issuperset(words(word))
-        and word.lower() not in ("please", "pls", "thanks")
-    ]
+    found = re.findall(r"\w[\w'’+/-]*", _AFTERTHOUGHT.sub("", topic) if before else topic)
+    kept = [word for word in found if not STOP_WORDS.issuperset(words(word))]
     # After "about", even "information" is a search word. Elsewhere, trim the asking off both ends.
     content = [n for n, word in enumerate(kept) if not asking.issuperset(words(word))]
     if not content:

@@ -13,7 +13,7 @@ from gateway.learning.linear import Linear
 from gateway.learning.patterns import DATA, Sections, worded
 from gateway.learning.router import Router, features
 from gateway.learning.router_reading import read
-from gateway.learning.text import Vocabulary, words
+from gateway.learning.text import STOP_WORDS, Vocabulary, words
 from gateway.taxonomy import arxiv_names
 
 TRAINING = DATA / "requests.txt"
@@ -90,5 +90,7 @@ def fit(written: Sections) -> Router:
         weights[attached, svm.classes_], bias[attached, svm.classes_] = svm.coef_, svm.intercept_
     weights[abs(weights) < SMALLEST_WEIGHT] = 0
     linear = Linear.from_dense(np.concatenate(weights), bias.ravel())
-    asking = words(" ".join([*written["find"], *written["<greeting>"], *written["<subject>"]]))
+    courtesies = [*written["<greeting>"], *written["<subject>"], "pls plz thx thanks"]
+    asking = set(words(" ".join([*written["find"], *courtesies])))
+    asking -= set(words(" ".join(written["<topic>"]))) - STOP_WORDS
     return Router(commands.tolist(), vocabularies, linear, known, frozenset(asking))

@@ -27,8 +27,9 @@ _ID = re.compile(
     rf"(?<![\w.])(?:{identifiers.ID_PATTERN})(?:v\d{{1,4}})?(?:\.abs|\.bib)?(?!\d)"
     r"|(?i:(?<=paper )|(?<=paper number )|(?<=preprint ))\d{1,3}(?![\w-]|\.\d)"
 )
-# "Statistics" and "Logic" are categories, but also words: alone, they need one of these before.
+# "Statistics" and "Logic" are categories, but also words: they are masked only after these.
 _LEADS = r"(?:in|to|for|on|of|from|under|and|about|add|follow|new|latest|recent)"
+_CODE_LIKE = r"(?-i:[a-z][a-z-]{1,12}\.[A-Z]{2})"  # a mistyped code must not mean "everything"
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ def read(subject: str, text: str, has_document: bool, categories: Mapping[str, s
     """Split a mail into clauses, without its greeting and signature."""
     text = "\n".join(" ".join(line.split()) for line in text[:READ_CHARACTERS].strip().splitlines())
     subject = " ".join(subject[:READ_CHARACTERS].split())
-    is_reply = bool(_REPLY.match(subject) and text)
+    is_reply = bool(_REPLY.match(subject))
     text = _SIGNATURE.sub("", _GREETING.sub("", text).strip())
     # The Subject of a reply is ours: it may say which paper is meant, but asks for nothing.
     parts = _BREAK.split(text if is_reply else f"{subject}\n\n{text}")
@@ -66,8 +67,9 @@ def _clause(text: str, pattern: re.Pattern[str], codes: Mapping[str, str]) -> Cl
     categories: list[str] = []
 
     def mask_category(found: re.Match[str]) -> str:
-        categories.extend(filter(None, [codes.get(found["name"].lower())]))
-        return f"{found['lead'] or ''}xcategory"
+        name = found["name"]
+        categories.append(codes.get(name.lower(), name))
+        return name if name.isalpha() and not found["lead"] else f"{found['lead'] or ''}xcategory"
 
     masked = text
     for found in reversed(list(_ID.finditer(text))):
@@ -85,9 +87,7 @@ def _spellings(categories: tuple[tuple[str, str], ...]) -> tuple[re.Pattern[str]
     """A pattern for the categories' codes and names, and the code that each spelling means."""
     codes = {name.lower(): code for code, name in reversed(categories) if name}
     codes |= {code.lower(): code for code, _ in categories}
-    longest_first = sorted(codes, key=len, reverse=True)
-    plain = "|".join(word for word in longest_first if word.isalpha()) or "(?!)"
-    marked = "|".join(re.escape(word) for word in longest_first if not word.isalpha()) or "(?!)"
-    name = rf"(?P<name>{marked}|(?(lead)(?:{plain})|(?!)))"
-    start = r"(?<![\w.@/-])(?<!department )(?<!institute )(?<!school )"
-    return re.compile(rf"{start}(?P<lead>{_LEADS} )?{name}(?![\w@/-]|\.\w)", re.I), codes
+    names = "|".join([*map(re.escape, sorted(codes, key=len, reverse=True)), _CODE_LIKE])
+    start = r"(?<![\w.@/-])(?<!department of )(?<!institute of )(?<!school of )(?<!left )"
+    lead = rf"(?P<lead>\b{_LEADS} )?"
+    return re.compile(rf"{lead}{start}(?P<name>{names})(?![\w@/-]|\.\w)", re.I), codes
