@@ -1,4 +1,4 @@
-"""Turns a letter into MIME, ten times quicker than `email` does.
+"""Turns a letter into MIME, without the cost of `email`'s object model.
 
 What is made is ready for the wire: it has CRLF line ends, and no line starts with a dot. Stored
 files are only pointed at, and `stream` reads them as the mail goes out.
@@ -26,6 +26,7 @@ _LINE = 57  # bytes in a line of base64, which takes 78
 _BLOCK = _LINE * 4096
 _SEVEN_BIT = bytes([9, 10, *range(32, 127)])
 _FIELD_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
+_LEADING_DOTS = re.compile(rb"\n(\.+)")
 _BOUNDARY = "=_"  # occurs in neither base64 nor quoted-printable
 
 
@@ -97,7 +98,8 @@ def room(reply_bytes: int, names: Iterable[str] = ()) -> int:
 def excerpt(text: str) -> bytes:
     """Whole lines of text as quoted-printable. Such pieces can be joined in any order."""
     lines = b"\n" + binascii.b2a_qp(_lines(text))
-    return lines.replace(b"\n.", b"\n=2E=\n")[1:].replace(b"\n", b"\r\n")
+    lines = _LEADING_DOTS.sub(lambda dots: b"\n" + b"=2E=\n" * len(dots[1]), lines)
+    return lines[1:].replace(b"\n", b"\r\n")
 
 
 def draft(letter: Letter, sender: str, date: str) -> Draft:

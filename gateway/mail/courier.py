@@ -183,7 +183,7 @@ class Courier:
         finally:
             self._idle.append(line)
             self._last_used = time.monotonic()
-            self._carrying.discard(asyncio.current_task())  # type: ignore[arg-type]
+            self._carrying.discard(asyncio.current_task())
             if self._deadline is not None:
                 self.wake()
         self._dispatch()

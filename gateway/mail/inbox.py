@@ -137,9 +137,10 @@ class Inbox:
         """Offer the message again after 1, 2, 4... seconds, even if nothing can be written."""
         again = replace(received, attempts=received.attempts + 1)
         with suppress(sqlite3.Error):
-            query = "UPDATE inbox SET attempts = ? WHERE id = ?"
-            counted = self._database.write(lambda db: db.execute(query, (again.attempts, again.id)))
-            if not (await counted).rowcount:
+            query = "UPDATE inbox SET attempts = ? WHERE id = ? RETURNING id"
+            if not await self._database.write(
+                lambda db: column(db, query, again.attempts, again.id)
+            ):
                 return
         if len(self._at_hand) < _IN_MEMORY:
             self._at_hand[again.id] = again

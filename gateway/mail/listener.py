@@ -181,5 +181,6 @@ class Listener:
         adding = self.inbox.add(spool, int(self._clock()), peer.trusted, sender, unique)
         task = asyncio.create_task(adding)
         self._storing.add(task)
-        task.add_done_callback(lambda _: (self._storing.remove(task), spool.discard()))
+        task.add_done_callback(self._storing.remove)
+        task.add_done_callback(lambda _: spool.discard())
         return task

@@ -3,7 +3,7 @@
 import hmac
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from email.utils import formatdate
 from functools import lru_cache
@@ -125,7 +125,7 @@ def _date(now: int) -> str:
     return formatdate(now).replace("-0000", "+0000")
 
 
-def _json(splices: list[tuple[object, ...]]) -> str:
+def _json(splices: Sequence[object]) -> str:
     return json.dumps(splices, separators=(",", ":")) if splices else ""
 
 

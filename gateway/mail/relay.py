@@ -182,7 +182,7 @@ class Connection:
         await self._writer.drain()
 
     async def _reply(self) -> str:
-        texts = []
+        texts: list[bytes] = []
         with suppress(ValueError):  # an endless line
             while (
                 len(texts) < _LONGEST_REPLY
@@ -230,7 +230,7 @@ class Maildir:
 async def check(settings: Settings) -> str:
     """Connect, secure and log in, but send nothing. Says what it found, or raises OperatorError."""
     if (relay := settings.relay) is None:
-        return f"no relay: mail is written to {settings.archive.data_dir / 'sent'}"
+        return f"no relay: mail goes to the Maildir {settings.archive.data_dir / 'sent'}"
     connection = Connection(settings, relay)
     try:
         await connection.open()
@@ -269,6 +269,9 @@ def _password(relay: Relay) -> str:
     if path is None:
         raise OperatorError("set relay.password_file, or the systemd credential relay-password")
     try:
-        return path.read_text(encoding="utf-8-sig").strip("\r\n")
+        password = path.read_text(encoding="utf-8-sig").strip()
     except UnicodeDecodeError:
         raise OperatorError(f"{path} is not UTF-8; save the file as UTF-8") from None
+    if not password or not password.isprintable():
+        raise OperatorError(f"{path} should hold the password alone, on one line")
+    return password

@@ -142,7 +142,7 @@ class Session(SMTP):
         return "454 4.7.0 No TLS" if isinstance(error, TLSSetupException) else _deferral(error)
 
     def _getaddr(self, arg: str) -> tuple[str | None, str | None]:
-        if plain := _PLAIN_PATH.fullmatch(arg):  # the full parser takes 30 times as long
+        if plain := _PLAIN_PATH.fullmatch(arg):  # the full parser is slow
             return plain[1], plain[2]
         try:
             return super()._getaddr(arg)

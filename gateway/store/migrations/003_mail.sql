@@ -27,6 +27,7 @@ CREATE TABLE letters (
     bounce TEXT
 );
 CREATE INDEX letters_refused ON letters (id) WHERE refusal IS NOT NULL;
+CREATE INDEX letters_troubled ON letters (id) WHERE failed IS NOT NULL OR bounced IS NOT NULL;
 
 -- The letters that the relay has not taken.
 CREATE TABLE outbox (
