@@ -7,7 +7,7 @@ from typing import NamedTuple
 from PIL import Image, ImageDraw, ImageFont
 
 # Twice the size at which it is shown on a desktop, with type that is still legible on a phone.
-WIDTH, HEIGHT, TOP, BASE, TYPE = 1104, 380, 22, 326, 30
+WIDTH, HEIGHT, TOP, BASE, TYPE = 1104, 380, 22, 324, 32
 STRONG, FAINT, GRID, INK = "#1f5f8b", "#bccfdc", "#e6e9ec", "#5f6b76"
 
 

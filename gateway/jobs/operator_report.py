@@ -70,6 +70,7 @@ def _use(
 
 
 def _upkeep(job: Run, period: Period) -> dict[str, Any]:
+    kept = job.now - outbox.RETENTION  # older letters have left no record
     filed, refiled = job.db.execute(
         """SELECT count(*), total(corrected) FROM papers
            WHERE submitted >= ? AND submitted < ? AND NOT imported""",
@@ -80,7 +81,8 @@ def _upkeep(job: Run, period: Period) -> dict[str, Any]:
         "filed": filed,
         "refiled": int(refiled),
         "held": moderation.waiting(job.db),
-        "trouble": outbox.trouble(job.db, *period),
+        "trouble": outbox.trouble(job.db, max(period.since, kept), period.until),
+        "kept_days": outbox.RETENTION // DAY if kept > period.since else 0,
     }
 
 

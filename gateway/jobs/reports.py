@@ -21,7 +21,7 @@ def run(job: Run) -> str:
     sent = [f"the {unit}ly report" for unit in ("week", "year") if _operators_if_due(job, unit)]
     if authors := _authors_if_due(job):
         sent.append(plural(authors, "author's report", "authors' reports"))
-    return f"sent {' and '.join(sent)}" if sent else "no report is due"
+    return f"sent {', '.join(sent)}" if sent else "no report is due"
 
 
 def _last_whole(job: Run, unit: str) -> Period:
