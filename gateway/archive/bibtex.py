@@ -2,7 +2,6 @@
 
 import re
 from datetime import UTC, datetime
-from urllib.parse import quote
 
 from gateway.archive.papers import Paper
 from gateway.config import Settings
@@ -10,10 +9,13 @@ from gateway.documents.spelling import untex
 from gateway.identifiers import ID_PATTERN
 
 # The commands that pass. TeX has too many ways to read, write and redefine to list the others.
-_SYMBOLS = """
+_GREEK = """
     alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi
     varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda
-    Xi Pi Sigma Upsilon Phi Psi Omega ell hbar infty partial nabla aleph wp Re Im prime dagger
+    Xi Pi Sigma Upsilon Phi Psi Omega
+"""
+_SYMBOLS = """
+    ell hbar infty partial nabla aleph wp Re Im prime dagger
     times otimes oplus odot cdot circ ast star bullet wedge vee cap cup pm mp setminus ltimes rtimes
     le leq ge geq ne neq ll gg sim simeq approx equiv cong propto lesssim gtrsim in subset subseteq
     supset perp parallel mid to rightarrow leftarrow leftrightarrow longrightarrow Rightarrow mapsto
@@ -24,7 +26,8 @@ _SYMBOLS = """
 """
 _STYLES = "rm bf it sf tt em sl sc emph textbf textit textrm textsc textsf texttt TeX LaTeX"
 _IN_TEXT = frozenset(_STYLES.split())
-_IN_MATHS = _IN_TEXT | frozenset(_SYMBOLS.split())
+_LETTERS = frozenset(_GREEK.split())
+_IN_MATHS = _IN_TEXT | _LETTERS | {*_SYMBOLS.split(), *",;!| {}%&#_$"}
 
 _MATHS = re.compile(r"(?<!\\)\$((?:[^$\\]|\\.)++)\$(?!\d)")
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|\^{2,}|.")  # ^^5c is a backslash to TeX
@@ -34,7 +37,8 @@ _ESCAPES = {c: f"\\{c}" for c in "%&#_$"} | {
     "{": r"\textbraceleft{}",  # BibTeX counts \{ as a brace
     "}": r"\textbraceright{}",
 }
-_GROUP = re.compile(r"(?i)\b(?:collaborations?|consortium|team|group|project|and)\b|,")
+_GROUP = re.compile(r"(?i)\b(?:collaborations?|consortium|team|group|project|and)\b")
+_PERSON = re.compile(r"[\w'’][^,]*(?:, ?\w[^,]*)?(?<=[\w.])")
 _JUNIOR = re.compile(r"(.+?) ((?:[a-z]+ )*[^\s,]+),? (Jr\.?|Sr\.?|II|III|IV)")
 
 
@@ -42,7 +46,6 @@ def entry(paper: Paper, settings: Settings) -> str:
     at_arxiv = paper.imported and re.fullmatch(ID_PATTERN, paper.id)
     archive = "arXiv" if at_arxiv else "" if paper.imported else settings.archive.prefix
     cited_as = paper.cited_as(settings.archive.prefix)
-    base_url = settings.web.base_url.rstrip("/") if settings.web else ""
     fields = {
         "author": " and ".join(map(_name, paper.authors)),
         "title": f"{{{_tex(paper.title)}}}",  # the inner braces keep its capitals
@@ -52,7 +55,7 @@ def entry(paper: Paper, settings: Settings) -> str:
         "archivePrefix": archive,
         "primaryClass": _tex(paper.categories[0]) if paper.categories else "",
         "doi": _verbatim(paper.doi.partition(" ")[0]),
-        "url": base_url and f"{base_url}/abs/{_verbatim(paper.id)}",
+        "url": _verbatim(f"{settings.web.url}/abs/{paper.id}") if settings.web else "",
         "note": _tex(paper.journal_ref),
     }
     key = re.sub(r"[^A-Za-z0-9:./-]", "-", cited_as)
@@ -61,19 +64,21 @@ def entry(paper: Paper, settings: Settings) -> str:
 
 
 def _verbatim(text: str) -> str:
-    return quote(text, safe="/:;()<>+")
+    """Styles print these fields unescaped, so one that cannot stand as it is must be left out."""
+    return text if re.fullmatch(r"[\w./:;()<>\[\]+~-]+", text) else ""
 
 
 def _name(name: str) -> str:
     junior = _JUNIOR.fullmatch(name)
-    if junior and not _GROUP.search(junior[1]):
+    if junior and not _GROUP.search(name) and "," not in junior[1]:
         return ", ".join(_tex(junior[part]) for part in (2, 3, 1))
-    whole = _GROUP.search(name) or not re.fullmatch(r"[^\W\d_].*[\w.]", name) or name == "others"
-    return f"{{{_tex(name)}}}" if whole else _tex(name)
+    if _PERSON.fullmatch(name) and not _GROUP.search(name) and name != "others":
+        return _tex(re.sub(r"(?<=\.)(?=[^\W\d_])", " ", name))  # to BibTeX, A.Ash is one word
+    return f"{{{_tex(name)}}}"
 
 
 def _tex(text: str) -> str:
-    pieces = _MATHS.split(" ".join(untex(text).split()))
+    pieces = _MATHS.split("".join(filter(str.isprintable, " ".join(untex(text).split()))))
     return "".join(_maths(piece) if n % 2 else _words(piece) for n, piece in enumerate(pieces))
 
 
@@ -81,13 +86,12 @@ def _maths(source: str) -> str:
     """A formula as it is, if all of it is harmless; else spelled out as text."""
     tokens = _TOKEN.findall(source)
     harmless = all(
-        len(token) == 1 or (token[0] == "\\" and token[1:] in (*_IN_MATHS, *",;!| {}%&#_$"))
-        for token in tokens
+        len(token) == 1 or (token[0] == "\\" and token[1:] in _IN_MATHS) for token in tokens
     )
     if not harmless or not _balanced(tokens):
         return _words(f"${source}$")
-    braces = {r"\{": r"\lbrace ", r"\}": r"\rbrace "}
-    return "$" + "".join(f"\\{t}" if t in "%&#" else braces.get(t, t) for t in tokens) + "$"
+    escapes = {r"\{": r"\lbrace ", r"\}": r"\rbrace ", "%": r"\%", "&": r"\&", "#": r"\#"}
+    return "$" + "".join(escapes.get(token, token) for token in tokens) + "$"
 
 
 def _words(source: str) -> str:
@@ -97,7 +101,7 @@ def _words(source: str) -> str:
     for token in tokens:
         if token in grouping or (token[0] == "\\" and token[1:] in _IN_TEXT):
             written.append(token)
-        elif token[0] == "\\" and token[1:] in _IN_MATHS and token[1:] in _SYMBOLS.split()[:46]:
+        elif token[0] == "\\" and token[1:] in _LETTERS:
             written.append(f"${token}$")
         else:
             plain = token[1] if token[0] == "\\" and token[1:] in tuple("%&#_${} ") else token

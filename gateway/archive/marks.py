@@ -21,7 +21,9 @@ MAX_EFFORT = 1_500_000  # about 3,000 usual references
 
 _YYMM = r"\d\d(?:0[1-9]|1[0-2])"
 _PLAIN_ID = re.compile(rf"[a-z-]+/\d{{7}}|{_YYMM}\.\d{{4,5}}")
-_NEW_ID = re.compile(rf"(?:([\w.-]{{1,40}}): ?)?(?<![\d.])({_YYMM}\.\d{{4,5}})(?!\d)")
+_NEW_ID = re.compile(
+    rf"(?:(?<![\w.-])([\w.-]{{1,40}}):( ?))?(?<!\d)(?<!\d\.)({_YYMM}\.\d{{4,5}})(?!\d)"
+)
 _OLD_NUMBER = re.compile(rf"(?<!\d){_YYMM}\d{{3}}(?!\d)")
 _OLD_ARCHIVE = re.compile(r"([a-z]+(?: ?-+ ?[a-z]{2,4}|[ /_](?:th|ph|qc))?)(?:\.[a-z]{2})?\W{0,5}$")
 _DOI = re.compile(r"(?<![\d.])10\.\d{4,9}/[^\s\"{}]{1,200}")
@@ -97,10 +99,10 @@ def fits(paper: Metadata, text: str, mark: str) -> bool:
     if theirs and ours and not theirs & ours:
         return False
     # A volume may straddle a new year. Where volumes are months, only the year tells them apart.
-    slack = int(mark[1:].split()[0]) > 12
-    cited, printed = _YEAR.findall(plain)[:MAX_MARKS], _YEAR.findall(published)[:MAX_MARKS]
+    volume, page = mark[1:].split()
+    cited, printed = ({*_YEAR.findall(one)} - {page} for one in (plain, published))
     gaps = [abs(int(a) - int(b)) for a in cited for b in printed]
-    return min(gaps, default=0) <= slack
+    return min(gaps, default=0) <= (int(volume) > 12)
 
 
 def _of_reference(text: str, prefix: str, imported: bool) -> list[str]:
@@ -109,13 +111,15 @@ def _of_reference(text: str, prefix: str, imported: bool) -> list[str]:
     bare = IMPORTED if imported or "arxiv" in lower else EITHER
     if _PLAIN_ID.fullmatch(lower):
         return [bare + _id(lower)]
-    dois = [doi for doi in _dois(text) if "/arxiv." not in doi]
-    plain = _plain(_DOI.sub(lambda doi: doi[0].partition("/arxiv.")[2].join("  "), lower))
+    lower = lower.replace("10.48550/arxiv.", " arxiv:")
+    dois, plain = _dois(lower), _plain(_DOI.sub(" ; ", lower))
     ids = [IMPORTED + _id(id) for id in _old_ids(plain)]
-    for label, id in _NEW_ID.findall(plain.replace("arxiv.", "arxiv:")):
+    for label, space, id in _NEW_ID.findall(plain):
         if label and label == prefix:
             ids.append(OWN + id)
-        elif not label or label.endswith(("arxiv", "print", "id")):  # else another archive's
+        elif (
+            space or not label or label.endswith(("arxiv", "print", "id"))
+        ):  # else another archive's
             ids.append(bare + id)
     if " " not in text and not ids and not dois:  # imported papers may have ids of any shape
         one = identifiers.parse(text, prefix)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -94,7 +94,11 @@ def _text(stream: IO[bytes], name: str) -> Iterator[Record | Fault]:
     elif first.lstrip().startswith("[") or first.strip() == "{":
         yield from _json(first + file.read(), name, number)
     else:
-        for at, line in chain([(number, first)], lines):
+        opening = [(number, first), *islice(lines, 5)]
+        if first and not any("{" in line for _, line in opening):
+            yield Fault(name, "it holds neither JSON nor .abs records")
+            return
+        for at, line in chain(opening, lines):
             yield from _json(line, name, at)
 
 
@@ -105,6 +109,8 @@ def _json(text: str, name: str, line: int) -> Iterator[Record | Fault]:
         line += text.count("\n", start, at)
         start, place = at, f"{name}, line {line}"
         try:
+            if text[start] != "{":
+                raise json.JSONDecodeError('expecting a JSON object, {"id": ...}', text, start)
             value, end = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError) as error:
             yield Fault(place, f"it is not valid JSON ({getattr(error, 'msg', 'too large')})")

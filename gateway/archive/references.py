@@ -1,6 +1,6 @@
 """What each paper cites, and which papers of the archive those are."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 
@@ -51,7 +51,7 @@ def resolve(db: Db, entries: Iterable[str], prefix: str) -> list[Reference]:
     return [
         Reference(text, key)
         for text, own in zip(works, clues, strict=True)
-        for key in _look_up(db, text, own)[0] or [None]
+        for key in _cited(_look_up(db, text, own)[0])
     ]
 
 
@@ -110,6 +110,11 @@ def _works(entries: Iterable[str]) -> list[str]:
     return [work for entry in entries for work in marks.works(entry)]
 
 
+def _cited(keys: list[int]) -> Sequence[int | None]:
+    """A reference that names no paper still has a row."""
+    return keys or (None,)
+
+
 def _look_up(db: Db, text: str, clues: list[str]) -> tuple[list[int], list[int]]:
     """The papers that a reference names, and those of its marks that found none."""
     found: list[int] = []
@@ -136,8 +141,8 @@ def _store(db: Db, paper: Paper, works: dict[int, str], prefix: str) -> None:
     clues = marks.of_bibliography(works.values(), prefix, imported=paper.imported)
     for (position, text), own in zip(works.items(), clues, strict=True):
         found, wanted = _look_up(db, text, own)
-        cited: list[int | None] = [key for key in found if key != paper.key]
-        rows += [(paper.key, position, n, text, key) for n, key in enumerate(cited or [None])]
+        cited = _cited([key for key in found if key != paper.key])
+        rows += [(paper.key, position, n, text, key) for n, key in enumerate(cited)]
         waiting += [(number, paper.key, position) for number in wanted]
     db.executemany("INSERT INTO refs VALUES (?, ?, ?, ?, ?)", rows)
     db.executemany("INSERT OR IGNORE INTO wanted_marks VALUES (?, ?, ?)", waiting)
