@@ -75,7 +75,7 @@ def _readable(entry: str) -> str:
         r"\\([A-Za-z]{2,}+)(?=\s?\{?(?:\\bf ?)?\s?[A-Z]? ?\d|\\[a-z]{2,6}\{\d)", _journal, entry
     )
     text = plain(re.sub(r"(?<=[\w.])\}\s?\{(?=[\w(])", "} {", entry))
-    return re.sub(r"(?<=[\[(]) |(?<=doi:) |(?<=arXiv:) ", "", text).strip(" ,;")
+    return re.sub(r"(?<=[\[(]) |(?<=doi:) |(?<=doi.org/) |(?<=arXiv:) ", "", text).strip(" ,;")
 
 
 def _journal(macro: re.Match[str]) -> str:

@@ -5,11 +5,12 @@ import gzip
 import io
 import lzma
 import posixpath
+import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from typing import IO
+from collections.abc import Callable, Iterator, Sequence
+from typing import IO, Any
 
 from gateway.errors import Problem
 
@@ -17,7 +18,12 @@ MOST_BYTES = 200_000_000  # unpacked, over all of a submission's bundles
 MOST_FILES = 5_000
 MOST_DEPTH = 2  # a bundle in a bundle is opened; one deeper is kept as it is
 
-_OPENERS = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open, b"\xfd7zXZ\0": lzma.open}
+_OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    rb"\x1f\x8b\x08": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ\0": lzma.open,
+}
+_NAME = re.compile(r"(?i)\.(?:zip|tgz|tar(?:\.\w+)?)$")
 _DAMAGE = (
     OSError, EOFError, ValueError, RuntimeError, IndexError, OverflowError,
     tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError,
@@ -49,7 +55,7 @@ class _Room:
         if self.files < 0:
             raise Problem("documents.too_many_files", name=self.bundle, most=MOST_FILES)
 
-    def read(self, stream: IO[bytes] | io.BufferedIOBase) -> bytes:
+    def read(self, stream: IO[bytes]) -> bytes:
         whole = io.BytesIO()
         while piece := stream.read(1 << 20):
             self.take(size=whole.write(piece))
@@ -58,12 +64,14 @@ class _Room:
 
 def _opened(name: str, data: bytes, room: _Room, depth: int) -> Iterator[tuple[str, bytes]]:
     for magic, opener in _OPENERS.items():
-        if depth and data.startswith(magic) and not _is_tar(data):
+        if depth and re.match(magic, data):
             name, data = posixpath.splitext(name)[0], room.read(opener(io.BytesIO(data)))
     if depth and _is_tar(data):
         members = _tar(data, room)
     elif depth and data.startswith(b"PK\3\4"):
         members = _zip(data, room)
+    elif depth == MOST_DEPTH and _NAME.search(name) and not re.search(rb"%PDF|\\doc|PK\5\6", data):
+        raise ValueError("named as a bundle, but nothing that can be read")
     else:
         yield name, data
         return
@@ -86,6 +94,8 @@ def _tar(data: bytes, room: _Room) -> Iterator[tuple[str, bytes]]:
             room.take(files=1, size=member.size if member.issparse() else 0)
             if member.isfile() and (stream := bundle.extractfile(member)):
                 yield member.name, stream.read()
+        if any(data[bundle.offset : bundle.offset + tarfile.BLOCKSIZE]):
+            raise ValueError("a damaged header, which tarfile takes for the end")
 
 
 def _zip(data: bytes, room: _Room) -> Iterator[tuple[str, bytes]]:

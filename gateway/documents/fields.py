@@ -94,13 +94,14 @@ def _own_words(lines: list[str]) -> int:
     started = False
     for at, line in enumerate(lines):
         before, after = lines[at - 1] if at else "", lines[at + 1 : at + 3]
-        if _FORWARD.match(line) or _EARLIER.match(line):
+        wrapped = f"{line} {after[0]}" if after and not before and "@" in line + after[0] else ""
+        if _FORWARD.match(line) or _EARLIER.match(line) or _EARLIER.match(wrapped):
             return at
         # A wrapped abstract may well have a line that begins "> 5 GeV".
         quoted = line.startswith(">") and not re.match(r"> ?[\d$]", line)
         if quoted and (not started or not before or any(a.startswith(">") for a in after)):
             return at
-        if started and re.match(r"\*?From:", line) and re.search("Sent:|To:", "".join(after)):
+        if re.match(r"\*?From:", line) and re.search(r"(?:Sent|To):", "".join(after)):
             return at
         started = started or bool((label := _label(line)) and label.key not in _OF_RECORDS)
     return len(lines)
@@ -172,7 +173,11 @@ def _labelled(lines: list[str]) -> dict[str, str]:
             else:
                 raise Problem("documents.field_twice", field=key.replace("_", "-").capitalize())
         elif key == "abstract":
+            if (line == "--" or not lines[at - 1]) and any(given[key][:3]) and closes_letter(line):
+                break
             given[key].append(line)
+        elif len(line) > 2 and not line.strip("-=") and given.get(key) == [""]:
+            continue  # a heading's underline
         elif line == "--" or closes_letter(line):
             if line == "--" or given.keys() - {"ignored", *_OF_RECORDS}:
                 break
@@ -202,7 +207,7 @@ def _is_prose(label: _Label, lines: list[str], at: int, given: dict[str, list[st
 def _joined(key: str, parts: list[str]) -> str:
     if key == "abstract":
         return _paragraphs(parts, signed=True)
-    parts = [part for part in parts if part.strip("=-")]  # a heading's underline
+    parts = [part for part in parts if part.strip("=-")]
     if key in ("authors", "dates"):
         return "\n".join(parts)
     value = " ".join(parts).replace(" ; ", ", ") if key == "categories" else " ".join(parts)

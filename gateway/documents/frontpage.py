@@ -17,7 +17,7 @@ _AFTER_ABSTRACT = re.compile(
     r"(?:\d{4} |ams )?(?:mathematics )?subject (?:class|head|index)|acm reference|categories and "
     r"subject|©|c ?[©⃝]|copyright\b)"
 )
-_SECTION = re.compile(r"(?i)(?:[1I]\.? ?)?(?:introduction|contents|table of contents)\b.{0,30}$")
+_SECTION = re.compile(r"(?i)(?:[1I]\.? ?)?(?:introduction\b.{0,30}|(?:table of )?contents)$")
 _BANNER = re.compile(
     r"(?i)^(?:the )?(?:\w+ ){0,2}(?:journal|proceedings|transactions|annals) o[fn]\b|^arxiv:|"
     r"^(?:(?:original|research|review|regular|full|short) )*(?:article|paper|research|review|"
@@ -25,9 +25,10 @@ _BANNER = re.compile(
     r"^(?:submitted|accepted|published|prepared|preprint|under review|draft version)\b|"
     r"^european organi[sz]ation|^(?-i:[A-Z-]{3,})[-/– ]\d++[-/–][\d/–-]++$"
 )
+_ASIDE = re.compile(r"(?i)^\W*(?:received|submitted|dedicated|correspond|to whom|these authors)")
 _MASTHEAD = re.compile(r"(?i)journal homepage|contents lists")
 _SUPERSCRIPT = re.compile(f"{RAISED}[^{RAISED}]*{RAISED}")
-_NOTE_MARK = re.compile(f"{RAISED}[\\W\\d]*[*∗⋆†‡§][\\W\\d]*{RAISED}|[*∗⋆†‡✩☆]+$")
+_NOTE_MARK = re.compile(rf"{RAISED}(?:[\d, ]*[*∗⋆†‡§][^{RAISED}]*|[a-z]\)){RAISED}|[*∗⋆†‡✩☆]+$")
 
 
 @dataclass(frozen=True)
@@ -50,13 +51,14 @@ def read(lines: list[Line]) -> Front:
     byline = [line for line in below if line.page == last.page]
     if end and end.page == last.page:
         byline = [line for line in byline if line.y < end.y - 1]
-    above = [line for line in lines if line.page == last.page and 0 < title[0].y - line.y < 90]
+    page = [line for line in lines if line.page == last.page]
+    above = [line for line in page if 0 < title[0].y - line.y < 90]
     abstract = "" if start is None else _abstract(below[start:])
     return Front(
         " ".join(joined(_unmarked(line) for line in title).split()),
         _authors(byline, sure=False)
         or _authors(above, sure=True)
-        or _authors([line for line in below[:40] if line.page == last.page], sure=True),
+        or _authors([line for line in page if line.right < min(t.left for t in title)], sure=True),
         abstract,
     )
 
@@ -76,10 +78,11 @@ def _title(lines: list[Line]) -> list[Line]:
     page = [line for line in lines if line.page == lines[0].page]
     ends = (_ABSTRACT.fullmatch(line.text) or _SECTION.fullmatch(line.text) for line in page)
     floor = min((line.y for line, end in zip(page, ends, strict=True) if end), default=1e9)
-    page = [line for line in page if line.y < floor] or page
+    page = [line for line in page if line.y < floor]
+    body = max(lines, key=lambda line: len(line.text), default=None)
     blocks: list[list[Line]] = []
     for line in page:
-        if blocks and _continues_title(blocks[-1], line):
+        if blocks and _continues_title(blocks[-1][-1], line, body):
             blocks[-1].append(line)
         else:
             blocks.append([line])
@@ -89,14 +92,14 @@ def _title(lines: list[Line]) -> list[Line]:
         near = [line for line in page if abs(line.y - block[0].y) < 45]
         banner = _BANNER.search(text) or any(_MASTHEAD.search(line.text) for line in near)
         unlikely = banner or len(text) > 350 or sum(map(str.isalpha, text)) < 4
-        weight = 0.3 if unlikely else 0.75 if " " not in text else 1
+        numbered = re.search(rf"^\S*\d{{4}}\S*$|{GAP}\d+$", block[0].marked) and len(block) == 1
+        weight = 0.3 if unlikely or numbered else 0.75 if " " not in text else 1
         return block[0].size * weight * (1 - block[0].y / 2500)  # of near equals, the upper
 
     return max(blocks[:60], key=promise, default=[])
 
 
-def _continues_title(block: list[Line], line: Line) -> bool:
-    last = block[-1]
+def _continues_title(last: Line, line: Line, body: Line | None) -> bool:
     if abs(line.size - last.size) > 0.3 or not _follows(last, line, 2.5):
         return False
     if _BANNER.search(last.text) or _BANNER.search(line.text):
@@ -104,16 +107,19 @@ def _continues_title(block: list[Line], line: Line) -> bool:
     # A word processor's title may differ from its byline in nothing but weight, or not at all.
     names, evident = _names(line.marked)
     if names and not re.search(r"(?i)(?:[:,-]|\b(?:of|and|for|in|the|on|with|to|by))$", last.text):
-        initialled = any("." in name for name in names)
-        plain = last.size < 12.5 and (evident or not _follows(last, line, 1.6))
+        initialled = any("." in name for name in names) or line.marked.count(RAISED) > 2
+        unstyled = body is not None and _same_type(last, body)
+        plain = last.size < 12.5 and ((evident and unstyled) or not _follows(last, line, 1.6))
         return not (line.font != last.font or initialled or plain)
     return line.font == last.font or _follows(last, line, 1.6)
 
 
 def _names(marked: str) -> tuple[list[str], bool]:
     """The names that open a line, and whether anything but their shape says that they are."""
-    if marked.startswith(RAISED) and is_affiliation(marked):
+    postal = re.search(r"(?<![\w.-])\d{5}\b", _SUPERSCRIPT.sub("", marked).partition(GAP)[0])
+    if (postal and marked.count(",") < 3) or (marked.startswith(RAISED) and is_affiliation(marked)):
         return [], False
+    marked = re.sub(r"^\((.*Collaboration)\)$", r"\1", marked)
     pieces = name_pieces(_SUPERSCRIPT.sub(",", marked).replace(GAP, ","))
     names: list[str] = []
     for piece in pieces:
@@ -121,7 +127,11 @@ def _names(marked: str) -> tuple[list[str], bool]:
             break
         names.append(piece)
     rest = pieces[len(names) :]
-    if rest and len(names) < 2 and not ("@" in marked or any(map(is_affiliation, rest))):
+    if (
+        rest
+        and len(names) < 2
+        and not (re.search(f"[@{RAISED}]", marked) or any(map(is_affiliation, rest)))
+    ):
         names = names if names and names[0].isupper() and not rest[0].isupper() else []
     return names, len(names) > 1 or bool(re.search(rf"\b[A-Z]\.|[@*∗†{RAISED}]", marked))
 
@@ -136,17 +146,29 @@ def _authors(lines: list[Line], sure: bool) -> tuple[str, ...]:
             rows[rows.index(upper)] = (*upper[:2], True)
         if upper and _same_type(upper[0], line) and names:
             listing = len(upper[1]) > 1 and GAP not in upper[0].marked
-            listing = listing or (re.search(r"(?:,|\band|&)$", upper[0].text) and upper[1])
-            marked_off = re.search(rf"\b[A-Z]\. |[@*∗†]|\w{RAISED}|^and ", marked)
+            listing |= bool(upper[1]) and upper[0].text.endswith((",", " and", "&"))
+            marked_off = re.search(
+                rf"\b[A-Z]\. |[@*∗†]|\w{RAISED}|^and |^\S*[A-Z]{{2}} .*[A-Z], .*[a-z]", marked
+            )
             if not (listing or marked_off or is_affiliation(marked) or _is_roll(upper[0], lines)):
                 names = []
         rows.append((line, names, evident))
     named = [row for row in rows if row[1] and not _BANNER.match(row[0].text)]
+    if named and not named[0][0].marked.startswith(RAISED):  # then such marks open affiliations
+        named = [row for row in named if not row[0].marked.startswith(RAISED)]
     first = next((row for row in named if row[2]), None if sure or not named else named[0])
     found = [
         name for line, names, _ in named if first and _same_type(line, first[0]) for name in names
     ]
-    return tuple(dict.fromkeys(name.title() if name.isupper() else name for name in found))
+    return tuple(dict.fromkeys(map(_in_usual_case, found)))
+
+
+def _in_usual_case(name: str) -> str:
+    if not name.isupper():
+        return name
+    return re.sub(
+        r"(?<= )(?:V[ao]n|De[nr]?)(?= )", lambda particle: particle[0].lower(), name.title()
+    )
 
 
 def _is_roll(line: Line, lines: list[Line]) -> bool:
@@ -163,7 +185,7 @@ def _rejoined(lines: list[Line]) -> list[tuple[Line, str]]:
     """Each line with its text, where a name that is broken over two has gone to the first."""
     texts = [line.marked for line in lines]
     for at, (upper, lower) in enumerate(pairwise(lines)):
-        if _same_type(upper, lower) and _follows(upper, lower, 2) and len(_names(texts[at])[0]) > 1:
+        if _same_type(upper, lower) and _follows(upper, lower, 2) and _names(texts[at])[0]:
             tail = re.split(rf"[,{RAISED}{GAP}]|\band\b", texts[at])[-1].strip()
             head = re.split(rf"[,{RAISED}{GAP}]|\band\b", texts[at + 1])[0]
             whole = joined([tail, head.strip()])
@@ -183,12 +205,16 @@ def _abstract_start(lines: list[Line]) -> int | None:
             break
     for at, (line, following) in enumerate(pairwise(lines)):
         if _SECTION.match(line.text) or (
-            re.match(r"[1I]\.? +[A-Z]", line.text) and RAISED not in line.marked
+            re.match(r"[1I]\.? +[A-Z][^,]*$", line.text) and RAISED not in line.marked
         ):
             break
         small = re.findall(r"(?<!\S)[a-z]{2,}\b", line.text)
         prose = len(small) >= 4 and len(small) * 2 > len(line.text.split()) and "@" not in line.text
-        if prose and line.page == lines[0].page and _follows(line, following, 2.5):
+        prose = prose and len(line.text) > 45 and not _ASIDE.search(line.text)
+        flush = following.left < line.left + 2 and _follows(line, following, 2.5)
+        if prose and flush and line.page == lines[0].page:
+            while at and lines[at].text[0].islower() and _follows(lines[at - 1], lines[at], 1.5):
+                at -= 1
             return at
     return None
 
@@ -197,10 +223,8 @@ def _abstract(lines: list[Line]) -> str:
     label = _ABSTRACT.match(lines[0].text)
     opening = lines[0].text[label.end() if label else 0 :]
     if not opening:
-        heading = lines[0]
-        lines = lines[
-            next((at for at, line in enumerate(lines) if _follows(heading, line, 6)), 1) :
-        ]
+        word = lines[0]
+        lines = lines[next((at for at, line in enumerate(lines) if _follows(word, line, 6)), 1) :]
     if not lines:
         return ""
     size = Counter(line.size for line in lines[:3]).most_common(1)[0][0]
@@ -213,18 +237,13 @@ def _abstract(lines: list[Line]) -> str:
             _AFTER_ABSTRACT.match(line.text) and not line.text[0].islower()
         ):
             break
-        if not _follows(last, line, 4):
-            if ended or len(texts) > 60:
-                break
-            if resized or (len(line.text) < 25 and not line.text.endswith(".")):
+        aside = line.size < size - 0.4 or (len(line.text) < 25 and not line.text.endswith("."))
+        if not _follows(last, line, 4) or step > (pitch * 1.2 if pitch else size * 2.1):
+            if aside and not ended and len(last.text) > 40 and line.page - last.page < 2:
                 continue  # a footnote or running head, before the abstract goes on overleaf
-        elif step > (pitch * 1.2 if pitch else size * 2.1):
-            heading_like = line.font != last.font or len(line.text) < 40
-            if (
-                resized
-                or step > max(pitch * 2.1, size * 2.6)
-                or (heading_like and ":" not in line.text)
-            ):
+            heading = (line.font != last.font or len(line.text) < 40) and ":" not in line.text
+            far = not _follows(last, line, max(2.1 * pitch / (size or 1), 2.6)) and ended
+            if resized or heading or far or len(texts) > 100:
                 break
         else:
             pitch = pitch or step

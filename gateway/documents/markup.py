@@ -9,9 +9,12 @@ from gateway.documents.spelling import untex
 MOST_EXPANSION = 4_000_000  # characters that a paper's own macros may add
 _ROUNDS = 6  # how deep macros may be defined in terms of macros
 
-_COMMENT = re.compile(r"(\\(?:url|href)\{[^{}\n]{0,500}\}|\\.)|%.*(?:\n[ \t]*+(?!\n))?")
+_COMMENT = re.compile(
+    r"\\verb\*?(?P<fence>[^\w\s])(?P<code>.{0,200}?)(?P=fence)|"
+    r"(?P<kept>\\(?:url|href)\{[^{}\n]{0,500}\}|\\.)|%.*(?:\n[ \t]*+(?!\n))?"
+)
 _HIDDEN = re.compile(
-    r"(?s)\\begin\{comment\}.*?(?:\\end\{comment\}|\Z)|"
+    r"(?s)\\begin\{(comment|[vV]erbatim\*?|lstlisting|minted)\}.*?(?:\\end\{\1\}|\Z)|"
     r"(?m:^)[ \t]*+\\iffalse\b.*?(?:\\(?:fi|else)\b|\Z)"
 )
 _DEFINITION = re.compile(
@@ -28,19 +31,30 @@ _RESERVED = re.compile(
 _UNSEEN = dict.fromkeys(
     re.findall(
         r"\w+",
-        "label cite citep citet nocite ref eqref footnote footnotemark footnotetext thanks index "
+        "bibitem label cite citep citet nocite ref eqref footnote footnotemark footnotetext thanks index "
         "thanksref tnoteref fnref corref inst orcidID orcidlink orcid IEEEauthorrefmark hspace "
         "vspace includegraphics bibliographystyle bibliography usepackage documentclass color "
         "textcolor pagestyle thispagestyle bibinfo bibfield BibitemShut selectlanguage end "
-        "keywords pacs phantom input IEEEmembership titlenote",
+        "keywords pacs phantom parbox input IEEEmembership titlenote",
     ),
     1,
-) | {"setlength": 2, "addtolength": 2, "setcounter": 2, "fontsize": 2, "addcontentsline": 3}
+) | {
+    "setlength": 2,
+    "addtolength": 2,
+    "setcounter": 2,
+    "fontsize": 2,
+    "rule": 2,
+    "addcontentsline": 3,
+}
+_BRACKET = re.compile(r"[\[\]{]")
+_WITH_LAYOUT = ("tabular", "minipage", "array", "thebibliography")
+_CHOOSING = ("begin", "texorpdfstring", "ensuremath", "href")
 _MATHS = r"\$\$[^$]{1,2000}+\$\$|\$(?:[^$\\]|\\.){1,2000}+\$"
 _SPACING = re.compile(
     r"\\(?:[vh]skip|kern|baselineskip|itemsep|parskip|parindent|penalty|hsize)\s*+=?\s*+-?[\d.]++"
-    r"\s?(?:true ?)?(?:pt|cm|mm|in|e[mx])?|\\\\\*?(?:\[[^\]]{0,20}\])?|\\[ ,;:\n\t]|(?<!\\)~"
+    r"\s?(?:true ?)?(?:pt|cm|mm|in|e[mx])?|\\\\\*?(?:\[[^\]]{0,20}\])?|\\[ ,;:\n\t]|(?<![\\/])~"
 )
+_PRINTED = {"---": "—", "--": "–", "``": "“", "''": "”"}
 _SAID = {"TeX": "TeX", "LaTeX": "LaTeX", "etal": "et al.", "lq": "‘", "rq": "’", "and": " and "}
 _SAID |= dict.fromkeys(("par", "newblock", "newline", "quad", "qquad", "item", "linebreak"), " ")
 
@@ -68,10 +82,10 @@ class Source:
         """The same for an [argument]."""
         start = end = self._skip(at)
         if self.text.startswith("[", start):
-            while end < min(len(self.text), start + 1000):
-                if self.text[end] == "]":
-                    return self.text[start + 1 : end], end + 1
-                end = self._closing.get(end, end) + 1
+            while (found := _BRACKET.search(self.text, end + 1, start + 1000)) and found[0] != "[":
+                if found[0] == "]":
+                    return self.text[start + 1 : found.start()], found.end()
+                end = self._closing.get(found.start(), start + 1000)
         return "", at
 
     def scope_end(self, at: int) -> int:
@@ -95,7 +109,9 @@ class Source:
 
 
 def uncommented(tex: str) -> str:
-    return _HIDDEN.sub("", _COMMENT.sub(lambda found: found[1] or "", tex))
+    """Without comments and listings, whose text TeX does not take as commands either."""
+    tex = _COMMENT.sub(lambda m: m["kept"] or re.sub(r"[\\{}%$]", "", m["code"] or ""), tex)
+    return _HIDDEN.sub("", tex)
 
 
 def without(tex: str, names: str) -> str:
@@ -182,7 +198,9 @@ def _visible(tex: str) -> str:
         for _ in range(_UNSEEN.get(name, 1)):
             argument, at = source.group(at)
         if name == "begin":
+            kept.append(" ")
             at = source.option(at)[1]
+            at = source.group(at)[1] if argument in _WITH_LAYOUT else at
         elif name == "texorpdfstring":
             kept.append(argument)
             at = source.group(at)[1]
@@ -191,26 +209,24 @@ def _visible(tex: str) -> str:
     return "".join([*kept, tex[at:]])
 
 
-_CHOOSING = ("begin", "texorpdfstring", "ensuremath", "href")
-
-
 def _words(tex: str) -> str:
-    tex = _SPACING.sub(" ", untex(tex))
-    for typed, printed in (("---", "—"), ("--", "–"), ("``", "“"), ("''", "”")):
-        tex = tex.replace(typed, printed)
-    return re.sub(r"\\([A-Za-z@]+)\*?|\\([&%$#_{}])|\\.?|[{}$]", _word, tex)
+    tex = re.sub(
+        r"(?:https?://|\b10\.\d{4})[^\s}]*|---?|``|''",
+        lambda m: _PRINTED.get(m[0], m[0]),
+        untex(tex),
+    )
+    return re.sub(r"\\([A-Za-z@]+)\*?|\\([&%$#_{}])|\\.?|[{}$]", _word, _SPACING.sub(" ", tex))
 
 
 def _word(found: re.Match[str]) -> str:
-    return _symbol(found[1]) if found[1] else found[2] or ""
+    return _symbols().get(found[1], "") if found[1] else found[2] or ""
 
 
 @cache
-def _symbol(name: str) -> str:
+def _symbols() -> dict[str, str]:
+    """What each command prints. pylatexenc's table is used; its parser drops text and raises."""
     from pylatexenc.latex2text import get_default_latex_context_db
 
-    if name in _SAID:
-        return _SAID[name]
-    known = cache(get_default_latex_context_db)().get_macro_spec(name)
-    text = known.simplify_repl if known else ""
-    return text if isinstance(text, str) and "%" not in text else ""
+    specs = get_default_latex_context_db().iter_macro_specs()
+    texts = {spec.macroname: spec.simplify_repl for spec in specs}
+    return {n: t for n, t in texts.items() if isinstance(t, str) and "%" not in t} | _SAID

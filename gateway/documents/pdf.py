@@ -10,6 +10,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
+from statistics import median
 from typing import Any
 
 from gateway.errors import Problem
@@ -73,7 +74,8 @@ def lines(name: str, data: bytes, most_pages: int = MOST_PAGES) -> list[Line]:
             for number in pages:
                 with closing(document[number]) as page:
                     text = page.get_textpage()
-                    rows = _rows(_accented(list(_letters(text, page.get_height()))))
+                    letters = list(_letters(text, page.get_height()))
+                    rows = _unnumbered(list(_rows(_accented(letters))))
                     found += (_line(row, number, text) for row in rows)
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
@@ -90,15 +92,44 @@ def _letters(text: Any, height: float) -> Iterator[_Letter]:
         if code in (10, 13):
             continue
         if code in (9, 32, 160):
-            yield _Letter(" ", 0, 0, 0, 0)
+            if not _is_stroke(handle, index):
+                yield _Letter(" ", 0, 0, 0, 0)
             continue
         raw.FPDFText_GetMatrix(handle, index, matrix)
         if abs(matrix.b) < abs(matrix.a) / 10 and code <= 0x10FFFF:  # not a stamp or watermark
             raw.FPDFText_GetLooseCharBox(handle, index, box)
             size = abs(raw.FPDFText_GetFontSize(handle, index) * matrix.d)
             letter = "-" if code in (2, 0xAD, 0xFFFE) else chr(code)
+            if letter in "lL" and _is_stroke(handle, index - 1):
+                letter = "ł" if letter == "l" else "Ł"
             if math.isfinite(size + matrix.f + box.left + box.right):
                 yield _Letter(letter, box.left, box.right, height - matrix.f, round(size, 1), index)
+
+
+def _is_stroke(handle: Any, index: int) -> bool:
+    """TeX's older fonts keep the stroke of a Polish ł where others keep the space."""
+    from pypdfium2 import raw
+
+    if [raw.FPDFText_GetUnicode(handle, index + n) | 32 for n in (0, 1)] != [32, ord("l")]:
+        return False
+    stroke, letter = raw.FS_RECTF(), raw.FS_RECTF()
+    raw.FPDFText_GetLooseCharBox(handle, index, stroke)
+    raw.FPDFText_GetLooseCharBox(handle, index + 1, letter)
+    return bool(letter.left + 0.5 < (stroke.left + stroke.right) / 2 < letter.right - 0.5)
+
+
+def _unnumbered(rows: list[list[_Letter]]) -> Iterator[list[_Letter]]:
+    """Leave out a manuscript's line numbers: small ones, or those that most lines have."""
+    usual = median([letter.size for row in rows for letter in row[::8] if letter.size] or [0])
+    texts = ("".join(letter.text[0] for letter in row) for row in rows)
+    numbers = [re.match(rf" *\d{{1,4}} *(?:{GAP}|$)", text) for text in texts]
+    heights = {round(max(letter.y for letter in row)) for row in rows}
+    everywhere = sum(map(bool, numbers)) > max(0.8 * len(heights), 5)
+    for row, number in zip(rows, numbers, strict=True):
+        if number and (everywhere or max(c.size for c in row[: number.end()]) < 0.75 * usual):
+            row = row[number.end() :]
+        if any(letter.size for letter in row):
+            yield row
 
 
 def _accented(letters: list[_Letter]) -> list[_Letter]:
@@ -147,7 +178,7 @@ def _line(row: list[_Letter], page: int, source: Any) -> Line:
     if not any(letter.text.islower() for letter in cell):  # small capitals go by their initials
         size = max((s for s in sizes if s < size * 1.5), default=size)
     sample = [letter for letter in cell if letter.size == size]
-    fonts = Counter(_font(source, letter.index) for letter in sample[:: len(sample) // 5 + 1])
+    initial = next((letter for letter in sample if letter.text.isupper()), sample[0])
     y = sample[len(sample) // 2].y
     text = "".join(
         RAISED + c.text + RAISED if 0 < c.size < size * 0.9 and c.y < y - size * 0.15 else c.text
@@ -156,7 +187,7 @@ def _line(row: list[_Letter], page: int, source: Any) -> Line:
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore").translate(_LIGATURES)
     text = unicodedata.normalize("NFC", re.sub(r"[\0-\x08\x0c-\x1f\x7f-\x9f]", "", text)).strip(" ")
     right = max(letter.right for letter in seen)
-    return Line(text, page, seen[0].left, right, y, size, fonts.most_common(1)[0][0])
+    return Line(text, page, seen[0].left, right, y, size, _font(source, initial.index))
 
 
 def _font(source: Any, index: int) -> str:

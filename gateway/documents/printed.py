@@ -21,7 +21,7 @@ _RAISED = re.compile(rf"{RAISED}(\d{{1,4}}){RAISED} ?")
 _BARE = re.compile(rf"\(?(\d{{1,4}})(?:[.)]|(?=[ {GAP}]))(?!\d) ?")
 _KEYED = re.compile(rf"\[[A-Za-z][^\]]{{0,40}}\][ {GAP}]+(?=[^\W\d_a-z])")
 _AUTHOR_FIRST = re.compile(r"(?:[a-z]{2,3} ){0,2}[^\W\d_a-z][\w'’-]+,? [A-Z]|[A-Z]\. ")
-_DATED = re.compile(r"(?<!\d)(?:1[89]|20)\d\d|/\d{7}|\d{4}\.\d{4}")
+_DATED = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)|/\d{7}|\d{4}\.\d{4}")
 
 
 def entries(lines: Sequence[Line]) -> list[str]:
@@ -54,26 +54,32 @@ def _credible(items: list[str]) -> list[str]:
 
 def _without_running_heads(lines: Sequence[Line]) -> list[Line]:
     edges: dict[Line, tuple[int, str]] = {}
+    heads: set[Line] = set()
     for _, group in groupby(lines, key=lambda line: line.page):
         page = sorted(group, key=lambda line: line.y)
+        below = next((line.y for line in page if line.y > page[0].y + 1), 0)
+        heads.update(line for line in page[:3] if line.y < min(55, below - 1.8 * line.size))
         for line in page:
             if min(line.y - page[0].y, page[-1].y - line.y) < 14:
                 edges[line] = (round(line.y / 4), re.sub(r"[\d ]", "", line.text))
     counts = Counter(edges.values())
-    heads = {line for line, key in edges.items() if counts[key] > 1 or line.text.isdigit()}
+    heads |= {line for line, key in edges.items() if counts[key] > 1 or line.text.isdigit()}
     return [line for line in lines if line not in heads]
 
 
 def _section(heading: Line, lines: Sequence[Line]) -> list[Line]:
     """The lines in the list's own type size, up to the next part of the paper."""
     size = Counter(line.size for line in lines[:6]).most_common(1)[0][0] if lines else 0
+    foot = max((line.y for line in lines), default=0)
     kept: list[Line] = []
     for before, line in pairwise([heading, *lines]):
         apart = line.page != before.page or abs(line.y - before.y) > 1.9 * size
         titled = apart and line.size > size + 0.4 and line.size >= heading.size - 0.1
         lettered = apart and line.font == heading.font != before.font and line.font != lines[0].font
+        ended_early = line.page != before.page and before.y < foot * 0.6 and before.text[-1] == "."
         if kept and (
-            (_NEXT_PART.match(line.text) and apart)
+            (ended_early and not any(style.match(line.marked) for style in (_BRACKETED, _BARE)))
+            or (_NEXT_PART.match(line.text) and apart)
             or (titled and len(line.text) < 80 and not _CAPTION.match(line.text))
             or (lettered and re.match(r"[A-Z]\.? [A-Z]", line.text))
         ):

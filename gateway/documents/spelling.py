@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from itertools import pairwise
+from typing import Literal
 
 _MARKS = dict(zip("`'^~=u.\"rHvdckb", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308"
                   "\u030a\u030b\u030c\u0323\u0327\u0328\u0331", strict=True))  # fmt: skip
@@ -25,25 +26,30 @@ _SPELLED = re.compile(
 )
 
 _ADDRESS = re.compile(
-    r"(?i)(?:\be-?mail:? ?)?(?:\{[^{}@]{0,200}+\}|(?<![\w.+-])[\w.+'-]{1,64}+)@[\w.-]++"
+    r"(?i)(?:e-?mail ?:? ?)?(?:\{[^{}@]{0,200}+\}|(?<![\w.+-])[\w.+'-]{1,64}+)@[\w.-]++"
 )
-_FOOTNOTE = re.compile(r"\$[^$]{0,40}+\$|[\d¹²³⁰-⁹ᵃ-ᶻ*∗⋆★†‡§¶‖#✉^]")
+_FOOTNOTE = re.compile(r"\$[^$]{0,40}+\$|[\d¹²³⁰-⁹ᵃ-ᶻ*∗⋆⋄★†‡§¶‖#✉^]")
 _AND = re.compile(r"(?<![^\s,])(?:and|AND|And|\\and|und|et(?! al))(?!\S)|\\?&")
 _CLOSED = "\x1a"  # where a bracket was, which may be all that parts two names
-_COMMA = rf"[,·•|]| / |{_CLOSED}(?= *+[^\s{_CLOSED}]++ ++[^\s{_CLOSED}])"
+_COMMA = (
+    rf"[,:·•|]| / | (?=(?:for|on behalf of) the )|{_CLOSED}(?= *+[^\s{_CLOSED}]++ ++[^\s{_CLOSED}])"
+)
 _SEPARATOR = re.compile(rf"[,;]|{_AND.pattern}")
 _SUFFIX = re.compile(r"\b(?:(?:Jr|Sr|JR|SR)\.?|II|III|IV)$")
-_DEGREE = re.compile(r"Ph\.? ?D\.?|MD|MSc|MPH|FRS|(?:\w+ ){0,2}(?:Member|Fellow)|IEEE")
+_DEGREE = re.compile(
+    r"Ph\.? ?D\.?|MD|MSc|MPH|FRS|IEEE|(?:(?:Graduate|Student|Senior|Life|Member|Fellow) ?){1,3}"
+)
+_PLACE = re.compile(r"(?:New|Los|Las|San|Santa|São|South|North|St\.|Hong|Tel|The) ")
 _INITIALS = re.compile(r"(?:[^\W\d_a-z][a-z]?\.[ -]?){0,5}[^\W\d_a-z](?:[a-z]?\.)?")
 _PARTICLE = re.compile(r"(?<!\S)(?i:v[ao]n|de[nrl]?|della|d[aiou]s?|l[ae]|te[nr]|[ae]l|bin|y|'t) ")
 _GROUP = re.compile(r"(?i)\b(?:collaborations?|consortium|team)\b")
 _FILLER = re.compile(
-    r"(?i)^(?:(?:by|for(?= the)|on behalf of|dr\.?|prof\.?|professor) )+|\bet\.? al\b\.?|^others$"
+    r"(?i)^(?:(?:by|for(?= the)|on behalf of|dr\.?|prof\.?|professor) )+|\bet\.? al\b\.?|^(?:others|e-?mails?)$"
 )
 _NO_NAME = re.compile(
     r"(?i)\b(?:of|for|with|from|using|via|towards?|version|received|accepted|dated|corresponding|"
     r"january|february|september|october|november|december|united (?:states|kingdom)|"
-    r"street|road|avenue|box|abstract|editor|edited|communicated)\b"
+    r"road|avenue|abstract|editor|edited|communicated)\b"
 )
 _INSTITUTION = re.compile(
     r"(?i)\b(?:univ(?:ersi\w+|\.)|i[n]?stitu\w+|d[eéi]part[ei]?ment\w*|departamento|dept|"
@@ -56,7 +62,16 @@ _INSTITUTION = re.compile(
 
 def untex(text: str) -> str:
     """Turn TeX's accents and special letters into Unicode; leave maths and all else alone."""
-    return unicodedata.normalize("NFC", _SPELLED.sub(_letter, text) if "\\" in text else text)
+    return _normal("NFC", _SPELLED.sub(_letter, text) if "\\" in text else text)
+
+
+def _normal(form: Literal["NFC", "NFKD"], text: str) -> str:
+    if text.isascii():
+        return text
+    # In pieces, as sorting one endless run of combining marks takes quadratic time.
+    return re.sub(
+        r"(?s).{1,400}(?:[^\0-\x7f]{1,40})?", lambda m: unicodedata.normalize(form, m[0]), text
+    )
 
 
 def _letter(found: re.Match[str]) -> str:
@@ -67,11 +82,8 @@ def _letter(found: re.Match[str]) -> str:
 
 def fold(text: str) -> str:
     """Reduce either spelling to the same unaccented letters, for searching. Case is kept."""
-    if "\\" in text:
-        text = untex(text)
-    if text.isascii():
-        return text
-    return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_PLAIN))
+    text = untex(text)
+    return text if text.isascii() else _normal("NFC", _normal("NFKD", text).translate(_PLAIN))
 
 
 def split_authors(text: str) -> tuple[str, ...]:
@@ -84,7 +96,9 @@ def split_authors(text: str) -> tuple[str, ...]:
         for group in re.split("[;；]", line)
         for parts in _groups(group)
     ]
-    return tuple(name for parts in groups for name in _names(parts, alone=len(groups) == 1))
+    names = [name for parts in groups for name in _names(parts, alone=len(groups) == 1)]
+    # An institution may be the only author.
+    return tuple(names or filter(is_affiliation, _pieces(text)[:1]))
 
 
 def name_pieces(line: str) -> list[str]:
@@ -115,50 +129,52 @@ def looks_like_name(text: str) -> bool:
         return len(words) < 8
     if _NO_NAME.search(text):
         return False
-    shaped = all(re.fullmatch(r"(?:[^\W\d_]|[-‐.'’])+", w) and not w.islower() for w in words)
+    shaped = not _INITIALS.fullmatch(text) and all(
+        re.fullmatch(r"(?:[^\W\d_]|[-‐–.'’\u0300-\u036f])+", w) and not w.islower() for w in words
+    )
     return shaped and 2 <= len(text.replace(".", ". ").split()) <= 6 and not is_affiliation(text)
 
 
 def _outside_brackets(text: str) -> str:
-    kept, depth = [], 0
-    for piece in re.split(r"([()\[\]<>（）])", text):
-        if piece in ("(", "[", "<", "（"):
-            depth += 1
+    kept: list[str] = []
+    opened: list[int] = []
+    for piece in re.split(r"([(\[<（][^()\[\]<>（）,;\n]*+|[)\]>）])", text):
+        if piece.startswith(("(", "[", "<", "（")):
+            opened.append(len(kept))  # if it is never closed, only this first phrase is lost
         elif piece in (")", "]", ">", "）"):
-            depth = max(depth - 1, 0)
-            kept.append("" if depth else _CLOSED)
-        elif not depth:
+            kept[opened.pop() if opened else len(kept) :] = [_CLOSED]
+        else:
             kept.append(piece)
     return " ".join(kept)
 
 
 def _unwrapped(text: str) -> list[str]:
     """Join the lines of a wrapped list; keep apart those that hold an author each."""
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    lines = [line.strip() for line in text.split("\n") if line.strip()]
     joined = lines[:1]
     for before, line in pairwise(lines):
         last, first = _SEPARATOR.split(before)[-1], _SEPARATOR.split(line)[0]
-        listed = last != before and not is_affiliation(before)
-        if last.endswith(_CLOSED) or not listed:
+        if before.count(",") == line.count(",") == 1 and len(before) < 30:
+            wrapped = False  # "Last, First"
+        elif last == before or last.endswith(_CLOSED) or is_affiliation(before):
             wrapped = bool(_INITIALS.fullmatch(last.strip()))
         else:
-            inverted = before.count(",") == line.count(",") == 1 and len(before) < 40
-            halves = min(len(last.split()), len(first.split())) < 2 or len(before) > 55
-            wrapped = halves and not inverted
+            words = (len(piece.replace(_CLOSED, "").split()) for piece in (last, first))
+            wrapped = min(words) < 2 or len(before) > 55 or last.endswith(".")
         joined += [" " if wrapped else "\n", line]
     return "".join(joined).split("\n")
 
 
 def _groups(text: str) -> list[list[str]]:
-    """The pieces between commas, for each stretch between two "and"s, up to any affiliation."""
+    """The pieces between commas, for each stretch between two "and"s, less any addresses."""
     groups: list[list[str]] = []
     address = False
     for stretch in _AND.split(text):
         parts: list[str] = []
-        for place, part in enumerate(_pieces(stretch)):
+        for part in _pieces(stretch):
             if is_affiliation(part):
                 address = True
-            elif not address or (looks_like_name(part) and (not place or part[1] == ".")):
+            elif not address or (looks_like_name(part) and not _PLACE.match(part)):
                 parts.append(part)
                 address = False
         groups += [parts] if parts else []
@@ -194,9 +210,13 @@ def _names(parts: list[str], alone: bool) -> list[str]:
 def _is_inverted(last: str, given: str, only: bool) -> bool:
     if _GROUP.search(last + " " + given) or not re.search("[A-Za-zА-я]", last):
         return False
-    surname = _PARTICLE.sub("", _SUFFIX.sub("", last)).strip()
+    last, given = (_SUFFIX.sub("", part).strip() for part in (last, given))
+    surname = _PARTICLE.sub("", last)
     if _INITIALS.fullmatch(given):
         return True
     if "." in surname or re.match(r"\w\. ?\w\w", given):
         return False
-    return " " not in surname or (only and " " not in given)
+    # "van Dam, Jan" is one person, but "Bin Wang, Elcio Abdalla" are two.
+    if " " not in last or (" " not in surname and (last[0].islower() or " " not in given)):
+        return True
+    return only and " " not in given

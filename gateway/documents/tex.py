@@ -23,7 +23,7 @@ _BEGIN = re.compile(r"\\begin\s?\{document\}")
 _NOTES = r"thanks\w*|footnote\w*|foot"
 _NOT_NAMES = (
     rf"{_NOTES}|(?:alt)?affil\w*|address|e?mail\w*|ead|inst|institution|orcid\w*|"
-    r"affaddr|IEEEauthorblockA|IEEEcompsocitemizethanks|textsuperscript|texttt|url|href|authornote\w*|note"
+    r"affaddr|supit|refaddr|IEEEauthorblockA|IEEEcompsocitemizethanks|textsuperscript|texttt|url|href|authornote\w*|note"
 )
 _NEXT_AUTHOR = re.compile(
     r"\\(?:and|And|AND)(?![A-Za-z])|\\IEEEauthorblockN|\\[nN]ame\b|\\alignauthor"
@@ -85,7 +85,7 @@ class Manuscript:
 
     def authors(self) -> tuple[str, ...]:
         source, names = Source(self.tex), []
-        commands = "[aA]uthors?|icmlauthor|collaboration|coltauthor|name"
+        commands = "[aA]uthors?|authorsnames|icmlauthor|collaboration|coltauthor|name"
         for start, block, end in source.commands(commands):
             given_name = " " not in block and self.tex.startswith("\\author", start)
             if given_name and re.match(r"\{[^\\@{}]{2,40}\}", self.tex[end : end + 50]):
@@ -113,7 +113,8 @@ class Manuscript:
         page = re.split(r"(?i)abstract|\\section", without(page, _NOTES), maxsplit=1)[0]
         source = Source(page)
         for size in _LARGE:
-            lines, end = [], 0
+            lines: list[str] = []
+            end = 0
             for found in re.finditer(rf"\\{size}\b", page):
                 if found.start() < end:
                     continue
@@ -121,7 +122,11 @@ class Manuscript:
                     break
                 end = source.scope_end(found.end())
                 line = plain(page[found.end() : end], maths=True)
-                if lines and _names(page[found.end() : end], labelled=False) and "." in line:
+                if (
+                    lines
+                    and _names(page[found.end() : end], labelled=False)
+                    and re.search(r"\.|\^", line)
+                ):
                     end = found.start()
                     break
                 lines += [] if _is_number(line) else [line]
@@ -147,17 +152,20 @@ def _names(block: str, labelled: bool) -> list[str]:
     block = re.sub(r"\$[^$]{0,80}\$", " ", block)
     block = re.sub(r"\\q?quad\b|\\hfill\b|\\hspace\*?\{[^{}]{0,30}\}", ",", block)
     names: list[str] = []
-    expected = True
+    expected = named = True
     for text in _BREAK.split(block):
         line = plain(text)
-        if not (found := split_authors(line)):
+        found = split_authors(line)
+        if not found or (is_affiliation(found[0]) and (names or not labelled)):
             expected = line.strip(", ") in ("and", "&") or (expected and not is_affiliation(line))
+            named = named and not line
             continue
+        listing = named and len(names) > 1 and len(found) > 1
         named = all(map(looks_like_name, found)) and not re.search(r"\d{3}", line)
         if labelled and not names:
             named = True
         elif not expected:
-            listed = len(found) > 1 or line.startswith("and ") or re.match(r"[A-Z]\.", line)
+            listed = listing or line.startswith("and ") or re.match(r"[A-Z]\.", line)
             named = named and bool(listed) and not is_affiliation(line)
         names += found if named else ()
         open_ended = re.search(r"(?:,|\band|&)[\s}]*$", text[-40:]) and not is_affiliation(line)

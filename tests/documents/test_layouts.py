@@ -1,0 +1,132 @@
+from pathlib import Path
+
+import pytest
+
+from gateway.documents.reading import read
+from tests.documents.making import Sheet, pdf
+
+TITLE = "Tidal Heating and Orbital Decay of Rocky Planets"
+NAMES = ("Ann Lee", "Bo Kim", "Cy van Dam")
+ABSTRACT = (
+    "We study the tides that a star raises on a rocky planet in a close orbit, and find that they "
+    "heat its mantle for longer than was thought. The orbit decays within the life of the star."
+)
+PROSE = "The sea has been watched for as long as there have been people to watch it. " * 4
+CITED = [f"Lee, A. and Kim, B. ({1990 + n}). {PROSE[:70]}. Icarus {n}, 375." for n in range(70)]
+
+
+def reading(sheet):
+    return read([("paper.pdf", sheet.data())])
+
+
+def journal(sheet):
+    sheet.block("Journal of Planetary Things", 22).block("RESEARCH ARTICLE", 18).block(TITLE, 16)
+    sheet.block("Ann Lee*, Bo Kim, Cy van Dam", 11).block("Leiden University, Den Haag", 8)
+    sheet.block("Abstract: " + ABSTRACT, 9, after=0).block("Keywords: tides", 9)
+
+
+def grid(sheet):
+    sheet.block(TITLE, 17, "C")
+    for x, name in zip((80, 240, 400), NAMES, strict=True):
+        for row, text in enumerate((name, "Bell Labs", "Murray Hill", "x@example.org")):
+            sheet.put(x, 110 + 13 * row, text, 11)
+    sheet.set_y(190)
+    sheet.block("ABSTRACT", 11).block(ABSTRACT, 9, width=220).block("1 Introduction", 11)
+
+
+def unlabelled(sheet):
+    sheet.block("Tidal Heating and Orbital\nDecay of Rocky Planets", 12, "C")
+    sheet.block("Ann Lee and Bo Kim", 10, "C", after=0).block("Leiden University", 9, "C")
+    sheet.block("Cy van Dam", 10, "C", after=0).block("Scuola Normale, Pisa", 9, "C")
+    sheet.block(ABSTRACT, 9, after=25)
+
+
+def typed(sheet):
+    for text in (TITLE, "Ann Lee, Bo Kim and Cy van Dam", "Abstract", ABSTRACT, "Introduction"):
+        sheet.block(text, 12, after=14)
+
+
+def capitals(sheet):
+    with sheet.rotation(90, 30, 600):
+        sheet.put(30, 600, "A stamp along the margin of the page", 24)
+    sheet.block("CERN-TH-2027-001", 16, "R").block(TITLE, 14, "C")
+    sheet.block("ANN LEE, BO KIM, AND CY VAN DAM", 8, "C").block("Abstract. " + ABSTRACT, 8)
+
+
+def line_numbers(sheet):
+    typed(sheet)
+    for number in range(12):
+        sheet.put(25, 71 + 14.4 * number, str(number + 1), 6)
+
+
+@pytest.mark.parametrize("layout", [journal, grid, unlabelled, typed, capitals, line_numbers])
+def test_the_front_of_each_layout(layout):
+    layout(sheet := Sheet())
+    found = reading(sheet.block(PROSE, 10 if layout not in (typed, line_numbers) else 12))
+    assert (found.title, found.authors, found.abstract) == (TITLE, NAMES, ABSTRACT)
+
+
+def test_an_abstract_goes_on_past_a_footnote_to_the_next_page():
+    sheet = Sheet().block(TITLE, 17).block("Ann Lee", 12).block("Abstract")
+    start, rest = ABSTRACT.split(" a close ")
+    sheet.block(start + " a close").put(60, 780, "* Supported by a grant from a foundation.", 8)
+    sheet.add_page()
+    assert reading(sheet.block(rest)).abstract == ABSTRACT
+
+
+def test_accents_are_kept_whether_printed_whole_or_apart():
+    assert read([("a", pdf(TITLE, ["Łucja Żak"], ABSTRACT))]).authors == ("Łucja Żak",)
+    sheet = Sheet().block(TITLE, 17).put(60, 110, "Ann Muller", 12).put(96, 110, "¨", 12)
+    assert reading(sheet).authors == ("Ann Müller",)
+
+
+def two_columns(label, heading, hanging=0, gap=0):
+    """A list of references over several pages, under running heads and before an appendix."""
+    sheet = Sheet().block(TITLE, 17).block(PROSE).block(heading, 12)
+    x, y = 60, 200
+    for number, entry in enumerate(CITED, 1):
+        words = (label.format(number) + entry).split()
+        for row in range(0, len(words), 9):
+            if y > 760:
+                x, y = 370 - x, 70 if x > 60 or sheet.page > 1 else 200
+                if x == 60:
+                    sheet.put(290, 800, str(sheet.page), 8).add_page()
+                    sheet.put(60, 40, f"Lee and Kim, page {sheet.page}", 8)
+            sheet.put(x + hanging * bool(row), y, " ".join(words[row : row + 9]), 8)
+            y += 12
+        y += gap
+    return sheet.put(x, y + 20, "Appendix A", 12).put(x, y + 34, "A proof of 2020.", 8)
+
+
+@pytest.mark.parametrize(
+    "style",
+    [
+        ("[{}] ", "References"),
+        ("[{}] ", ""),
+        ("{}. ", "7 Bibliography"),
+        ("[LK{}] ", "REFERENCES"),
+        ("", "Literature Cited", 10),
+        ("", "References", 0, 5),
+        ("", "References"),
+    ],
+)
+def test_references_in_two_columns(style):
+    assert list(reading(two_columns(*style)).bibliography) == CITED
+
+
+def test_an_id_that_is_broken_over_two_lines_is_mended():
+    broken = ["Lee, hep-\nth/9901001", "Kim, arXiv:2701.\n00001", "Dam, Ica-\nrus, 1999, 10.1/\nab"]
+    assert read([("a.pdf", pdf(TITLE, NAMES, ABSTRACT, PROSE, broken))]).bibliography == (
+        "Lee, hep-th/9901001",
+        "Kim, arXiv:2701.00001",
+        "Dam, Icarus, 1999, 10.1/ab",
+    )
+
+
+def test_the_sample_paper_reads_the_same_from_tex_and_pdf():
+    folder = Path(__file__).parents[2] / "examples"
+    tex, printed = (read([(n, (folder / n).read_bytes())]) for n in ("paper.tex", "paper.pdf"))
+    assert tex.authors == printed.authors == ("The Gateway Authors",)
+    assert (tex.title, tex.abstract) == (printed.title, printed.abstract)
+    assert tex.bibliography == printed.bibliography
+    assert len(tex.bibliography) == 4
