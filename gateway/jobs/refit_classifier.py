@@ -59,7 +59,7 @@ def _cluster(scheduler: str | None) -> Iterator[None]:
             "learning.dask_scheduler needs Dask: pip install 'preprint-gateway[dask]'"
         ) from None
     try:
-        with Client(scheduler, timeout=CLUSTER_PATIENCE) as client:
+        with Client(scheduler, timeout=CLUSTER_PATIENCE) as client:  # type: ignore[no-untyped-call]
             client.wait_for_workers(1, timeout=CLUSTER_PATIENCE)
             with parallel_config(backend="dask"):
                 yield

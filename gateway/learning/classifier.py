@@ -81,7 +81,8 @@ class Classifier:
         ranked, opinion = self._rank(article)
         best = ranked[0]
         chosen = article.categories or [best.name]
-        claimed = next((guess for guess in ranked if guess.name == chosen[0]), best)
+        known = (guess for guess in ranked if guess.name not in self.starter.unmet)
+        claimed = next((guess for guess in known if guess.name == chosen[0]), best)
         likely = [guess.name for guess in ranked if guess.probability >= _CROSS_LIST]
         return Judgement(
             ranked=ranked,
@@ -104,13 +105,10 @@ class Classifier:
         return tuple(Guess(self.names[place], float(chances[place])) for place in order), opinion
 
     def _account(self, article: Article, category: str) -> list[Term]:
+        """Ask the model that had the greater say."""
         learnt = self.learnt
-        if (
-            learnt
-            and category in learnt.categories
-            and (found := learnt.account(article, category))
-        ):
-            return found
+        if learnt and category in learnt.categories and learnt.blend[-1] < 0.5:
+            return learnt.account(article, category) or self.starter.account(article, category)
         return self.starter.account(article, category)
 
 

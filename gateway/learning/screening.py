@@ -4,8 +4,6 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-
 from gateway.learning import text
 from gateway.learning.starter import Opinion
 from gateway.learning.subject_model import Article
@@ -19,8 +17,7 @@ def screen(article: Article, opinion: Opinion) -> str | None:
     """Give the reason to show a paper to a moderator, if there is one."""
     chatty, plain, scholarly = _registers()
     words = set(text.words(article.prose))
-    stems = set(_stems(article.prose))
-    moves = len(stems & scholarly)
+    moves = len(_stems(article.prose) & scholarly)
     # Plain words alone are only plain style.
     remarks = len(words & chatty)
     if 3 * remarks + len(words & plain) * (1 if remarks else 1 / 3) - moves > _TALK:
@@ -35,8 +32,8 @@ def screen(article: Article, opinion: Opinion) -> str | None:
     return "off_subject" if opinion.belonging < _BELONGING else None
 
 
-def _stems(prose: str) -> list[int]:
-    return np.unique(text.terms(prose, bigrams=False, keep_stop_words=True)).tolist()
+def _stems(prose: str) -> set[int]:
+    return set(text.terms(prose, bigrams=False, keep_stop_words=True).tolist())
 
 
 @cache
@@ -46,5 +43,5 @@ def _registers() -> tuple[set[str], set[str], set[int]]:
     return (
         set(lists["chatty"].split()),
         set(lists["plain"].split()),
-        set(_stems(lists["scholarly"])),
+        _stems(lists["scholarly"]),
     )

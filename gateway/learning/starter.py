@@ -19,7 +19,7 @@ STARTER_FILE = Path(__file__).parent / "data" / "starter.npz"
 # handicap, exp(_COSINE * the cosine of paper and description), and their kinship.
 _COSINE = 50.0
 _HANDICAP = 0.2
-_ARXIV_HANDICAP = 0.01  # for a category of arXiv's too small or too young to be in the starter
+_UNMET_HANDICAP = 0.001
 _NARROWEST = 0.025  # the share of arXiv that the narrowest archive is taken to cover
 _FAMILIAR = 0.45  # nearly every arXiv abstract has this share of known pairs of words
 _RARE = 10.0  # the IDF of a term that the starter lacks
@@ -58,7 +58,8 @@ class Starter:
         self.described = [code for code in categories if code not in self.model.categories]
         everything = [*self.model.categories, *self.described]
         self._places = [everything.index(code) for code in categories]
-        self._has_own = any(code not in arxiv_names() for code in self.described)
+        # Categories of arXiv's that are too small or too young to be in the starter.
+        self.unmet = arxiv_names().keys() & self.described
         kept = np.isin(self.model.categories, list(categories))
         self._breadth = max(np.average(kept, weights=self.model.sizes), _NARROWEST)
         self._takes_anything = any(
@@ -74,7 +75,7 @@ class Starter:
         self._kin = np.zeros((len(profiles), len(self.model.categories)))
         for row, (code, profile) in enumerate(zip(self.described, profiles, strict=True)):
             fields = np.sqrt(self._read(profile))
-            handicap = _ARXIV_HANDICAP if code in arxiv_names() else _HANDICAP
+            handicap = _UNMET_HANDICAP if code in self.unmet else _HANDICAP
             self._kin[row] = handicap * fields / fields.max()
             self._profiles[row] = self._vector(profile)
 
@@ -85,7 +86,7 @@ class Starter:
         words, phrases = np.array_split(self._idf(prose) != _RARE, 2)
         inside, known_phrases = ours.sum() / odds.sum(), phrases.sum() / max(len(phrases), 1)
         # Of a paper in a jargon new to it, the starter cannot say that it belongs elsewhere.
-        foreign = self._has_own and known_phrases < _FAMILIAR
+        foreign = len(self.described) > len(self.unmet) and known_phrases < _FAMILIAR
         return Opinion(
             logs=np.log(ours / ours.sum()),
             belonging=1.0 if self._takes_anything or foreign else inside / self._breadth,

@@ -69,8 +69,8 @@ def fingerprints(articles: Sequence[Article]) -> Terms:
 
 
 def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    return np.divide(odds, odds.sum(axis=-1, keepdims=True))
+    odds: Floats = np.exp(logits - logits.max(axis=-1, keepdims=True))
+    return odds / odds.sum(axis=-1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
+from gateway.errors import OperatorError
 from gateway.learning.classifier import Classifier
 from gateway.learning.starter import starter_model
 from gateway.learning.subject_fit import Mask, fit_parts
@@ -24,11 +25,11 @@ from gateway.learning.subject_model import (
 # From this many papers on, a model needs no help from the starter, nor its held-out papers back.
 _LARGE = 100_000
 _HELD_OUT = 5000  # at most, and at most a quarter
-_FEWEST_UNAIDED = 10  # papers needed to learn a category without that help
+_FEWEST = 10  # papers needed to learn a category, unless a description is all there is of it
 _CONVINCING = 200  # papers in a test on which a draw is good enough to displace the starter
 
-# The weights of the evidence, as fitted on arXiv. A small archive starts from them.
-_USUAL_BLEND = np.array([0.8, 3.7, 9.5, 0.2, 0.45, 0.25])
+# The weights of the evidence, as fitted on arXiv, and none for the starter's opinion.
+_USUAL_BLEND = np.array([0.8, 3.7, 9.5, 0.2, 0.45, 0.25, 0])
 
 
 @dataclass(frozen=True)
@@ -46,62 +47,82 @@ def train(
 ) -> tuple[SubjectModel | None, Trial | None]:
     """Learn from articles in order of date. Given the classifier in use, put the two on trial.
 
-    There is no model if there is nothing to learn from, or if the trial is lost.
+    There is no model if there is too little to learn from, or if the trial is lost.
     """
     articles = [a for a in articles if a.categories and a.categories[0] in categories]
     large = len(articles) >= _LARGE
-    articles, learnable = _learnable(articles, _FEWEST_UNAIDED if large else 1)
-    if not articles:
+    described = () if large else categories.keys() - starter_model().categories
+    course = _Course(articles, described)
+    if not course.categories:
         return None, None
     new = _unseen(articles, current.learnt if current else None)
     # A large archive's held-out papers wait for the next refit; corrections should not.
     held = _hold_out(articles, new & [not (large and a.corrected) for a in articles])
-    blocks = [Blocks.of(article) for article in articles]
-    model = _fit_without(held, articles, blocks, learnable)
+    model = course.fit(~held, _USUAL_BLEND)
 
-    tests = [articles[place] for place in held]
-    if large:
-        fair, opinions = np.ones(len(held), bool), np.zeros((len(held), len(learnable)))
-        usual = np.append(_USUAL_BLEND, 0)
-    else:
-        # The starter is too sure of the papers that it was fitted on.
-        starter = Classifier({code: categories[code] for code in learnable}, model).starter
-        fair = _unseen(tests, None)
-        opinions = np.array([starter.opinion(blocks[place].text).logs for place in held])
+    exam, usual, opinions = held & course.taught, _USUAL_BLEND, []
+    if not large:
+        exam &= _unseen(articles, None)  # the starter is too sure of the papers that it knows
+        starter = Classifier({code: categories[code] for code in model.categories}, model).starter
+        opinions = [starter.opinion(course.blocks[i].text).logs for i in np.flatnonzero(exam)]
         usual = _modest_blend(model)
-    evidence, answers = _examine(model, tests, [blocks[place] for place in held], opinions)
-
-    def calibrated(rows: Mask) -> SubjectModel:
-        return replace(model, blend=_calibrate(evidence[rows & fair], answers[rows & fair], usual))
+    evidence, answers = course.examine(model, exam, opinions)
 
     trial = None
     if current:
         # Each half is judged with the blend that was fitted on the other.
-        odd = np.arange(len(held)) % 2 == 1
-        halves = [Classifier(categories, calibrated(half)) for half in (odd, ~odd)]
-        trial = _try([(tests[i], halves[i % 2]) for i in np.flatnonzero(new[held])], current)
+        odd = np.cumsum(held) % 2 == 1
+        blends = [
+            _calibrate(evidence[half], answers[half], usual) for half in (odd[exam], ~odd[exam])
+        ]
+        judges = [Classifier(categories, replace(model, blend=blend)) for blend in blends]
+        tests = [(articles[i], judges[int(odd[i])]) for i in np.flatnonzero(held & new)]
+        trial = _try(tests, current)
         if not trial.passed:
             return None, trial
-    model = calibrated(fair)
-    return (model if large else fit_parts(articles, blocks, learnable, model.blend)), trial
+    blend = _calibrate(evidence, answers, usual)
+    return replace(model, blend=blend) if large else course.fit(course.taught, blend), trial
 
 
 def train_starter(articles: Sequence[Article]) -> SubjectModel:
     """Fit on text alone, as an archive's authors and journals are not those of arXiv."""
-    plain = [Article(a.title, a.abstract, categories=a.categories) for a in articles]
-    plain, learnable = _learnable(plain, _FEWEST_UNAIDED)
-    held = _hold_out(plain, np.ones(len(plain), bool))
-    blocks = [Blocks.of(article) for article in plain]
-    model = _fit_without(held, plain, blocks, learnable)
-    nothing = np.zeros((len(held), len(learnable)))
-    exam = _examine(model, [plain[i] for i in held], [blocks[i] for i in held], nothing)
-    return replace(model, blend=_calibrate(*exam, np.append(_USUAL_BLEND, 0)))
+    course = _Course([Article(a.title, a.abstract, categories=a.categories) for a in articles], ())
+    if not course.categories:
+        raise OperatorError(f"no category has the {_FEWEST} papers that it takes to learn it")
+    held = _hold_out(articles, course.taught)
+    model = course.fit(~held, _USUAL_BLEND)
+    exam = course.examine(model, held & course.taught, [])
+    return replace(model, blend=_calibrate(*exam, _USUAL_BLEND))
 
 
-def _learnable(articles: Sequence[Article], fewest: int) -> tuple[list[Article], list[str]]:
-    sizes = Counter(article.categories[0] for article in articles)
-    kept = [article for article in articles if sizes[article.categories[0]] >= fewest]
-    return kept, sorted(code for code, size in sizes.items() if size >= fewest)
+class _Course:
+    """Articles, read once, and the categories that there are enough of them to learn."""
+
+    def __init__(self, articles: Sequence[Article], described: Collection[str]) -> None:
+        sizes = Counter(article.categories[0] for article in articles)
+        learnable = {code for code, size in sizes.items() if size >= _FEWEST or code in described}
+        self.categories = sorted(learnable)
+        self.taught = np.array([article.categories[0] in learnable for article in articles], bool)
+        self.articles = articles
+        self.blocks = [Blocks.of(article) for article in articles]
+
+    def fit(self, chosen: Mask, blend: Floats) -> SubjectModel:
+        places = np.flatnonzero(chosen & self.taught).tolist()
+        articles, blocks = [self.articles[i] for i in places], [self.blocks[i] for i in places]
+        return fit_parts(articles, blocks, self.categories, blend)
+
+    def examine(
+        self, model: SubjectModel, chosen: Mask, opinions: Sequence[Floats]
+    ) -> tuple[Floats, NDArray[np.intp]]:
+        """Give the evidence by paper, category and kind, and each paper's true category."""
+        places = np.flatnonzero(chosen).tolist()
+        evidence = np.zeros((len(places), len(self.categories), len(_USUAL_BLEND)))
+        for row, place in enumerate(places):
+            evidence[row, :, :-1] = model.evidence(self.blocks[place])
+        if opinions:
+            evidence[:, :, -1] = opinions
+        answers = [self.categories.index(self.articles[i].categories[0]) for i in places]
+        return evidence, np.array(answers, np.intp)
 
 
 def _unseen(articles: Sequence[Article], learnt: SubjectModel | None) -> Mask:
@@ -110,31 +131,15 @@ def _unseen(articles: Sequence[Article], learnt: SubjectModel | None) -> Mask:
     return ~np.isin(fingerprints(articles), np.concatenate(seen))
 
 
-def _hold_out(articles: Sequence[Article], preferred: Mask) -> list[int]:
+def _hold_out(articles: Sequence[Article], preferred: Mask) -> Mask:
     """Choose the latest papers of each category, the preferred before the others."""
     shelves = defaultdict(list)
-    for place in np.argsort(preferred, kind="stable").tolist():
+    for place in np.argsort(preferred, kind="stable")[::-1].tolist():
         shelves[articles[place].categories[0]].append(place)
-    share = min(0.25, _HELD_OUT / len(articles))
-    return sorted(p for shelf in shelves.values() for p in shelf[::-1][: round(share * len(shelf))])
-
-
-def _fit_without(
-    held: list[int], articles: Sequence[Article], blocks: Sequence[Blocks], learnable: list[str]
-) -> SubjectModel:
-    rest = np.setdiff1d(np.arange(len(articles)), held).tolist()
-    blend = np.append(_USUAL_BLEND, 0)
-    return fit_parts([articles[i] for i in rest], [blocks[i] for i in rest], learnable, blend)
-
-
-def _examine(
-    model: SubjectModel, articles: Sequence[Article], blocks: Sequence[Blocks], opinions: Floats
-) -> tuple[Floats, NDArray[np.intp]]:
-    """Give the evidence by paper, category and kind, and each paper's true category."""
-    evidence = np.zeros((len(articles), len(model.categories), len(model.blend)))
-    for row, (paper, opinion) in enumerate(zip(blocks, opinions, strict=True)):
-        evidence[row] = np.column_stack([model.evidence(paper), opinion])
-    return evidence, np.array([model.categories.index(a.categories[0]) for a in articles], np.intp)
+    held, share = np.zeros(len(articles), bool), min(0.25, _HELD_OUT / len(articles))
+    for shelf in shelves.values():
+        held[shelf[: round(share * len(shelf))]] = True
+    return held
 
 
 def _modest_blend(model: SubjectModel) -> Floats:
@@ -143,12 +148,12 @@ def _modest_blend(model: SubjectModel) -> Floats:
     papers = model.sizes.sum()
     trusts = np.where(known, papers / (papers + 20_000), model.sizes / (model.sizes + 20))
     trust = np.average(trusts, weights=model.sizes)
-    return np.append(trust * _USUAL_BLEND, 1 - trust)
+    return np.append(trust * _USUAL_BLEND[:-1], 1 - trust)
 
 
 def _calibrate(evidence: Floats, answers: NDArray[np.intp], usual: Floats) -> Floats:
     """Find the likeliest blend (a conditional logit), under a Gaussian prior around the usual."""
-    leeway = np.append(_USUAL_BLEND / 3, 0.2)
+    leeway = np.append(_USUAL_BLEND[:-1] / 3, 0.2)
     rows = np.arange(len(answers))
     observed = evidence[rows, answers].sum(axis=0)
 
