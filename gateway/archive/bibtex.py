@@ -9,25 +9,24 @@ from gateway.documents.spelling import untex
 from gateway.identifiers import ID_PATTERN
 
 # The commands that pass. TeX has too many ways to read, write and redefine to list the others.
-_GREEK = """
+_SYMBOLS = """
     alpha beta gamma delta epsilon varepsilon zeta eta theta vartheta iota kappa lambda mu nu xi pi
     varpi rho varrho sigma varsigma tau upsilon phi varphi chi psi omega Gamma Delta Theta Lambda
-    Xi Pi Sigma Upsilon Phi Psi Omega
-"""
-_SYMBOLS = """
-    ell hbar infty partial nabla aleph wp Re Im prime dagger
+    Xi Pi Sigma Upsilon Phi Psi Omega ell hbar infty partial nabla aleph wp Re Im prime dagger
     times otimes oplus odot cdot circ ast star bullet wedge vee cap cup pm mp setminus ltimes rtimes
     le leq ge geq ne neq ll gg sim simeq approx equiv cong propto lesssim gtrsim in subset subseteq
     supset perp parallel mid to rightarrow leftarrow leftrightarrow longrightarrow Rightarrow mapsto
     langle rangle ldots cdots dots sum prod int oint log ln exp sin cos tan det dim min max lim
+"""
+_CONSTRUCTS = """
     sqrt frac over bar overline underline hat widehat tilde widetilde vec dot ddot not quad
     mathbb mathbf mathcal mathfrak mathit mathrm mathsf mathtt mathscr boldsymbol operatorname
-    cal Bbb text mbox
+    cal Bbb text mbox left right big Big binom stackrel check breve ensuremath
 """
 _STYLES = "rm bf it sf tt em sl sc emph textbf textit textrm textsc textsf texttt TeX LaTeX"
 _IN_TEXT = frozenset(_STYLES.split())
-_LETTERS = frozenset(_GREEK.split())
-_IN_MATHS = _IN_TEXT | _LETTERS | {*_SYMBOLS.split(), *",;!| {}%&#_$"}
+_ANYWHERE = frozenset(_SYMBOLS.split())
+_IN_MATHS = _IN_TEXT | _ANYWHERE | {*_CONSTRUCTS.split(), *",;!| {}%&#_$"}
 
 _MATHS = re.compile(r"(?<!\\)\$((?:[^$\\]|\\.)++)\$(?!\d)")
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|\^{2,}|.")  # ^^5c is a backslash to TeX
@@ -101,7 +100,7 @@ def _words(source: str) -> str:
     for token in tokens:
         if token in grouping or (token[0] == "\\" and token[1:] in _IN_TEXT):
             written.append(token)
-        elif token[0] == "\\" and token[1:] in _LETTERS:
+        elif token[0] == "\\" and token[1:] in _ANYWHERE:
             written.append(f"${token}$")
         else:
             plain = token[1] if token[0] == "\\" and token[1:] in tuple("%&#_${} ") else token

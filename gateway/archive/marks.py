@@ -6,7 +6,7 @@ phrase of a title, only proposes a paper, which must then fit the rest of the re
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import islice, pairwise
 from urllib.parse import unquote
 
 from gateway import identifiers
@@ -17,6 +17,7 @@ IMPORTED, OWN, EITHER, DOI, JOURNAL, TITLE = "i", "o", "e", "d", "j", "t"
 PROPOSING = (JOURNAL, TITLE)
 MAX_TEXT = 5000
 MAX_MARKS = 40  # in one reference
+MAX_WORKS = 10_000
 MAX_EFFORT = 1_500_000  # about 3,000 usual references
 
 _YYMM = r"\d\d(?:0[1-9]|1[0-2])"
@@ -44,7 +45,19 @@ _NEXT_WORK = re.compile(  # "J. Doe," is a person, but "J. Math." is a journal
 _DASHES = str.maketrans("‐‑‒–—−~", "------ ", "{}$\\")
 
 
-def works(entry: str) -> list[str]:
+def works(entries: Iterable[str]) -> list[str]:
+    """A bibliography's references, up to a length that no real one has."""
+    found: list[str] = []
+    length = 0
+    for entry in entries:
+        length += len(entry)
+        if length > MAX_EFFORT or len(found) >= MAX_WORKS:
+            break
+        found += _parts(entry)
+    return found
+
+
+def _parts(entry: str) -> list[str]:
     """An entry's parts, where it lists several works with their authors: "A. Ash...; B. Birch"."""
     if " " not in entry:
         return [entry[:MAX_TEXT]] if entry else []
@@ -159,7 +172,7 @@ def _journals(plain: str) -> list[str]:
     """Each volume and first page. A number that looks like a year may be a page."""
     marks = []
     for part in _NOISE.sub(" ", plain).split(";") if len(plain) > 3 else ():
-        numbers = list(re.finditer(r"\d{1,9}", part))
+        numbers = list(islice(re.finditer(r"\d{1,9}", part), MAX_MARKS))
         undated = [n for n in numbers if not _YEAR.fullmatch(n[0])]
         unbracketed = [n for n in numbers if n in undated or part[n.end() : n.end() + 1] != ")"]
         for volume, page in (*pairwise(undated), *pairwise(unbracketed)):

@@ -11,7 +11,7 @@ from gateway.archive import dates
 from gateway.archive.papers import Metadata
 from gateway.documents.spelling import split_authors, untex
 
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1b\x7f\ufeff]")
+_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 # A space parts two codes ("hep-th math.AG"), but not the words of a name ("Health Policy").
 _CODES = r"[,;|\n]|\s+(?=[\w-]+[.-]\w|(?:math|cs|physics|nlin|stat)$)"

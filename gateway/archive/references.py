@@ -46,7 +46,7 @@ def prefix_of(db: Db, key: int) -> str:
 
 def resolve(db: Db, entries: Iterable[str], prefix: str) -> list[Reference]:
     """What a bibliography would cite. Nothing is stored."""
-    works = _works(entries)
+    works = marks.works(entries)
     clues = marks.of_bibliography(works, prefix, imported=False)
     return [
         Reference(text, key)
@@ -59,7 +59,7 @@ def set_bibliography(db: Db, paper: Paper, entries: Iterable[str], prefix: str =
     """Replace a paper's references. `prefix` is the one that the archive is cited with."""
     _clear(db, paper)
     db.execute("INSERT INTO bibliographies VALUES (?, ?)", (paper.key, prefix))
-    _store(db, paper, dict(enumerate(_works(entries))), prefix)
+    _store(db, paper, dict(enumerate(marks.works(entries))), prefix)
 
 
 def index_paper(db: Db, paper: Paper) -> None:
@@ -104,10 +104,6 @@ def forget(db: Db, key: int) -> None:
 def fingerprint(text: str) -> int:
     """A hash that SQLite holds as an integer."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest(), signed=True)
-
-
-def _works(entries: Iterable[str]) -> list[str]:
-    return [work for entry in entries for work in marks.works(entry)]
 
 
 def _cited(keys: list[int]) -> Sequence[int | None]:

@@ -50,7 +50,7 @@ def references(file: Path) -> None:
             found = [(r.text, papers.by_key(db, r.cited).id if r.cited else None) for r in resolved]
     else:
         click.echo("There is no config.toml here, so no archive to find cited papers in.", err=True)
-        found = [(work, None) for entry in entries for work in marks.works(entry)]
+        found = [(work, None) for work in marks.works(entries)]
     for text, id in found:
         click.echo(json.dumps({"text": text, "id": id}))
     if not found:

@@ -1,5 +1,6 @@
 """References find the archive's papers, whichever arrives first."""
 
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -7,8 +8,9 @@ import pytest
 from gateway.archive import marks, publishing, references
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
-from gateway.store.database import scalar
+from gateway.store.database import connect, scalar
 from gateway.store.files import FileStore
+from gateway.store.schema import migrate
 
 GLACIERS = Metadata(
     title="Sliding of glaciers over soft beds",
@@ -17,6 +19,20 @@ GLACIERS = Metadata(
     journal_ref="Phys.Rev. D57 (1998) 1995-2010; JHEP 9803 (1998) 007",
     doi="10.1000/Ice(98)_7",
 )
+
+
+@pytest.fixture(scope="module")
+def connection(tmp_path_factory):
+    with closing(connect(tmp_path_factory.mktemp("references") / "archive.db")) as db:
+        migrate(db)
+        yield db
+
+
+@pytest.fixture
+def db(connection):
+    connection.execute("BEGIN")
+    yield connection
+    connection.execute("ROLLBACK")
 
 
 @pytest.fixture
@@ -179,7 +195,6 @@ def test_a_removed_paper_neither_cites_nor_is_cited(db, add, store):
 
 
 def test_an_endless_bibliography_causes_bounded_work():
-    entry = " ".join(map(str, range(100, 1000)))
-    found = list(marks.of_bibliography([entry] * 5000, "ice", imported=False))
-    assert len(found) == 5000
-    assert 0 < sum(map(len, found)) < 15_000
+    works = marks.works(["A. Ash, 11 12 13 14 15 16; " * 150] * 5000)
+    assert 10_000 <= len(works) < 11_000
+    assert 0 < sum(map(len, marks.of_bibliography(works, "ice", imported=False))) < 15_000
