@@ -6,6 +6,8 @@ import pickle
 import resource
 import signal
 import sys
+import threading
+import time
 import traceback
 from asyncio.subprocess import PIPE, Process
 from collections.abc import Callable
@@ -97,6 +99,7 @@ def serve(memory: int) -> None:
     """The other process: answer until the parent goes away."""
     resource.setrlimit(resource.RLIMIT_AS, (memory, resource.getrlimit(resource.RLIMIT_AS)[1]))
     os.nice(5)  # the daemon's quick answers come first
+    threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a stray print must not reach the parent as an answer
     with suppress(EOFError, BrokenPipeError):
@@ -105,6 +108,12 @@ def serve(memory: int) -> None:
             answers.write(len(answer).to_bytes(8))
             answers.write(answer)
             answers.flush()
+
+
+def _end_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
 
 
 def _attempt(function: Callable[..., Any], arguments: tuple[Any, ...]) -> bytes:

@@ -1,5 +1,7 @@
 """Renders templates/, where every sentence that is mailed or served is kept."""
 
+import re
+import shlex
 import textwrap
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,6 +14,8 @@ from gateway.errors import Problem
 
 SHIPPED = Path(__file__).parent / "templates"
 WIDTH = 79
+_LONG_PROSE = re.compile(rf"^\S.{{{WIDTH},}}", re.M)
+_LIKE_LAYOUT = re.compile(r"\n(?=\\\\|--|%|[\w-]+:)")
 
 
 def wrap(text: str, first: str = "", rest: str = "") -> str:
@@ -26,6 +30,12 @@ def wrap(text: str, first: str = "", rest: str = "") -> str:
         lines.append(start + text[:cut])
         text, start = text[cut + 1 :], rest
     return "\n".join([*lines, start + text])
+
+
+def paragraphs(text: str) -> str:
+    """An abstract as mailings set it. None of its lines can pass for a rule or a field."""
+    filled = "\n".join(wrap(part, "  ") for part in text.split("\n") if part.strip())
+    return _LIKE_LAYOUT.sub("\n ", filled)
 
 
 def date(at: float, layout: str = "%-d %B %Y") -> str:
@@ -51,12 +61,16 @@ class Templates:
         )
         self.environment.filters |= {
             "wrap": wrap,
+            "paragraphs": paragraphs,
+            "shell": shlex.quote,
             "date": date,
             "plural": plural,
             "number": "{:,.0f}".format,
         }
         self.environment.globals |= {
             "archive": settings.archive,
+            "explain": self.explain,
+            "forecast_days": settings.usage.forecast_days,
             "names": settings.taxonomy.names,
             "web": settings.web.url if settings.web else None,
         }
@@ -65,9 +79,10 @@ class Templates:
         return self.environment.get_template(template).render(values)
 
     def mail(self, template: str, /, **values: Any) -> tuple[str, str]:
-        """A mail's Subject, which is its template's first line, and its text."""
+        """A mail's Subject, which is its template's first line, and its text, with prose filled."""
         subject, _, text = self.render(template, **values).partition("\n")
-        return subject.removeprefix("Subject:").strip(), text.strip("\n") + "\n"
+        text = _LONG_PROSE.sub(lambda line: wrap(line[0]), text.strip("\n"))
+        return subject.removeprefix("Subject:").strip(), text + "\n"
 
     def explain(self, problem: Problem, *, echo: bool = True) -> str:
         """Put a problem into words. Without `echo`, none of the sender's own text is repeated."""

@@ -1,17 +1,17 @@
 """Submissions that wait for a moderator."""
 
-import json
-from dataclasses import asdict, dataclass, replace
-from typing import Any
+from dataclasses import dataclass, replace
+
+from pydantic import ConfigDict, TypeAdapter, with_config
 
 from gateway.archive import overlap
-from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.errors import Problem
 from gateway.store.database import Db, column, scalar
-from gateway.store.files import File, FileStore
+from gateway.store.files import FileStore
 
 
+@with_config(ConfigDict(ser_json_bytes="hex", val_json_bytes="hex", defer_build=True))
 @dataclass(frozen=True)
 class Held:
     address: str
@@ -30,13 +30,16 @@ class Held:
         return self.content.metadata.categories[0]
 
 
+_JSON = TypeAdapter(Held)
+
+
 def hold(db: Db, store: FileStore, held: Held) -> Held:
     """Give a submission its number in the queue. Overlap checks see it under minus that number."""
     content = held.content
-    stored = asdict(replace(held, address="", content=replace(content, text="")))
+    stored = _JSON.dump_json(replace(held, address="", content=replace(content, text=""))).decode()
     number = db.execute(
         "INSERT INTO held (address, chased, submission, text) VALUES (?, ?, ?, ?)",
-        (held.address, held.since, json.dumps(stored, default=bytes.hex), content.text),
+        (held.address, held.since, stored, content.text),
     ).lastrowid
     assert number is not None
     store.keep(db, f"held:{number}", (file.digest for file in content.files))
@@ -45,21 +48,9 @@ def hold(db: Db, store: FileStore, held: Held) -> Held:
 
 
 def _held(number: int, address: str, decision: str | None, submission: str, text: str) -> Held:
-    stored = _tuples(json.loads(submission))
-    content = stored["content"] | {
-        "metadata": Metadata(**stored["content"]["metadata"]),
-        "files": tuple(File(**file) for file in stored["content"]["files"]),
-        "sketch": bytes.fromhex(stored["content"]["sketch"]),
-        "text": text,
-    }
-    row = {"number": number, "address": address, "decision": decision}
-    return Held(**stored | row | {"content": Content(**content)})
-
-
-def _tuples(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _tuples(item) for name, item in value.items()}
-    return tuple(map(_tuples, value)) if isinstance(value, list) else value
+    held = _JSON.validate_json(submission)
+    content = replace(held.content, text=text)
+    return replace(held, number=number, address=address, decision=decision, content=content)
 
 
 def get(db: Db, number: int) -> Held:
@@ -73,11 +64,14 @@ def get(db: Db, number: int) -> Held:
     return _held(*row)
 
 
-def waiting(db: Db, address: str | None = None) -> list[Held]:
-    """Everybody's undecided submissions, or one author's, oldest first and without full texts."""
+def waiting(db: Db, address: str | None = None, *, refused: bool = False) -> list[Held]:
+    """Everybody's undecided submissions, or one author's, oldest first and without full texts.
+
+    With `refused`, those that the referee rejected and that can still be approved.
+    """
     query = """SELECT number, address, decision, submission, '' FROM held
-               WHERE decision IS NULL AND address = coalesce(?, address) ORDER BY number"""
-    return [_held(*row) for row in db.execute(query, (address,))]
+               WHERE decision IS ? AND address = coalesce(?, address) ORDER BY number"""
+    return [_held(*row) for row in db.execute(query, ("rejected" if refused else None, address))]
 
 
 def decision(db: Db, number: int) -> str | None:
@@ -103,7 +97,7 @@ def refuse(db: Db, store: FileStore, held: Held) -> Held:
 
 
 def discard_refused(db: Db, store: FileStore, before: int) -> None:
-    """Drop old refused submissions. Their sketches stay, so that copies are still recognised."""
+    """Drop old refused submissions. Their sketches stay, so copies are still recognised."""
     query = """UPDATE held SET address = NULL, submission = NULL, text = NULL
                WHERE decision = 'rejected' AND submission NOT NULL AND chased < ? RETURNING number"""
     for number in column(db, query, before):

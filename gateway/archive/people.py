@@ -49,15 +49,21 @@ def report_readers(db: Db) -> list[str]:
 _TABLES = ("people", "owners", "subscriptions", "stop_tokens", "dead_bounces")
 
 
-def move(db: Db, old: str, new: str) -> int:
-    """Give one address's papers and subscriptions to another. Returns how many papers moved."""
-    count: int = scalar(db, "SELECT count(*) FROM owners WHERE address = ?", old)
-    if old != new:
-        db.execute("UPDATE people SET suspended = NULL WHERE address = ?", (old,))
-        for table in ("people", "owners", "subscriptions"):
-            db.execute(f"UPDATE OR IGNORE {table} SET address = ? WHERE address = ?", (new, old))
-        erase(db, old)
-    return count
+def known(db: Db, address: str) -> bool:
+    return any(scalar(db, f"SELECT 1 FROM {t} WHERE address = ?", address) for t in _TABLES)
+
+
+def sole_owned(db: Db, address: str) -> list[int]:
+    """The papers that nobody else owns."""
+    return [key for key in owned(db, address) if owners(db, key) == [address]]
+
+
+def move(db: Db, old: str, new: str) -> None:
+    """Give one address's papers and subscriptions to another."""
+    db.execute("UPDATE people SET suspended = NULL WHERE address = ?", (old,))
+    for table in ("people", "owners", "subscriptions"):
+        db.execute(f"UPDATE OR IGNORE {table} SET address = ? WHERE address = ?", (new, old))
+    erase(db, old)
 
 
 def erase(db: Db, address: str) -> None:

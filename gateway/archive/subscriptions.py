@@ -22,6 +22,12 @@ def choose(db: Db, address: str, chosen: list[str]) -> None:
     )
 
 
+def query_of(choice: str) -> str:
+    """The search that an author: or find: choice stands for."""
+    kind, _, words = choice.partition(":")
+    return words if kind == "find" else 'author:"{}"'.format(words.strip('"“”'))
+
+
 def subscribers(db: Db, after: str, limit: int) -> list[tuple[str, list[str]]]:
     """The next addresses that are not suspended, in order, each with its choices."""
     rows = db.execute(
@@ -58,20 +64,25 @@ def stop(db: Db, address: str, list_name: str) -> None:
     db.execute("DELETE FROM stop_tokens WHERE address = ? AND list = ?", (address, list_name))
 
 
-def note_dead(db: Db, address: str, sent: int, now: int) -> None:
-    """Count a dead-address bounce of a mail sent at `sent`. One bad day counts once."""
+def note_dead(db: Db, address: str, sent: int, now: int) -> bool:
+    """Count a dead-address bounce of mail sent at `sent`, once a day. True if that suspends it."""
+    if not people.known(db, address):
+        return False
     db.execute("INSERT OR IGNORE INTO dead_bounces VALUES (?, ?)", (address, sent // DAY))
     query = "SELECT count(*) FROM dead_bounces WHERE address = ? AND day >= ?"
-    if scalar(db, query, address, (now - BOUNCE_MEMORY) // DAY) >= DEAD_BOUNCES:
-        suspend(db, address, now)
+    days: int = scalar(db, query, address, (now - BOUNCE_MEMORY) // DAY)
+    return days >= DEAD_BOUNCES and suspend(db, address, now)
 
 
-def suspend(db: Db, address: str, now: int) -> None:
-    db.execute(
-        """INSERT INTO people (address, suspended) VALUES (?, ?)
-           ON CONFLICT DO UPDATE SET suspended = coalesce(suspended, excluded.suspended)""",
-        (address, now),
-    )
+def suspend(db: Db, address: str, now: int) -> bool:
+    """Stop mailings and reports until the address subscribes again. False if they were stopped."""
+    query = """INSERT INTO people (address, suspended) VALUES (?1, ?2)
+               ON CONFLICT DO UPDATE SET suspended = ?2 WHERE suspended IS NULL"""
+    return people.known(db, address) and db.execute(query, (address, now)).rowcount > 0
+
+
+def expire(db: Db, now: int) -> None:
+    db.execute("DELETE FROM dead_bounces WHERE day < ?", ((now - BOUNCE_MEMORY) // DAY,))
 
 
 def resume(db: Db, address: str) -> None:

@@ -75,7 +75,7 @@ COMMANDS = {
     "queue": "queue:queue",
     "backup": "upkeep:backup",
     "verify": "upkeep:verify",
-    "forget": "upkeep:forget",
+    "forget": "moderate:forget",
 }
 
 

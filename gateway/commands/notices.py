@@ -1,8 +1,12 @@
 """Mail that is no reply: to owners, moderators and operators."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
+from gateway.archive import people
+from gateway.archive.papers import Paper
+from gateway.commands import parcels
 from gateway.mail.outbox import Enclosure, Letter
 from gateway.site import Site
 from gateway.store.database import Db
@@ -12,7 +16,7 @@ from gateway.store.files import File
 def tell(
     db: Db,
     site: Site,
-    addresses: Iterable[str],
+    addresses: list[str],
     template: str,
     now: int,
     *,
@@ -22,19 +26,22 @@ def tell(
     **values: Any,
 ) -> None:
     """Send templates/notices/TEMPLATE.txt to each address."""
-    enclosures = tuple(Enclosure(file.name, file.digest, file.size) for file in files)
-    subject, text = site.templates.mail(f"notices/{template}.txt", files=enclosures, **values)
-    for address in addresses:
+    enclosures = [Enclosure(file.name, file.digest, file.size) for file in files]
+    shipment = parcels.pack(enclosures, site.settings.limits.reply_bytes)
+    for part, parcel in enumerate(shipment.parcels, 1):
+        values |= {"files": parcel, "shipment": shipment, "part": part}
+        subject, text = site.templates.mail(f"notices/{template}.txt", **values)
         letter = Letter(
-            address,
+            "",
             subject,
             text,
-            kind="notice",
+            "notice",
             headers=headers or {},
             in_reply_to=in_reply_to,
-            files=enclosures,
+            files=parcel,
         )
-        site.postbox.post(db, letter, now)
+        for address in addresses:
+            site.postbox.post(db, replace(letter, to=address), now)
 
 
 def alarm(db: Db, site: Site, trouble: str, template: str, now: int, **values: Any) -> None:
@@ -45,3 +52,16 @@ def alarm(db: Db, site: Site, trouble: str, template: str, now: int, **values: A
 
 def all_clear(db: Db, trouble: str) -> None:
     db.execute("DELETE FROM alarms WHERE trouble = ?", (trouble,))
+
+
+def expire(db: Db, before: int) -> None:
+    """A trouble that lasts this long is worth another mail."""
+    db.execute("DELETE FROM alarms WHERE at < ?", (before,))
+
+
+def tell_owners(
+    db: Db, site: Site, paper: Paper, event: str, now: int, *, but: str = "", **values: Any
+) -> None:
+    """Tell a paper's owners what someone else did to it."""
+    owners = [owner for owner in people.reachable_owners(db, paper.key) if owner != but]
+    tell(db, site, owners, "paper_changed", now, paper=paper, event=event, **values)

@@ -47,6 +47,13 @@ def transaction(db: Db) -> Iterator[None]:
         raise
 
 
+def is_passing(error: Exception) -> bool:
+    """Whether the machine is at fault, as with a lock or a full disk, and so waiting may help."""
+    if isinstance(error, sqlite3.OperationalError):
+        return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR
+    return isinstance(error, OSError) and not isinstance(error, FileNotFoundError)
+
+
 def scalar(db: Db, query: str, *parameters: Any) -> Any:
     """The first column of the first row, or None."""
     row = db.execute(query, parameters).fetchone()
@@ -96,10 +103,13 @@ class Database:
         finally:
             self._free.put_nowait(reader)
 
-    def write(self, work: Callable[[Db], T]) -> asyncio.Future[T]:
-        """Run `work` all or nothing, even if the caller is cancelled. Done means on disk."""
+    def write(self, work: Callable[[Db], T], *, first: bool = False) -> asyncio.Future[T]:
+        """Run `work` all or nothing, even if the caller is cancelled. Done means on disk.
+
+        Work that goes `first` in its batch sees only what is committed.
+        """
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._waiting.append((work, future))
+        self._waiting.insert(0 if first else len(self._waiting), (work, future))
         if self._committing is None:
             self._committing = asyncio.create_task(self._commit_waiting())
         return future

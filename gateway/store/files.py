@@ -75,11 +75,16 @@ class FileStore:
         """`user` needs its files no longer. The next `sweep` deletes those that nobody needs."""
         db.execute("DELETE FROM file_uses WHERE user = ?", (user,))
 
+    def offer(self, db: Db, digests: Iterable[str]) -> None:
+        """Have the next `sweep` delete those of these files that nobody has kept."""
+        db.executemany("INSERT OR IGNORE INTO released_files VALUES (?)", zip(digests))
+
     def sweep(self, db: Db) -> None:
         """Delete released files. Call this first in a transaction: deleting cannot be undone."""
         for digest in column(db, "DELETE FROM released_files RETURNING digest"):
-            self.delete_if_unused(db, digest)
+            if not in_use(db, digest):
+                self.path(digest).unlink(missing_ok=True)
 
-    def delete_if_unused(self, db: Db, digest: str) -> None:
-        if not scalar(db, "SELECT 1 FROM file_uses WHERE digest = ?", digest):
-            self.path(digest).unlink(missing_ok=True)
+
+def in_use(db: Db, digest: str) -> bool:
+    return bool(scalar(db, "SELECT 1 FROM file_uses WHERE digest = ?", digest))

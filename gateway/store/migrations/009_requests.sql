@@ -58,3 +58,6 @@ CREATE TABLE alarms (trouble TEXT PRIMARY KEY, at INTEGER NOT NULL) WITHOUT ROWI
 
 -- When each job last began a run that it finished, by the schedule.
 CREATE TABLE jobs (name TEXT PRIMARY KEY, ran INTEGER NOT NULL) WITHOUT ROWID;
+
+-- Replies to `forget`, whose records are erased once they have left.
+CREATE INDEX farewells ON letters (about) WHERE about = 'farewell';

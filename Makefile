@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint reference
+
+run: .venv/run-ready
+	$(BIN)/gateway serve
+
+test: .venv/test-ready
+	$(BIN)/pytest -q -n 2
+
+lint: .venv/test-ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Rewrites the files that are made from the command table and the settings.
+reference: .venv/run-ready
+	$(BIN)/python -m tests.reference
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/run-ready: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+.venv/test-ready: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[test,lint]'
+	touch $@ .venv/run-ready

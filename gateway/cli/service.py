@@ -1,0 +1,32 @@
+"""`serve` and `run`."""
+
+import logging
+import os
+
+import click
+
+from gateway.cli import context
+from gateway.jobs import schedule
+
+
+@click.command()
+def serve() -> None:
+    """Run the daemon until it gets SIGTERM."""
+    # Its own sums are small. A pool of threads for them would cost memory and gain nothing.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import uvloop
+
+    from gateway import daemon
+
+    stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
+    logging.basicConfig(format=stamp + "%(message)s", level=logging.WARNING)
+    logging.getLogger("gateway").setLevel(logging.INFO)
+    uvloop.run(daemon.serve(context.settings()))
+
+
+@click.command()
+@click.argument("job", type=click.Choice(list(schedule.JOBS)))
+def run(job: str) -> None:
+    """Run a scheduled job now, whatever the day."""
+    settings = context.settings()
+    click.echo(schedule.perform(settings, job, context.now(), by_hand=True))

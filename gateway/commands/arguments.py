@@ -1,0 +1,181 @@
+"""The kinds of argument that commands take. A line is a command only if its words fit them."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from gateway import identifiers
+from gateway.archive import papers, shelves
+from gateway.commands.request import Request
+from gateway.config import ADDRESS, Settings
+from gateway.errors import Problem
+from gateway.identifiers import PaperId
+from gateway.tokens import TOKEN
+
+Words = list[str]
+MAX_INSTALMENTS = 20
+
+# "Cancel subscription" and "List papers" name no category, and "Find me…" is no search for "me".
+_EVERYDAY = frozenset(
+    """a about abstracts account all an any archive articles attached commands daily digest e-mails
+    email emails enclosed everything herewith it latest list lists mail mailing mailings mails me
+    membership my newest newsletter now order out paper papers preprints recent request some
+    submission submissions subscription subscriptions that the them this titles today updates
+    us""".split()  # noqa: SIM905
+)
+_CODE = re.compile(r"[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)?[.,;]?")
+_PAGE = re.compile(r"page[: ]?([1-9]\d{0,5})", re.I)
+
+
+class Misfit(Exception):
+    """The words are not this argument."""
+
+
+@dataclass(frozen=True)
+class Argument:
+    usage: str
+    take: Callable[[Words, Settings], Any]  # removes its words from the list
+    resolve: Callable[[Request, Any], Any] = lambda _, value: value
+
+
+def optional(argument: Argument, default: Any = None) -> Argument:
+    def take(words: Words, settings: Settings) -> Any:
+        rest = list(words)
+        try:
+            value = argument.take(rest, settings)
+        except Misfit:
+            return None
+        words[:] = rest
+        return value
+
+    def resolve(request: Request, value: Any) -> Any:
+        return default if value is None else argument.resolve(request, value)
+
+    return Argument(f"[{argument.usage}]", take, resolve)
+
+
+def several(argument: Argument) -> Argument:
+    """One or more, separated by spaces, commas or "and"."""
+
+    def take(words: Words, settings: Settings) -> list[Any]:
+        words[:] = [
+            w for w in re.split(r"[ ,;]+", " ".join(words)) if w.lower() not in ("and", "&", "")
+        ]
+        values = [argument.take(words, settings)]
+        while words:
+            values.append(argument.take(words, settings))
+        return list(dict.fromkeys(values))
+
+    return Argument(
+        f"{argument.usage}…",
+        take,
+        lambda request, values: [argument.resolve(request, value) for value in values],
+    )
+
+
+def word(usage: str, pattern: str, convert: Callable[[str], Any] = str.lower) -> Argument:
+    compiled = re.compile(pattern, re.I | re.ASCII)
+
+    def take(words: Words, _: Settings) -> Any:
+        text = words.pop(0).strip("<>\"'.,;:!?") if words else ""
+        if not compiled.fullmatch(text):
+            raise Misfit
+        return convert(text)
+
+    return Argument(usage, take)
+
+
+def _take_id(words: Words, settings: Settings) -> PaperId:
+    if len(words) > 1 and words[0].lower() in ("arxiv:", f"{settings.archive.prefix.lower()}:"):
+        words[:2] = [words[0] + words[1]]
+    wanted = identifiers.parse(words.pop(0), settings.archive.prefix) if words else None
+    if wanted is None:
+        raise Misfit
+    return wanted
+
+
+def _take_category(words: Words, settings: Settings) -> str:
+    """A known code or name; or what looks like a code, so that a misspelt one gets its error."""
+    for count in range(min(len(words), 8), 0, -1):
+        if code := settings.taxonomy.lookup(" ".join(words[:count])):
+            del words[:count]
+            return code
+    if not words or not _CODE.fullmatch(words[0]) or words[0].lower().strip(".,;") in _EVERYDAY:
+        raise Misfit
+    text = words.pop(0).strip(".,;")
+    if words and not re.search(r"[.-]", text):
+        raise Misfit
+    return text
+
+
+def _shelf(request: Request, text: str) -> str:
+    taxonomy = request.settings.taxonomy
+    return taxonomy.lookup(text) or shelves.named(request.db, text) or taxonomy.choice(text)
+
+
+def _take_rest(words: Words, _: Settings) -> str:
+    text = " ".join(words)
+    words.clear()
+    return text
+
+
+def _take_query(words: Words, settings: Settings) -> str:
+    if not words or (len(words) > 1 and words[0].lower() in _EVERYDAY - {"the", "a", "an"}):
+        raise Misfit
+    return _take_rest(words, settings)
+
+
+def _take_page(words: Words, _: Settings) -> int:
+    """From the end of the line. It is listed last, and taken first."""
+    for count in (1, 2):
+        if found := _PAGE.fullmatch(" ".join(words[-count:])):
+            del words[-count:]
+            return int(found[1])
+    return 1
+
+
+def _take_address(words: Words, _: Settings) -> str:
+    text = words.pop(0).strip("<>\"'.,;").lower().removeprefix("mailto:") if words else ""
+    text = text.partition("<mailto:")[0]  # as Outlook writes a link
+    if not ADDRESS.fullmatch(text):
+        raise Misfit
+    return text
+
+
+def _text_or_body(request: Request, text: str) -> str:
+    text = " ".join((text or request.order.text).split())
+    if len(text) > 2000:
+        raise Problem("requests.long_reason", most=2000)
+    return text
+
+
+def _instalment(text: str) -> tuple[int, int]:
+    number, total = map(int, text.split("/"))
+    if not 1 <= number <= total <= MAX_INSTALMENTS:
+        raise Misfit
+    return number, total
+
+
+def rest(usage: str) -> Argument:
+    """The rest of the line or, if there is none, the body."""
+    return Argument(usage, _take_rest, _text_or_body)
+
+
+ID = Argument("ID", _take_id)
+PAPER = Argument("ID", _take_id, lambda request, id: papers.find(request.db, id, request.now))
+#: A paper to change, at its latest version whichever was named.
+LATEST = Argument(
+    "ID",
+    _take_id,
+    lambda request, id: papers.by_key(request.db, papers.find(request.db, id, request.now).key),
+)
+CATEGORY = Argument("CATEGORY", _take_category, lambda r, text: r.settings.taxonomy.category(text))
+CHOICE = Argument("CATEGORY", _take_category)
+SHELF = Argument("CATEGORY", _take_category, _shelf)
+QUERY = Argument("WORDS", _take_query)
+PAGE = Argument("[page N]", _take_page)
+EMAIL = Argument("ADDRESS", _take_address)
+HELD = word("N", r"#?\d{1,9}", lambda text: int(text.lstrip("#")))
+SECRET = word("TOKEN", TOKEN.pattern)
+INSTALMENT = optional(word("N/M", r"\d\d?/\d\d?", _instalment))

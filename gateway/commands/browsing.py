@@ -1,0 +1,100 @@
+"""Commands that answer with a list of papers."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from gateway.archive import news, papers, references, search, shelves
+from gateway.archive.papers import Paper
+from gateway.archive.shelves import FOREVER, Page
+from gateway.commands.arguments import PAGE, PAPER, QUERY, SHELF, optional, word
+from gateway.commands.request import Reply, Request
+from gateway.commands.table import command
+from gateway.config import DAY
+from gateway.errors import Problem
+
+_PERIOD = optional(word("", r"(new|pastweek|\d\d(0[1-9]|1[0-2]))(\.abs)?|abs"), "")
+
+
+def _size(request: Request, *, abstracts: bool = False) -> int:
+    """An unproven request gets a short answer, since it may be aimed at someone else."""
+    size = shelves.PAGE if request.proven else 20
+    return size // 2 if abstracts else size
+
+
+def _paged(request: Request, template: str, page: Page, **values: Any) -> Reply:
+    if page.number > page.pages:
+        raise Problem("requests.no_such_page", pages=page.pages)
+    line = re.sub(r" page[: ]?\d+$", "", request.order.line, flags=re.I)
+    following = f"{line} page {page.number + 1}" if page.number < page.pages else ""
+    about = following and f"more {following}"
+    return Reply(template, about=about, page=page, following=following, **values)
+
+
+@command(
+    "list",
+    replace(_PERIOD, usage="[new|pastweek|YYMM][.abs]"),
+    optional(SHELF),
+    replace(_PERIOD, usage=""),  # either order will do
+    PAGE,
+    example="pastweek math.AG",
+)
+def list_(request: Request, before: str, shelf: str | None, after: str, page: int) -> Reply:
+    """List papers, newest first. With .abs, their abstracts too."""
+    db, now = request.db, request.now
+    written = before or after
+    period, abstracts = written.removesuffix("abs").rstrip("."), written.endswith("abs")
+    if period.isdigit():
+        since, until = shelves.month_span(period)
+    else:
+        starts = {"": -FOREVER, "pastweek": now - 7 * DAY}
+        since, until = starts[period] if period in starts else news.new_since(db, now), FOREVER
+    if not shelf and request.order.category:
+        shelf = SHELF.resolve(request, request.order.category)
+    found = shelves.browse(db, shelf or "", since, until, page, _size(request, abstracts=abstracts))
+    return _paged(
+        request, "list", found, period=period, since=since, shelf=shelf, abstracts=abstracts
+    )
+
+
+@command("listing", optional(SHELF, ""), example="hep-th")
+def listing(request: Request, shelf: str) -> Reply:
+    """Say which months have papers, and how many."""
+    years: dict[str, dict[str, int]] = {}
+    for month, count in shelves.months(request.db, shelf).items():
+        years.setdefault(month[:4], {})[month[2:4] + month[5:]] = count
+    return Reply("listing", years=years, shelf=shelf)
+
+
+@command("find", QUERY, PAGE, example='"black hole" author:Hawking year:1996')
+def find(request: Request, query: str, page: int) -> Reply:
+    """Search, best match first. Takes author:, title:, cat:, year: and "phrases"."""
+    return _paged(
+        request, "find", search.find(request.db, query, page, _size(request)), query=query
+    )
+
+
+@command("refs", PAPER, PAGE, example="2701.00001")
+def refs(request: Request, paper: Paper, page: int) -> Reply:
+    """List what a paper cites."""
+    found, size = references.of(request.db, paper.key), _size(request) * 2
+    entries = [
+        (reference.text, papers.by_key(request.db, reference.cited) if reference.cited else None)
+        for reference in found[(page - 1) * size : page * size]
+    ]
+    here = sum(reference.cited is not None for reference in found)
+    numbers = Page([], len(found), page, size)
+    return _paged(request, "refs", numbers, paper=paper, entries=entries, here=here)
+
+
+@command("cites", PAPER, PAGE, example="2701.00001")
+def cites(request: Request, paper: Paper, page: int) -> Reply:
+    """List the papers here that cite it."""
+    citing = references.cited_by(request.db, paper.key)
+    return _paged(request, "cites", Page.of(request.db, citing, page, _size(request)), paper=paper)
+
+
+@command("similar", PAPER, PAGE, example="2701.00001")
+def similar(request: Request, paper: Paper, page: int) -> Reply:
+    """List the papers that are most like it."""
+    return _paged(request, "similar", search.similar(request.db, paper, page, 10), paper=paper)

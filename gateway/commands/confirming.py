@@ -1,0 +1,55 @@
+"""`confirm`, and reading the answer to a request for confirmation."""
+
+import re
+from dataclasses import replace
+
+from gateway.commands import dispatch, pending
+from gateway.commands.arguments import SECRET, rest
+from gateway.commands.request import Replies, Reply, Request
+from gateway.commands.table import STAGES, command, stage
+from gateway.errors import Problem
+
+
+def first_word(answer: str) -> str:
+    found = re.search(r"[^\W_]+", answer)
+    return found[0].lower() if found else ""
+
+
+@command(
+    "confirm",
+    SECRET,
+    replace(rest("[yes]"), resolve=lambda request, said: said or request.order.text),
+    example="4kq8w2hx9mzt5c7d yes",
+    changes=True,
+    reads_body=True,
+)
+def confirm(request: Request, token: str, answer: str) -> Replies:
+    """Answer a request for confirmation; replying "yes" to it does this."""
+    db, store = request.db, request.site.files
+    waiting = pending.lookup(db, token, request.now)
+    if waiting is None or waiting.address != request.sender:
+        raise Problem("requests.unknown_token", days=pending.DAYS)
+    order = waiting.order
+    if order.stage != "decision":  # that token stays, to tell a second answer what the first was
+        pending.drop(db, store, token)
+        if (first_word(answer) == "no" and order.stage != "review") or answer.strip(
+            " .!"
+        ).lower() == "no":
+            return Reply("dropped", asked=order.command)
+    replies = STAGES[order.stage](replace(request, order=order, confirmed=True), answer)
+    if replies is None:
+        raise Unanswered(Reply("unanswered", status="confirm", token=token, stage=order.stage))
+    request.allowance.unproven = 0  # someone is there, and wants our mail
+    return replies
+
+
+class Unanswered(Exception):
+    """The reply was no answer. Like a Problem it undoes everything, so the token still works."""
+
+    def __init__(self, reminder: Reply) -> None:
+        self.reminder = reminder
+
+
+@stage("yes")
+def _on_yes(request: Request, answer: str) -> Replies | None:
+    return dispatch.perform(request) if first_word(answer) == "yes" else None

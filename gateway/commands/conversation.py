@@ -1,0 +1,187 @@
+"""Answers a message's orders: whom each speaks for, whether they may be answered, the replies."""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from gateway.archive import subscriptions
+from gateway.commands import dispatch, pending, understanding
+from gateway.commands.allowances import Allowance
+from gateway.commands.confirming import Unanswered
+from gateway.commands.models import Models
+from gateway.commands.personal import FAREWELL
+from gateway.commands.replying import Addressee, post
+from gateway.commands.request import Order, Reply, Request, Workbench
+from gateway.commands.subscribing import REPORTS, edits
+from gateway.commands.table import COMMANDS
+from gateway.errors import Problem
+from gateway.mail.message import Message
+from gateway.mail.outbox import Sent
+from gateway.site import Site
+from gateway.store.database import Db, transaction
+from gateway.tokens import token_in
+from gateway.usage import log
+
+NO_ORDER = Order("none", guessed=True)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    db: Db
+    site: Site
+    models: Models
+    bench: Workbench
+    message: Message
+    proven: bool
+    suspect: bool  # marked as spam, or failed DMARC
+    now: int
+
+    @cached_property
+    def answered(self) -> Sent | None:
+        """The mail of ours that this one replies to."""
+        parents = self.message.references[:1]
+        return (
+            self.site.postbox.identify(self.db, recipients=(), references=parents)
+            if parents
+            else None
+        )
+
+    def answer(self, orders: list[Order]) -> str:
+        """Returns what came of it, in words that hold nothing of the sender's."""
+        exact = any(not order.guessed for order in orders)
+        if self.answered and self.answered.about == "verdict" and not exact:
+            return "no answer: an objection to the referee, ignored"
+        if len(orders) > understanding.MAX_COMMANDS:
+            return self._turn(orders[0], Problem("requests.many_commands", most=len(orders) - 1))
+        if not orders and (self.suspect or not self.proven):
+            return "no answer: it holds no request"
+        if self.message.problem:
+            return self._turn((orders or [NO_ORDER])[0], self.message.problem)
+        if not orders:
+            return self._turn(NO_ORDER, Problem("requests.not_understood"))
+        return ", ".join(self._turn(order) for order in orders)
+
+    def note_redelivery(self, orders: list[Order]) -> None:
+        """A request that comes twice is answered once, and shown in the statistics as left out."""
+        for order in orders:
+            if order.command == "get":
+                request = self._request(self.message.sender, order, proven=True)
+                for reply in self._perform(request):
+                    _log_uses(request, reply, "redelivered")
+
+    def _turn(self, order: Order, problem: Problem | None = None) -> str:
+        request = self._vouched(order)
+        allowance, proven = request.allowance, request.proven
+        if self.suspect and not proven:
+            return "no answer: spam, or failed DMARC"
+        has_room = allowance.has_room(self.db, proven) or (proven and dispatch.moderates(request))
+        if not has_room and not (proven and order.command == "cancel"):
+            return "no answer: today's allowance of replies is used up"
+        replies = [_explain(problem)] if problem else self._perform(request)
+        first = replies[0]
+        outcome = f"{first.command or request.order.command} {first.status}"
+        looping = allowance.is_looping(
+            zlib.crc32(f"{request.order.line} {first.template}".encode()),
+            exact=not order.guessed and not self.message.is_reply,
+            failed=first.status == "error",
+        )
+        if has_room and not looping:
+            self._send(request, replies)
+        else:
+            outcome = f"no answer: {'a loop' if looping else 'over the allowance'} ({outcome})"
+        if first.about != FAREWELL:
+            allowance.save(self.db)
+        return outcome
+
+    def _vouched(self, order: Order) -> Request:
+        """A token speaks for the address that it was sent to, whoever sends it back."""
+        answered = self.answered
+        if answered and order.command in ("put", "replace", "classify", "referee"):
+            order = replace(order, text=self.message.fresh)  # not the example that we sent
+        elif answered and order.command == "more" and answered.about.startswith("more "):
+            command, _, arguments = answered.about.removeprefix("more ").partition(" ")
+            order = Order(command, arguments)
+        elif order.command == "confirm":
+            if waiting := pending.lookup(self.db, token_in(order.arguments) or "", self.now):
+                return self._request(waiting.address, order, proven=True)
+        elif order.command == "cancel" and (stopped := self._list_to_stop(order)):
+            address, list_name = stopped
+            order = Order("cancel", REPORTS if list_name == REPORTS else "", guessed=order.guessed)
+            return self._request(address, order, proven=True)
+        return self._request(self.message.sender, order, self.proven)
+
+    def _list_to_stop(self, order: Order) -> tuple[str, str] | None:
+        """The address and list that a stop token, or a reply to a mailing or report, is about."""
+        if token := token_in(order.arguments):
+            return subscriptions.stopped_by(self.db, token)
+        stopped: tuple[str, str] | None = None
+        if self.answered and self.answered.kind in ("daily", REPORTS):
+            stopped = self.answered.to, self.answered.kind
+        elif token := token_in(self.message.text):
+            stopped = subscriptions.stopped_by(self.db, token)
+        if not stopped or edits(order.text) or order.arguments.lower() not in ("", stopped[1]):
+            return None
+        # A subscriber who answers a mailing that a colleague passed on means their own.
+        passed_on = stopped[0] != self.message.sender
+        return (
+            None if passed_on and subscriptions.choices(self.db, self.message.sender) else stopped
+        )
+
+    def _request(self, address: str, order: Order, proven: bool) -> Request:
+        site, reader = self.site, log.reader_hash(self.site.secret, address)
+        allowance = Allowance.load(self.db, reader, site.settings.limits.replies_per_day, self.now)
+        parts = (self.db, site, self.models, self.now, address, order, allowance, self.bench)
+        return Request(*parts, message_id=self.message.message_id, proven=proven)
+
+    def _perform(self, request: Request) -> list[Reply]:
+        try:
+            if COMMANDS[request.order.command].changes:
+                with transaction(self.db):
+                    replies = dispatch.perform(request)
+            else:
+                replies = dispatch.perform(request)
+        except Problem as problem:
+            return [_explain(problem)]
+        except Unanswered as unanswered:
+            return [unanswered.reminder]
+        return replies if isinstance(replies, list) else [replies]
+
+    def _send(self, request: Request, replies: list[Reply]) -> None:
+        db, message, allowance = self.db, self.message, request.allowance
+        for reply in replies:
+            allowance.spend(db, request.proven)
+            last = reply is replies[-1] and not allowance.has_room(db, request.proven)
+            to = Addressee(request.sender, request.proven, message.message_id, last_today=last)
+            post(db, self.site, to, request.order, reply, self.now)
+            _log_uses(request, reply)
+        if request.sender != message.sender and not self.suspect:
+            # The token proved another address. This one learns only where the answer went.
+            theirs = self._request(message.sender, request.order, self.proven).allowance
+            if theirs.has_room(db, self.proven):
+                theirs.spend(db, self.proven)
+                theirs.save(db)
+                first = replies[0]
+                note = Reply(
+                    "elsewhere", status=first.status, paper=first.paper, command=first.command
+                )
+                to = Addressee(message.sender, False, message.message_id)
+                post(db, self.site, to, request.order, note, self.now)
+
+
+def _explain(problem: Problem) -> Reply:
+    return Reply("problem", status="error", problem=problem)
+
+
+def _log_uses(request: Request, reply: Reply, left_out: str = "") -> None:
+    for use in reply.uses:
+        paper, link = use.paper, f"{use.form} v{use.paper.version}"
+        event = log.Event(
+            paper.key,
+            request.allowance.reader,
+            request.now,
+            use.form == "files",
+            "mail",
+            link,
+            left_out,
+        )
+        log.record(request.db, event)

@@ -1,0 +1,124 @@
+"""`get`: abstracts, BibTeX, and files in as many mails as they need."""
+
+from collections import Counter
+
+from gateway.archive import bibtex, papers
+from gateway.archive.papers import Paper
+from gateway.commands import dispatch, parcels, pending
+from gateway.commands.allowances import GRANT_DAYS
+from gateway.commands.arguments import ID, several
+from gateway.commands.confirming import first_word
+from gateway.commands.parcels import Shipment
+from gateway.commands.request import Replies, Reply, Request, Use
+from gateway.commands.table import command, stage
+from gateway.config import Settings
+from gateway.errors import Problem
+from gateway.identifiers import PaperId
+from gateway.mail.outbox import Enclosure
+from gateway.store.database import Db
+
+MAX_IDS = 20
+MAX_IDS_UNPROVEN = 5
+BARE_REPLY_WORDS = 8
+
+
+@command("get", several(ID), example="2701.00001")
+def get(request: Request, ids: list[PaperId]) -> Replies:
+    """Fetch papers. IDv2 is a version, ID.abs the abstract, ID.bib BibTeX."""
+    asked, problems = [], []
+    if len(ids) > MAX_IDS:
+        raise Problem("requests.many_ids", most=MAX_IDS)
+    for wanted in ids:
+        try:
+            paper = papers.find(request.db, wanted, request.now)
+            asked.append(Use(paper, wanted.form or ("files" if paper.files else "bare")))
+        except Problem as problem:
+            problems.append(problem)
+    if not asked:
+        raise problems[0]
+    uses = list(dict.fromkeys(asked))
+    downloads = sum(use.form == "files" for use in uses)
+    if not request.proven and (
+        len(uses) > MAX_IDS_UNPROVEN or (downloads and not request.allowance.take_files(downloads))
+    ):
+        return pending.ask(
+            request,
+            "confirm_get",
+            "bare",
+            paper=_only(uses),
+            papers=[use.paper for use in uses],
+            a_day=request.allowance.papers_per_day,
+            weeks=GRANT_DAYS // 7,
+        )
+    return deliver(
+        request.db, request.settings, uses, request.settings.limits.reply_bytes, problems
+    )
+
+
+@stage("bare")
+def _on_bare_reply(request: Request, answer: str) -> Replies | None:
+    """Any short reply will do. A long one is more likely a notice of absence."""
+    if first_word(answer) != "yes" and len(answer.split()) > BARE_REPLY_WORDS:
+        return None
+    request.allowance.grant_files()
+    return dispatch.perform(request)
+
+
+def _only(uses: list[Use]) -> Paper | None:
+    return uses[0].paper if len({use.paper.versioned for use in uses}) == 1 else None
+
+
+def deliver(
+    db: Db,
+    settings: Settings,
+    uses: list[Use],
+    most_bytes: int,
+    problems: list[Problem],
+    again: bool = False,
+) -> list[Reply]:
+    """One mail of at most `most_bytes`; or links, or numbered parts, for files that need more."""
+    downloads = [use.paper for use in uses if use.form == "files"]
+    files = _enclosures(downloads)
+    if settings.web and not parcels.fits([file.size for file in files], most_bytes):
+        uses = [Use(use.paper, "link") if use.form == "files" else use for use in uses]
+        files = []
+    shipment = parcels.pack(files, most_bytes) if files else Shipment()
+    ids = " ".join(paper.versioned for paper in downloads)
+    items = [(use, _text_of(db, settings, use)) for use in uses]
+    return [
+        Reply(
+            "get",
+            paper=_only(uses),
+            files=parcel,
+            uses=tuple(uses) if number == 1 else (),
+            about=f"files {shipment.largest} {ids}" if parcel else "",
+            items=items,
+            problems=problems,
+            shipment=shipment,
+            part=number,
+            again=again,
+        )
+        for number, parcel in enumerate(shipment.parcels, 1)
+    ]
+
+
+def _text_of(db: Db, settings: Settings, use: Use) -> str | list[Paper]:
+    """BibTeX; or the versions up to the one asked for, whose dates head its record."""
+    paper = use.paper
+    if use.form == "bib":
+        return bibtex.entry(paper, settings)
+    return papers.history(db, paper.key)[: paper.version] if paper.version > 1 else [paper]
+
+
+def _enclosures(wanted: list[Paper]) -> list[Enclosure]:
+    """Files keep their names, unless two papers in one answer use the same one."""
+    names = Counter(file.name for paper in wanted for file in paper.files)
+    return [
+        Enclosure(
+            f"{paper.versioned.replace('/', '_')}-{f.name}" if names[f.name] > 1 else f.name,
+            f.digest,
+            f.size,
+        )
+        for paper in wanted
+        for f in paper.files
+    ]

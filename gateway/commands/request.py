@@ -1,0 +1,120 @@
+"""What a command is given, and what it gives back."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from gateway.archive.papers import Metadata, Paper
+from gateway.commands.allowances import Allowance
+from gateway.commands.models import Models
+from gateway.config import Settings
+from gateway.mail.outbox import Enclosure
+from gateway.site import Site
+from gateway.store.database import Db
+from gateway.store.files import File
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Order:
+    """One thing that a sender asked for. It can be stored, and carried out once confirmed."""
+
+    command: str
+    arguments: str = ""
+    text: str = ""  # the body, for commands that read it
+    guessed: bool = False
+    category: str = ""  # from the address archive+CATEGORY@
+    files: tuple[File, ...] | None = None  # None until the attachments are saved
+    shown: Metadata | None = None  # a submission as its author was shown it
+    choices: tuple[str, ...] = ()  # the categories that the author was offered
+    stage: str = "yes"  # which kind of answer a stored order waits for
+
+    @property
+    def line(self) -> str:
+        return f"{self.command} {self.arguments}".strip()
+
+
+class Detour(Exception):
+    """Leaves the transaction so that slow work can be done in another process."""
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Hashable, ...]) -> None:
+        self.call = (function, *arguments)
+
+
+@dataclass
+class Workbench:
+    """A message's bytes, and the results of the slow work done for it so far."""
+
+    raw: bytes | Path | None = None  # None if it has no attachments
+    results: dict[tuple[Any, ...], Any] = field(default_factory=dict)
+
+    def run(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        """`function(*arguments)`, done in another process.
+
+        The first call raises Detour. The worker rolls back, has the work done, and handles the
+        message again from the start; this time the result is here.
+        """
+        if (function, *arguments) not in self.results:
+            raise Detour(function, arguments)
+        result = self.results[function, *arguments]
+        if isinstance(result, Exception):
+            raise result
+        return cast(T, result)
+
+
+@dataclass(frozen=True)
+class Request:
+    db: Db
+    site: Site
+    models: Models
+    now: int
+    sender: str
+    order: Order
+    allowance: Allowance
+    bench: Workbench
+    message_id: str = ""
+    proven: bool = False  # it does come from `sender`
+    confirmed: bool = False  # `sender` has said yes to this very order
+    from_shell: bool = False
+
+    @property
+    def settings(self) -> Settings:
+        return self.site.settings
+
+    @property
+    def certain(self) -> bool:
+        """Neither the sender nor the meaning is in doubt."""
+        return self.confirmed or (self.proven and not self.order.guessed)
+
+
+@dataclass(frozen=True)
+class Use:
+    """A use of a paper, logged if the reply is sent."""
+
+    paper: Paper
+    form: str  # "abs", "bib", or "files", which alone is a download
+
+
+class Reply:
+    """templates/replies/TEMPLATE.txt with its values, and what goes with it."""
+
+    def __init__(
+        self,
+        template: str,
+        /,
+        *,
+        status: str = "ok",
+        paper: Paper | None = None,
+        files: tuple[Enclosure, ...] = (),
+        uses: tuple[Use, ...] = (),
+        about: str = "",  # kept with the sent mail, for a reply to it or its bounce
+        command: str = "",  # for X-Gateway-Command, where the Subject does not name it
+        **values: Any,
+    ) -> None:
+        self.template, self.status, self.paper, self.files = template, status, paper, files
+        self.uses, self.about, self.command, self.values = uses, about, command, values
+
+
+Replies = Reply | list[Reply]

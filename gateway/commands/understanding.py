@@ -1,0 +1,123 @@
+"""What a message asks for: exact commands if it has any, else the router's guess."""
+
+import re
+from itertools import islice
+
+from gateway.commands.arguments import Misfit
+from gateway.commands.models import Models
+from gateway.commands.request import Order
+from gateway.commands.table import COMMANDS, Command
+from gateway.config import Settings
+from gateway.documents.reading import is_document
+from gateway.identifiers import ID_PATTERN
+from gateway.mail.message import Message
+from gateway.tokens import token_in
+
+MAX_COMMANDS = 10
+_SYNONYMS = {"unsubscribe": "cancel", "stop": "cancel", "next": "more"}
+_LINE = re.compile(
+    r"[\"'“‘*]*(?:please,? )?(?P<name>[a-z]+)[:,.!?*]*(?: (?P<arguments>.*?))??"
+    r"(?:,? (?:please|thanks|thank you))?[.!]*(?P<closing>[\"'”’*]*)",
+    re.I,
+)
+_SUBMISSION = re.compile(r"^\W{0,4}title\W{0,3}:.*?^(?:\W{0,4}abstract\b|\\\\)", re.I | re.M | re.S)
+
+
+def _named(name: str) -> Command | None:
+    """A command by its name or, if it changes nothing, by three letters that fit no other."""
+    name = _SYNONYMS.get(name, name)
+    if name in COMMANDS:
+        return COMMANDS[name]
+    begun = [command for command in COMMANDS.values() if command.name.startswith(name)]
+    return begun[0] if len(name) >= 3 and len(begun) == 1 and not begun[0].changes else None
+
+
+def _split(line: str) -> tuple[Command, str] | None:
+    line = " ".join(line.split())
+    found = _LINE.fullmatch(line) if len(line) <= 2500 else None
+    command = _named(found["name"].lower()) if found else None
+    if not found or not command:
+        return None
+    quoted = not line[0].isalpha()  # else a closing mark belongs to the arguments
+    return command, (found["arguments"] or "") + ("" if quoted else found["closing"])
+
+
+def exact(line: str, settings: Settings) -> Order | None:
+    """The order that a line is, if it names a command and its arguments fit."""
+    split = _split(line)
+    if split is None:
+        return None
+    try:
+        split[0].fit(split[1], settings)
+    except Misfit:
+        return None
+    return Order(split[0].name, split[1])
+
+
+def _near_miss(line: str) -> Order | None:
+    """A command with something wrong in its arguments, as opposed to a sentence."""
+    split = _split(line)
+    if split and line.lower().lstrip().startswith(split[0].name):
+        words = split[1].split()
+        if len(words) <= 1 or re.search(ID_PATTERN, words[0]):
+            return Order(split[0].name, split[1])
+    return None
+
+
+def orders(message: Message, category: str, settings: Settings, models: Models) -> list[Order]:
+    """What to do, in order; one more than MAX_COMMANDS if there are too many."""
+    has_document = any(is_document(a.name, a.content_type) for a in message.attachments)
+    found, body = _exact_orders(message, has_document, settings)
+    if not found and (order := _guess(message, has_document, category, settings, models)):
+        found = [order]
+    return [_with_body(order, message, body, category) for order in found]
+
+
+def _exact_orders(
+    message: Message, has_document: bool, settings: Settings
+) -> tuple[list[Order], str]:
+    """The commands in the Subject or else the body, and what follows them in the body."""
+    order = exact(message.subject, settings)
+    if order and not (order.command == "find" and has_document):  # a title may begin "Find"
+        return [order], message.fresh
+    if token := token_in(message.subject):
+        return [Order("confirm", token)], message.fresh
+    found: list[Order] = []
+    rest = message.fresh
+    for line in islice(re.finditer(r"\S.*", message.fresh), MAX_COMMANDS + 1):
+        order = exact(line[0], settings)
+        if order is None or (order.command == "find" and has_document):
+            break
+        found.append(order)
+        rest = message.fresh[line.end() :]
+    return found, rest.strip()
+
+
+def _guess(
+    message: Message, has_document: bool, category: str, settings: Settings, models: Models
+) -> Order | None:
+    # The Subject of a reply is ours, so "thanks!" must not be read together with it.
+    subject = "" if message.is_reply else message.subject
+    if (has_document and category) or _looks_submitted(message.fresh[:5000] or message.text[:5000]):
+        return Order("put", guessed=True)
+    route = models.router.route(
+        subject, message.fresh, has_document=has_document, categories=settings.taxonomy.names
+    )
+    missed = _near_miss(message.subject) or _near_miss(message.fresh.partition("\n")[0])
+    if route.sure and route.command != "none" and not (missed and route.command == "comment"):
+        return Order(route.command, route.arguments, guessed=True)
+    return missed
+
+
+def _looks_submitted(text: str) -> bool:
+    return _SUBMISSION.search(text) is not None
+
+
+def _with_body(order: Order, message: Message, body: str, category: str) -> Order:
+    command = COMMANDS[order.command]
+    text = body if command.reads_body else ""
+    if command.name == "comment":
+        text = f"{message.subject}\n\n{message.text}"
+    elif command.takes_files:
+        text = message.text  # uncut: what looks like a quotation may be part of a submission
+    return Order(order.command, order.arguments, text, order.guessed, category)

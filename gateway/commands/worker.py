@@ -1,0 +1,180 @@
+"""Takes messages from the inbox, and sees each through to its one transaction."""
+
+import asyncio
+import logging
+import sqlite3
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+from weakref import WeakValueDictionary
+
+from gateway import commands
+from gateway.commands import notices, understanding, uploads
+from gateway.commands.handling import Arrival, handle
+from gateway.commands.models import Models
+from gateway.commands.request import Detour, Workbench
+from gateway.commands.table import COMMANDS
+from gateway.config import DAY
+from gateway.errors import Problem
+from gateway.mail.inbox import AlreadyDone, Inbox, Received
+from gateway.mail.proof import Proof, prove
+from gateway.sandbox import Died, OverLimit, Sandbox
+from gateway.site import Site
+from gateway.store.database import Database, Db, is_passing
+
+log = logging.getLogger(__name__)
+
+AT_ONCE = 1000
+READING_SECONDS = 60
+READING_MEMORY = 2_000_000_000
+MOST_ATTEMPTS = 3  # where a process died or a file was missing; a full disk is waited out
+
+
+class Worker:
+    def __init__(
+        self,
+        site: Site,
+        database: Database,
+        inbox: Inbox,
+        clock: Callable[[], float],
+        on_commit: Callable[[], None],
+    ) -> None:
+        commands.load()
+        self.models = Models(site.settings)
+        self.outcomes: Counter[str] = Counter()
+        self._site, self._database, self._inbox = site, database, inbox
+        self._clock, self._on_commit = clock, on_commit
+        # Two pools, so that a paper which takes its whole minute holds up no large request.
+        self._mail_readers = Sandbox(size=2, memory=READING_MEMORY)
+        self._paper_readers = Sandbox(size=2, memory=READING_MEMORY)
+        self._busy: set[asyncio.Task[None]] = set()
+        self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+
+    async def run(self) -> None:
+        while True:
+            if len(self._busy) >= AT_ONCE:
+                await asyncio.wait(self._busy, return_when=asyncio.FIRST_COMPLETED)
+            task = asyncio.create_task(self._see_through(await self._inbox.take()))
+            self._busy.add(task)
+            task.add_done_callback(self._busy.discard)
+
+    async def drain(self, patience: float) -> None:
+        """Wait for the messages in hand. Any that are cut short stay in the inbox."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(patience):
+                while self._busy or self._inbox.backlog:
+                    await asyncio.sleep(0.01)
+
+    async def close(self) -> None:
+        for task in self._busy:
+            task.cancel()
+        await asyncio.gather(*self._busy, return_exceptions=True)
+        await self._mail_readers.close()
+        await self._paper_readers.close()
+
+    async def _see_through(self, received: Received) -> None:
+        try:
+            await self._handle(received)
+        except AlreadyDone:
+            log.info("in-%d was dropped from the queue", received.id)
+        except Exception as error:
+            fleeting = isinstance(error, Died | FileNotFoundError)
+            try:
+                if is_passing(error) or (fleeting and received.attempts < MOST_ATTEMPTS):
+                    log.warning("in-%d waits: %s", received.id, error)
+                    await self._inbox.retry_later(received)
+                else:
+                    await self._database.write(partial(self._park, received, error))
+            except (sqlite3.Error, OSError):
+                await self._inbox.retry_later(received)
+        self._on_commit()
+
+    async def _handle(self, received: Received) -> None:
+        site, raw = self._site, received.raw
+        if isinstance(raw, Path):
+            message = await self._mail_readers.run(READING_SECONDS, uploads.outline, raw)
+        else:
+            message = uploads.outline(raw)
+        category = self._category(received)
+        by_a_person = message.sender and received.mail_from and not message.automatic
+        is_request = (
+            bool(by_a_person) and category is not None and not self._is_ours(message.sender)
+        )
+        orders = (
+            understanding.orders(message, category or "", site.settings, self.models)
+            if is_request
+            else []
+        )
+        bench = Workbench(raw if message.attachments else None)
+        arrival = Arrival(received, message, is_request, Proof.UNPROVEN, orders, bench)
+        changes = any(COMMANDS[order.command].changes for order in orders)
+        async with self._turn_of(message.sender) if changes else nullcontext():
+            if is_request:
+                peer, at = received.peer_trusted, received.at
+                proof = await prove(message, raw, trusted_peer=peer, settings=site.settings, now=at)
+                arrival = replace(arrival, proof=proof)
+            outcome = await self._transact(arrival)
+        log.info("in-%d %s: %s", received.id, arrival.proof.value, outcome)
+        self.outcomes[outcome.partition(":")[0].partition(",")[0]] += 1
+        if changes or bench.results:
+            with suppress(sqlite3.Error):  # the daemon's rounds sweep too
+                await self._database.write(site.files.sweep, first=True)
+
+    def _category(self, received: Received) -> str | None:
+        """What follows "archive+" in the address, or None if the mail is not for the archive."""
+        own = self._site.settings.archive.address.rpartition("@")[0]
+        for address in received.recipients:
+            local = address.rpartition("@")[0]
+            if local == own:
+                return ""
+            if local.startswith(f"{own}+") and not self._site.postbox.is_return_address(address):
+                return local[len(own) + 1 :]
+        return None
+
+    def _is_ours(self, address: str) -> bool:
+        archive = self._site.settings.archive
+        local, _, domain = address.rpartition("@")
+        return (
+            f"{local.partition('+')[0]}@{domain}" == archive.address or address == archive.address
+        )
+
+    def _turn_of(self, sender: str) -> AbstractAsyncContextManager[Any]:
+        """One sender's changes are made in the order in which they came."""
+        return self._turns.setdefault(sender, asyncio.Lock())
+
+    async def _transact(self, arrival: Arrival) -> str:
+        def work(db: Db) -> str:
+            outcome = handle(db, self._site, self.models, arrival, int(self._clock()))
+            self._inbox.done(db, arrival.received)
+            return outcome
+
+        while True:
+            try:
+                return await self._database.write(work)
+            except Detour as detour:
+                call = detour.call
+            arrival.bench.results[call] = await self._slow_work(call, arrival.received)
+
+    async def _slow_work(self, call: tuple[Any, ...], received: Received) -> Any:
+        try:
+            return await self._paper_readers.run(READING_SECONDS, *call)
+        except Problem as problem:
+            return problem
+        except (OverLimit, Died) as error:
+            if isinstance(error, Died) and not received.attempts:
+                raise  # perhaps through no fault of the paper's
+            return Problem("submissions.too_hard", seconds=READING_SECONDS)
+
+    def _park(self, received: Received, error: Exception, db: Db) -> None:
+        now, place = int(self._clock()), traceback.extract_tb(error.__traceback__)[-1]
+        fault = f"{type(error).__name__} in {place.name}, line {place.lineno}"
+        self._inbox.park(db, received, "".join(traceback.format_exception(error)))
+        log.error("in-%d is parked: %s", received.id, fault)
+        self.outcomes["parked"] += 1
+        trouble = f"parked {now // DAY} {fault}"
+        notices.alarm(db, self._site, trouble, "parked", now, number=received.id, fault=fault)

@@ -1,0 +1,117 @@
+"""Builds the parts and runs them until it is told to stop."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
+
+from gateway.commands.worker import Worker
+from gateway.config import Settings
+from gateway.errors import OperatorError
+from gateway.jobs import rounds
+from gateway.jobs.scheduler import Scheduler
+from gateway.mail.courier import Courier
+from gateway.mail.inbox import Inbox
+from gateway.mail.listener import Listener
+from gateway.site import Site
+from gateway.store.database import Database
+from gateway.store.directory import lock
+
+log = logging.getLogger(__name__)
+
+PATIENCE = 10  # seconds that each part has to finish its work when stopping
+_FIRST_DESCRIPTOR = 3  # sd_listen_fds(3)
+
+
+@dataclass(frozen=True)
+class Daemon:
+    site: Site
+    database: Database
+    listener: Listener
+    worker: Worker
+    scheduler: Scheduler
+
+
+@asynccontextmanager
+async def running(
+    settings: Settings, clock: Callable[[], float] = time.time
+) -> AsyncIterator[Daemon]:
+    """Parts stop in the reverse of their order here, so that what has come in still goes out."""
+    async with AsyncExitStack() as stack:
+        site = Site.open(settings)
+        try:
+            stack.enter_context(lock(settings.archive.data_dir, "daemon", wait=False))
+        except BlockingIOError:
+            raise OperatorError(f"a daemon already serves {settings.archive.data_dir}") from None
+        database = await stack.enter_async_context(Database(settings.database))
+        inbox = await stack.enter_async_context(Inbox(database, settings, site.files))
+        courier = Courier(database, settings, site.postbox, site.files, clock)
+        worker = Worker(site, database, inbox, clock, courier.wake)
+        scheduler = Scheduler(site, database, clock)
+        listener = Listener(settings, inbox, site.postbox, clock)
+        damaged = worker.models.warm_up()
+
+        await listener.start(_inherited_sockets())
+        if settings.web:
+            from gateway.web.server import serving
+
+            await stack.enter_async_context(serving(site, database, clock, worker.outcomes))
+        await scheduler.start()
+        if damaged:
+            log.warning("the classifier cannot be loaded; the starter model serves until a refit")
+            scheduler.begin("refit-classifier")
+        # If one of these ever fails, the daemon ends and systemd starts it again.
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(courier.run())
+            working = tasks.create_task(worker.run())
+            watching = tasks.create_task(rounds.keep_going(site, database, clock))
+            try:
+                yield Daemon(site, database, listener, worker, scheduler)
+            finally:
+                await listener.close(PATIENCE)
+                await scheduler.stop()
+                await worker.drain(PATIENCE)
+                working.cancel()
+                watching.cancel()
+                await worker.close()
+                courier.stop(PATIENCE)
+
+
+async def serve(settings: Settings) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with running(settings) as daemon:
+        gc.freeze()  # what is loaded by now stays, and need not be looked through again
+        places = [a if isinstance(a, str) else f"{a[0]}:{a[1]}" for a in daemon.listener.addresses]
+        log.info("listening on %s for %s", ", ".join(places), settings.archive.address)
+        _notify("READY=1")
+        beat = int(os.environ.get("WATCHDOG_USEC", 0)) / 3e6 or None
+        while not stopping.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stopping.wait(), beat)
+            _notify("WATCHDOG=1")
+        _notify("STOPPING=1")
+    log.info("stopped")
+
+
+def _inherited_sockets() -> list[socket.socket]:
+    ours = os.environ.get("LISTEN_PID") == str(os.getpid())
+    count = int(os.environ.get("LISTEN_FDS", 0)) if ours else 0
+    sockets = [socket.socket(fileno=_FIRST_DESCRIPTOR + n) for n in range(count)]
+    for inherited in sockets:
+        inherited.set_inheritable(False)
+    return sockets
+
+
+def _notify(state: str) -> None:
+    """sd_notify(3)."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd, suppress(OSError):
+            systemd.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)

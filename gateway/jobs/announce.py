@@ -1,0 +1,122 @@
+"""The daily mailing. Each entry is rendered and stored once, and subscribers' mail points at it."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+
+from gateway.archive import news, search, subscriptions
+from gateway.archive.news import Edition, Item
+from gateway.errors import Problem
+from gateway.jobs.lists import list_headers
+from gateway.jobs.run import Run
+from gateway.mail import compose
+from gateway.mail.outbox import Letter
+from gateway.store.database import transaction
+from gateway.taxonomy import within
+from gateway.templating import plural
+
+SECTIONS = ("new", "cross", "replace")
+BATCH = 200
+
+Picks = tuple[frozenset[int], ...]  # for each section, positions among the edition's items
+
+
+def run(job: Run) -> str:
+    """Finish a mailing that was cut short, if there is one; else send what is new."""
+    with transaction(job.db):
+        edition = news.unfinished(job.db) or news.close_edition(job.db, job.now)
+    if edition is None:
+        return "Nothing to announce."
+    said = _send(job, edition)
+    # If the daemon was down for a day, today's mailing is due as well.
+    return f"{said} {run(job)}" if job.now - edition.until > 20 * 3600 else said
+
+
+def _send(job: Run, edition: Edition) -> str:
+    db, mailing = job.db, Mailing(job, edition)
+    sent, reached = 0, edition.reached
+    while batch := subscriptions.subscribers(db, reached, BATCH):
+        picks = [(address, mailing.picks(tuple(choices))) for address, choices in batch]
+        with transaction(db):  # the letters and the bookmark, together or not at all
+            for address, picked in picks:
+                if any(picked):
+                    job.site.postbox.post(db, mailing.letter(address, picked), job.now)
+                    sent += 1
+            news.reach(db, edition, reached := batch[-1][0])
+        time.sleep(0.005)  # the daemon's turn to write
+    with transaction(db):
+        news.reach(db, edition, None)
+        job.site.files.release(db, f"edition:{edition.id}")
+    return f"Announced {plural(len(mailing.items), 'paper')} to {plural(sent, 'subscriber')}."
+
+
+class Mailing:
+    def __init__(self, job: Run, edition: Edition) -> None:
+        self._job, self._edition = job, edition
+        self.items = news.items(job.db, edition)
+        self._chosen = cache(self._choose)
+        self._spans: dict[tuple[str, int | None], tuple[int, int]] = {}
+        data = bytearray()
+        for place, text in self._pieces():
+            piece = compose.excerpt(text)
+            self._spans[place] = len(data), len(piece)
+            data += piece
+        self._digest = job.site.files.save("", bytes(data)).digest
+        with transaction(job.db):
+            job.site.files.keep(job.db, f"edition:{edition.id}", [self._digest])
+
+    def _pieces(self) -> Iterator[tuple[tuple[str, int | None], str]]:
+        """Each item as it would stand in each section, and the rule that closes the section."""
+        render = self._job.site.templates.render
+        for section in SECTIONS:
+            for position, item in enumerate(self.items):
+                yield (section, position), render("mailing/entry.txt", section=section, item=item)
+            yield (section, None), render("mailing/rule.txt", section=section)
+
+    def picks(self, choices: tuple[str, ...]) -> Picks:
+        """A subscriber's papers, each in the first section that any of their choices puts it in."""
+        new, cross, replaced = (
+            frozenset().union(*of) for of in zip(*map(self._chosen, choices), strict=True)
+        )
+        return new, cross - new, replaced - new - cross
+
+    def _choose(self, choice: str) -> Picks:
+        found: set[int] = set()
+        if ":" in choice:
+            keys = [item.paper.key for item in self.items]
+            with suppress(Problem):
+                found = search.matching(self._job.db, subscriptions.query_of(choice), keys)
+        sections = [_section(item, choice, item.paper.key in found) for item in self.items]
+        return tuple(frozenset(n for n, s in enumerate(sections) if s == name) for name in SECTIONS)
+
+    def letter(self, address: str, picks: Picks) -> Letter:
+        site = self._job.site
+        token = subscriptions.stop_token(self._job.db, address, "daily")
+        counts = dict(zip(SECTIONS, map(len, picks), strict=True))
+        subject, text = site.templates.mail(
+            "mailing/head.txt", edition=self._edition, counts=counts, token=token
+        )
+        excerpts: list[tuple[str, int, int]] = []
+        for section, positions in zip(SECTIONS, picks, strict=True):
+            for position in (*sorted(positions), None):
+                offset, length = self._spans[section, position]
+                if excerpts and excerpts[-1][1] + excerpts[-1][2] == offset:
+                    _, offset, before = excerpts.pop()
+                    length += before
+                excerpts.append((self._digest, offset, length))
+        headers = list_headers(site.settings, "daily", token)
+        return Letter(address, subject, text, "daily", headers=headers, excerpts=tuple(excerpts))
+
+
+def _section(item: Item, choice: str, found: bool) -> str | None:
+    """Where a reader who made this one choice sees an item, if at all."""
+    everything = choice == subscriptions.EVERYTHING
+    shelved = [code for code in item.paper.categories if everything or within(code, choice)]
+    if not (shelved or found):
+        return None
+    if item.new:
+        return "new" if found or shelved[0] == item.paper.categories[0] else "cross"
+    if item.crossed.intersection(shelved) and not (item.replaced and set(shelved) - item.crossed):
+        return "cross"
+    return "replace" if item.replaced else None

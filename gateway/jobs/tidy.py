@@ -1,0 +1,53 @@
+"""Expires what is old, deletes files that nothing names, and chases moderators."""
+
+from gateway.archive import moderation, subscriptions
+from gateway.commands import admitting, allowances, notices, pending, seen
+from gateway.config import DAY
+from gateway.jobs.run import Run
+from gateway.mail import outbox
+from gateway.store.database import transaction
+from gateway.store.files import in_use
+from gateway.templating import plural
+
+CHASE_AFTER = 3 * DAY - 3600  # an hour short, so that a daily run does not miss it by seconds
+KEPT = 30 * DAY
+
+
+def run(job: Run) -> str:
+    db, site, now = job.db, job.site, job.now
+    with transaction(db):
+        expired = pending.expire(db, site.files, now)
+        moderation.discard_refused(db, site.files, now - KEPT)
+        subscriptions.expire(db, now)
+        allowances.expire(db, now)
+        notices.expire(db, now - KEPT)
+    with transaction(db):
+        seen.expire(db, now)
+    with transaction(db):
+        outbox.expire(db, site.files, now)
+    with transaction(db):
+        waiting = moderation.to_chase(db, now - CHASE_AFTER, now)
+        for held in waiting:
+            admitting.call_moderators(db, site, held, now, reminder=True)
+    with transaction(db):
+        site.files.sweep(db)
+    strays = _delete_strays(job)
+    db.execute("PRAGMA optimize")
+    return (
+        f"Expired {plural(expired, 'token')}, deleted {plural(strays, 'stray file')},"
+        f" and reminded moderators of {plural(len(waiting), 'paper')}."
+    )
+
+
+def _delete_strays(job: Run) -> int:
+    """Files that were saved, and then a crash came before any row named them."""
+    count = 0
+    for path in job.site.files.paths():
+        if in_use(job.db, path.name):
+            continue
+        with transaction(job.db):
+            old = path.exists() and path.stat().st_mtime < job.now - DAY
+            if old and not in_use(job.db, path.name):
+                path.unlink()
+                count += 1
+    return count
