@@ -70,7 +70,11 @@ def _opened(name: str, data: bytes, room: _Room, depth: int) -> Iterator[tuple[s
         members = _tar(data, room)
     elif depth and data.startswith(b"PK\3\4"):
         members = _zip(data, room)
-    elif depth == MOST_DEPTH and _NAME.search(name) and not re.search(rb"%PDF|\\doc|PK\5\6", data):
+    elif (
+        depth == MOST_DEPTH
+        and _NAME.search(name)
+        and not re.search(rb"%PDF|\\doc|PK\x05\x06", data)
+    ):
         raise ValueError("named as a bundle, but nothing that can be read")
     else:
         yield name, data
@@ -99,13 +103,16 @@ def _tar(data: bytes, room: _Room) -> Iterator[tuple[str, bytes]]:
 
 
 def _zip(data: bytes, room: _Room) -> Iterator[tuple[str, bytes]]:
+    room.take(files=data.count(b"PK\1\2"))  # counted before zipfile makes an object of each
     with zipfile.ZipFile(io.BytesIO(data)) as bundle:
         members = bundle.infolist()
         if {"[Content_Types].xml", "mimetype"} & set(bundle.namelist()):
             return  # an office document
-        room.take(files=len(members), size=sum(member.file_size for member in members))
+        room.take(size=sum(member.file_size for member in members))
         for member in members:
             if member.flag_bits & 1:
                 raise Problem("documents.encrypted_bundle", name=room.bundle)
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise ValueError("zipfile unpacks other methods without a bound on their size")
             with bundle.open(member) as stream:
                 yield member.filename.replace("\\", "/"), stream.read(member.file_size + 1)

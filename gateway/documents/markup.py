@@ -6,7 +6,7 @@ from functools import cache
 
 from gateway.documents.spelling import untex
 
-MOST_EXPANSION = 4_000_000  # characters that a paper's own macros may add
+MOST_EXPANSION = 500_000  # characters that macros may add, beyond doubling a text
 _ROUNDS = 6  # how deep macros may be defined in terms of macros
 
 _COMMENT = re.compile(
@@ -31,7 +31,8 @@ _RESERVED = re.compile(
 _UNSEEN = dict.fromkeys(
     re.findall(
         r"\w+",
-        "bibitem label cite citep citet nocite ref eqref footnote footnotemark footnotetext thanks index "
+        "bibitem label cite citep citet nocite ref eqref footnote footnotemark footnotetext "
+        "thanks index "
         "thanksref tnoteref fnref corref inst orcidID orcidlink orcid IEEEauthorrefmark hspace "
         "vspace includegraphics bibliographystyle bibliography usepackage documentclass color "
         "textcolor pagestyle thispagestyle bibinfo bibfield BibitemShut selectlanguage end "
@@ -141,7 +142,7 @@ def expanded(tex: str) -> str:
                 count = int(found["count"] or (pattern or "").count("#"))
                 macros[name] = (count, found["default"], body)
     tex = "".join([*kept, tex[at:]])
-    room = len(tex) + MOST_EXPANSION
+    room = 2 * len(tex) + MOST_EXPANSION
     for _ in range(_ROUNDS if macros else 0):
         before, tex = tex, _substituted(tex, macros, room)
         if tex == before:

@@ -16,6 +16,7 @@ from typing import Any
 from gateway.errors import Problem
 
 MOST_PAGES = 120  # of a longer PDF, the first and the last half of this many are read
+MOST_LETTERS = 30_000  # of one page
 GAP = "\t"  # stands in a line's text for a wide space, such as parts two authors
 RAISED = "\v"  # opens and closes a superscript
 
@@ -87,7 +88,7 @@ def _letters(text: Any, height: float) -> Iterator[_Letter]:
     from pypdfium2 import raw
 
     handle, matrix, box = text.raw, raw.FS_MATRIX(), raw.FS_RECTF()
-    for index in range(text.count_chars()):
+    for index in range(min(text.count_chars(), MOST_LETTERS)):
         code = raw.FPDFText_GetUnicode(handle, index)
         if code in (10, 13):
             continue

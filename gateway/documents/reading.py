@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from gateway.documents import bibliography, bundles, frontpage, pdf, tex
 
 MOST_TEXT = 500_000  # characters of the full text that are kept
+MOST_PDFS = 20  # looked at in search of the paper
 
+_ASIDE = re.compile(r"(?i)suppl(?!y|ie)|supporting.info|appendi|cover.?letter")
 _NAME = re.compile(r"(?i)\.(?:pdf|tex|ltx|latex|tar|tgz|tbz2?|txz|gz|bz2|xz|zip)$")
 _TYPE = re.compile(r"(?i)/(?:x-)?(?:pdf|(?:la)?tex|g?tar|g?zip|zip-compressed|bzip2?|xz)$")
 
@@ -42,6 +44,7 @@ def read(files: Sequence[tuple[str, bytes]]) -> Reading:
     readings = [_from_tex(paper)] if (paper := tex.assemble(sources)) else []
     if pdfs := [file for file in pdfs if not (paper and paper.shows(file[0]))]:
         readings.append(_from_pdfs(pdfs))
+    readings.sort(key=lambda one: not one.title or bool(_ASIDE.match(one.title)))
     best = {key: value for one in readings[::-1] for key, value in vars(one).items() if value}
     return Reading(**best)
 
@@ -64,9 +67,10 @@ def _from_pdfs(files: list[tuple[str, bytes]]) -> Reading:
     def promise(file: tuple[str, bytes]) -> tuple[bool, bool, int]:
         lines = pdf.lines(*file, most_pages=2)
         front = frontpage.read(lines)
-        aside = re.search(r"(?i)suppl|appendix|cover|letter\b", f"{file[0]} {front.title[:20]}")
+        aside = _ASIDE.search(file[0]) or _ASIDE.match(front.title)
         return bool(front.abstract), not aside, sum(len(line.text) for line in lines)
 
+    files = sorted(files, key=lambda file: (file[0].count("/"), "fig" in file[0]))[:MOST_PDFS]
     lines = pdf.lines(*(max(files, key=promise) if len(files) > 1 else files[0]))
     front = frontpage.read(lines)
     return Reading(

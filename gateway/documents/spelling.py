@@ -44,7 +44,8 @@ _INITIALS = re.compile(r"(?:[^\W\d_a-z][a-z]?\.[ -]?){0,5}[^\W\d_a-z](?:[a-z]?\.
 _PARTICLE = re.compile(r"(?<!\S)(?i:v[ao]n|de[nrl]?|della|d[aiou]s?|l[ae]|te[nr]|[ae]l|bin|y|'t) ")
 _GROUP = re.compile(r"(?i)\b(?:collaborations?|consortium|team)\b")
 _FILLER = re.compile(
-    r"(?i)^(?:(?:by|for(?= the)|on behalf of|dr\.?|prof\.?|professor) )+|\bet\.? al\b\.?|^(?:others|e-?mails?)$"
+    r"(?i)^(?:(?:by|for(?= the)|on behalf of|dr\.?|prof\.?|professor) )+|"
+    r"\bet\.? al\b\.?|^(?:others|e-?mails?)$"
 )
 _NO_NAME = re.compile(
     r"(?i)\b(?:of|for|with|from|using|via|towards?|version|received|accepted|dated|corresponding|"
