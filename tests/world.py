@@ -104,9 +104,8 @@ class World:
     async def hand_in(self, message, *, sender="someone@example.org", to="archive@localhost"):
         raw = message if isinstance(message, bytes) else message.as_bytes()
         host, port = self.daemon.listener.addresses[0][:2]
-        await aiosmtplib.send(
-            raw, sender=sender, recipients=[to], hostname=host, port=port, local_hostname="client"
-        )
+        async with aiosmtplib.SMTP(hostname=host, port=port, local_hostname="client") as client:
+            await client.sendmail(sender, [to], raw)
 
     async def mails(self):
         """Wait until the queues are empty, and return what has been sent since the last call."""

@@ -17,9 +17,9 @@ Words = list[str]
 MAX_INSTALMENTS = 20
 
 # "Cancel subscription" and "List papers" name no category, and "Find me…" is no search for "me".
-_EVERYDAY = frozenset(
+EVERYDAY = frozenset(
     """a about abstracts account all an any archive articles attached commands daily digest e-mails
-    email emails enclosed everything herewith it latest list lists mail mailing mailings mails me
+    email emails enclosed everything herewith immediately it latest list lists mail mailing mailings mails me
     membership my newest newsletter now order out paper papers preprints recent request some
     submission submissions subscription subscriptions that the them this titles today updates
     us""".split()  # noqa: SIM905
@@ -101,7 +101,7 @@ def _take_category(words: Words, settings: Settings) -> str:
         if code := settings.taxonomy.lookup(" ".join(words[:count])):
             del words[:count]
             return code
-    if not words or not _CODE.fullmatch(words[0]) or words[0].lower().strip(".,;") in _EVERYDAY:
+    if not words or not _CODE.fullmatch(words[0]) or words[0].lower().strip(".,;") in EVERYDAY:
         raise Misfit
     text = words.pop(0).strip(".,;")
     if words and not re.search(r"[.-]", text):
@@ -121,7 +121,7 @@ def _take_rest(words: Words, _: Settings) -> str:
 
 
 def _take_query(words: Words, settings: Settings) -> str:
-    if not words or (len(words) > 1 and words[0].lower() in _EVERYDAY - {"the", "a", "an"}):
+    if not words or (len(words) > 1 and words[0].lower() in EVERYDAY - {"the", "a", "an"}):
         raise Misfit
     return _take_rest(words, settings)
 

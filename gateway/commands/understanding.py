@@ -3,7 +3,7 @@
 import re
 from itertools import islice
 
-from gateway.commands.arguments import Misfit
+from gateway.commands.arguments import EVERYDAY, Misfit
 from gateway.commands.models import Models
 from gateway.commands.request import Order
 from gateway.commands.table import COMMANDS, Command
@@ -38,6 +38,8 @@ def _split(line: str) -> tuple[Command, str] | None:
     command = _named(found["name"].lower()) if found else None
     if not found or not command:
         return None
+    if found["name"].lower() in ("stop", "next") and found["arguments"]:
+        return None
     quoted = not line[0].isalpha()  # else a closing mark belongs to the arguments
     return command, (found["arguments"] or "") + ("" if quoted else found["closing"])
 
@@ -59,7 +61,8 @@ def _near_miss(line: str) -> Order | None:
     split = _split(line)
     if split and line.lower().lstrip().startswith(split[0].name):
         words = split[1].split()
-        if len(words) <= 1 or re.search(ID_PATTERN, words[0]):
+        short = len(words) <= 1 and split[1].lower() not in EVERYDAY
+        if short or re.search(ID_PATTERN, words[0]):
             return Order(split[0].name, split[1])
     return None
 
@@ -104,7 +107,10 @@ def _guess(
         subject, message.fresh, has_document=has_document, categories=settings.taxonomy.names
     )
     missed = _near_miss(message.subject) or _near_miss(message.fresh.partition("\n")[0])
-    if route.sure and route.command != "none" and not (missed and route.command == "comment"):
+    # With nothing else to go on, a command's own name outweighs a guess at another command.
+    alone = "\n" not in f"{subject}\n{message.fresh}".strip()
+    overruled = missed and route.command != missed.command and (alone or route.command == "comment")
+    if route.sure and route.command != "none" and not overruled:
         return Order(route.command, route.arguments, guessed=True)
     return missed
 

@@ -130,7 +130,7 @@ async def test_references_lead_both_ways(world):
     ]
     id = await world.publish(files={"p.pdf": pdf_of(HOLES, body="Text.", references=cited)})
     refs = await world.ask(f"refs {id}")
-    assert "hep-th/9901001  Branes, part 1" in refs.text and "A book" in refs.text
+    assert "hep-th/9901001: Branes, part 1" in refs.text and "A book" in refs.text
     assert f"\n{id}  " in (await world.ask("cites hep-th/9901001")).text
     assert (await world.ask(f"get {id}.bib")).text.lstrip().startswith("@")
 

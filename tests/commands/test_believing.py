@@ -196,7 +196,7 @@ async def test_a_message_that_crashes_is_parked_reported_once_and_replayed(world
         [alarm] = await world.send("listing")
         assert alarm.to == "operator@localhost" and "ZeroDivisionError" in alarm.text
         assert await world.send("listing") == []
-        assert (await world.ask("help")).status == "ok"
+        assert (await world.ask("list")).status == "ok"
     for parked in inbox.queued(world.db):
         inbox.retry(world.db, parked.id)
     assert [mail.command for mail in await world.mails()] == ["listing", "listing"]
