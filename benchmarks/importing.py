@@ -1,5 +1,6 @@
-"""Import at full size while another process writes: python benchmarks/importing.py DATA [PAPERS]
+"""Import at full size: python benchmarks/importing.py DATA PAPERS SECONDS
 
+Another process writes every SECONDS, as the daemon does when mail comes.
 The texts are arXiv's, used over again. Each paper cites 20 ids: 15 earlier papers, mostly recent
 ones, 1 later paper and 4 that never arrive.
 """
@@ -11,7 +12,7 @@ import resource
 import subprocess
 import sys
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,29 +47,30 @@ def write_records(data, path, count):
             print(json.dumps(record | made), file=file)
 
 
-def gateway(folder, db, *arguments):
-    """Run a command. Meanwhile, time how long a writer such as the daemon waits for the lock."""
+def gateway(folder, db, seconds, *arguments):
+    """Run a command. Meanwhile, time the commits of another writer, such as the daemon."""
     started, cpu, waits = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN), []
     command = [sys.executable, "-m", "gateway", *arguments]
     with subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL) as process:
         while process.poll() is None:
             asked = time.monotonic()
             with transaction(db):
-                waits.append(time.monotonic() - asked)
-                db.execute("UPDATE ref_total SET total = total")
-            time.sleep(0.1)
+                db.execute("INSERT INTO beats VALUES (1)")
+            waits.append(time.monotonic() - asked)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(seconds)
     used = resource.getrusage(resource.RUSAGE_CHILDREN)
     waits = sorted(round(wait * 1000) for wait in waits)
     print(
         f"{arguments[0]}: status {process.returncode}, {time.monotonic() - started:.0f} s,"
-        f" CPU {sum(used[:2]) - sum(cpu[:2]):.0f} s, {used.ru_maxrss // 1000} MB; a writer waited"
+        f" CPU {sum(used[:2]) - sum(cpu[:2]):.0f} s, {used.ru_maxrss // 1000} MB; a write took"
         f" {waits[len(waits) // 2]} ms (median), {waits[len(waits) * 99 // 100]} ms (99th"
         f" percentile), {waits[-1]} ms (longest)",
         flush=True,
     )
 
 
-def main(data, count):
+def main(data, count, seconds):
     with TemporaryDirectory() as temporary:
         folder = Path(temporary)
         (folder / "config.toml").touch()
@@ -76,9 +78,10 @@ def main(data, count):
         prepare(settings)
         write_records(data, folder / "papers.jsonl", count)
         with closing(connect(settings.database)) as db:
-            gateway(folder, db, "import", "papers.jsonl")
-            gateway(folder, db, "import", "papers.jsonl")
-            gateway(folder, db, "export", "exported")
+            db.execute("CREATE TABLE beats (beat)")
+            gateway(folder, db, seconds, "import", "papers.jsonl")
+            gateway(folder, db, seconds, "import", "papers.jsonl")
+            gateway(folder, db, seconds, "export", "exported")
             query = "SELECT sum(pgsize) FROM dbstat WHERE name GLOB 'ref*' OR name GLOB 'wanted*'"
             size = scalar(db, f"{query} OR name GLOB 'marks*'")
             print(f"{references.total(db):,} references in {size / 1e6:.0f} MB")
@@ -92,4 +95,4 @@ def main(data, count):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 233_000)
+    main(Path(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]))

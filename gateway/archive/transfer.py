@@ -4,6 +4,7 @@ import re
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,10 +15,13 @@ from gateway.archive.publishing import Content
 from gateway.archive.records import Fault, Record
 from gateway.store.database import Db, scalar, transaction
 
-# A writer that waits for SQLite's lock tries at least every 25 ms during its first 128 ms.
-HOLD_SECONDS = 0.1
-PAUSE_SECONDS = 0.026
-READY = 500
+# (Seconds with the lock, seconds without.) A writer that waits for SQLite's lock tries every 25 ms
+# at first and every 100 ms later, so it gets in at the next pause. Long turns write far less,
+# since a page of an index goes to disk once for all the changes that a turn makes to it.
+SHORT_TURN = (0.08, 0.026)
+LONG_TURN = (1.0, 0.11)
+COMPANY_SECONDS = 3  # for which turns stay short after another process has written
+READY = 3000
 
 _WORDING = ("title", "authors", "abstract", "comments", "report_no", "license")
 
@@ -30,6 +34,28 @@ class Outcome:
     note: Fault | None = None
 
 
+class _Turns:
+    """Takes the write lock so that other writers are never kept from it for long."""
+
+    def __init__(self, db: Db) -> None:
+        self._db = db
+        self._version = None
+        self._alone_from = self._free_until = self.ended = time.monotonic()
+
+    @contextmanager
+    def take(self) -> Iterator[float]:
+        """A transaction, with the monotonic time at which it should end."""
+        time.sleep(max(0, self._free_until - time.monotonic()))
+        with transaction(self._db):
+            began, version = time.monotonic(), scalar(self._db, "PRAGMA data_version")
+            if version != self._version:
+                self._version, self._alone_from = version, began + COMPANY_SECONDS
+            hold, pause = SHORT_TURN if began < self._alone_from else LONG_TURN
+            yield began + hold
+        self.ended = time.monotonic()
+        self._free_until = self.ended + pause
+
+
 @dataclass(frozen=True)
 class Importer:
     db: Db
@@ -37,20 +63,18 @@ class Importer:
     clock: Callable[[], int]
 
     def run(self, paths: Iterable[Path]) -> Iterator[Outcome]:
-        """Import files of records. A paper is reported as added only once it is on disk."""
+        """Import files of records."""
         ready: deque[Ready] = deque()
-        released = time.monotonic()
+        turns = _Turns(self.db)
         for prepared in (one for path in paths for one in self._read(path)):
             if isinstance(prepared, Outcome):
                 yield prepared
             else:
                 ready.append(prepared)
-            if len(ready) >= READY or (ready and time.monotonic() > released + 1):
-                yield from self._write(ready, released)
-                released = time.monotonic()
+            if len(ready) >= READY or (ready and time.monotonic() > turns.ended + 2):
+                yield from self._write(ready, turns)
         while ready:
-            yield from self._write(ready, released)
-            released = time.monotonic()
+            yield from self._write(ready, turns)
 
     def _read(self, path: Path) -> Iterator[Ready | Outcome]:
         seen: dict[int, int] = {}  # hashes, as there may be millions
@@ -72,11 +96,10 @@ class Importer:
             except ValueError as error:
                 yield _noted("refused", record, str(error))
 
-    def _write(self, ready: deque[Ready], released: float) -> list[Outcome]:
-        time.sleep(max(0, released + PAUSE_SECONDS - time.monotonic()))
+    def _write(self, ready: deque[Ready], turns: _Turns) -> list[Outcome]:
         outcomes: list[Outcome] = []
-        with transaction(self.db):
-            until, now = time.monotonic() + HOLD_SECONDS, self.clock()
+        with turns.take() as until:
+            now = self.clock()
             while ready and (not outcomes or time.monotonic() < until):
                 one = ready.popleft()
                 paper = papers.by_id(self.db, one.record.id)  # the daemon has written meanwhile

@@ -17,7 +17,7 @@ from gateway.archive.transfer import Importer
 from gateway.cli import context
 from gateway.cli.references import confined_reader
 from gateway.errors import OperatorError, Problem
-from gateway.store.database import Db
+from gateway.store.database import Db, scalar
 from gateway.store.files import File
 
 KINDS = ("added", "updated", "unchanged", "kept", "refused")
@@ -41,7 +41,13 @@ def import_(files: tuple[Path, ...]) -> None:
                 return "", ()
             return reading.text, reading.bibliography
 
-        db.execute("PRAGMA cache_size = -100000")  # kB
+        # An import can be repeated, so only its end need be synced, and no writer waits for that.
+        for pragma in (
+            "synchronous = NORMAL",
+            "cache_size = -300000",
+            "wal_autocheckpoint = 50000",
+        ):
+            db.execute(f"PRAGMA {pragma}")
         importer = Importer(db, Intake(site.files, site.settings, reader), context.now)
         sources = [source for path in files for source in _sources(path)]
         total = sum(map(expected, sources)) or None
@@ -49,6 +55,8 @@ def import_(files: tuple[Path, ...]) -> None:
             counts[outcome.kind] += 1
             if outcome.note:
                 click.echo(f"{outcome.note} ({outcome.kind})", file=sys.stderr)
+        db.execute("PRAGMA synchronous = FULL")
+        db.execute(f"PRAGMA user_version = {scalar(db, 'PRAGMA user_version')}")  # a synced commit
     click.echo(", ".join(f"{counts[kind]:,} {kind}" for kind in KINDS))
     if counts["refused"]:
         raise SystemExit(1)
