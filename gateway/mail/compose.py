@@ -8,7 +8,7 @@ import binascii
 import mimetypes
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
@@ -85,14 +85,9 @@ class Draft:
 _Part = list[bytes | Splice]
 
 
-def room(reply_bytes: int, names: Iterable[str] = ()) -> int:
-    """How many bytes of files fit one mail.
-
-    The header, the text and a few files' names are left 2% of it, and at least 8 kB. Where there
-    may be many files, give their `names`.
-    """
-    labels = sum(len(_label(name, _type_of(name))) + 32 for name in names)
-    return max(0, reply_bytes - max(8000, reply_bytes // 50) - labels) // 78 * _LINE
+def room(reply_bytes: int) -> int:
+    """How many bytes of files fit one mail. Headers and text are left 2%, and at least 8 kB."""
+    return (reply_bytes - max(8000, reply_bytes // 50)) // 78 * _LINE
 
 
 def excerpt(text: str) -> bytes:

@@ -233,6 +233,7 @@ class Courier:
         for ready in self._ready.values():
             while ready:
                 self._held.discard(ready.pop().id)
+        self.wake()  # for the connections that are open
 
     async def _keep_recording(self) -> None:
         while True:

@@ -113,6 +113,17 @@ async def test_a_connection_that_the_relay_closed_is_replaced_at_once(delivering
     assert there.recipients == [ANN, BOB]
 
 
+async def test_a_relay_that_allows_one_connection_gets_everything(delivering, sink, until):
+    there = await sink()
+    office = await delivering(there)
+    office.post(ANN)
+    await until(lambda: there.mail)
+    there.server.close()
+    office.post(*[BOB] * 50)
+    await until(lambda: not office.count("outbox"))
+    assert (len(there.mail), len(there.sessions)) == (51, 1)
+
+
 async def test_an_idle_connection_is_closed(delivering, sink, until, monkeypatch):
     monkeypatch.setattr(courier, "LINGER_SECONDS", 0)
     there = await sink()
