@@ -7,10 +7,10 @@ _WIDTH = 400  # patterns look at no more of a line than this
 
 _OUTSIDE = r"(?:outside|e[xs]t[eé]r[ni]|außerhalb|ausserhalb|buiten|fuera de|fora d|utanför|外部)"
 _MAIL = r"(?:mail|messag|sender|organi[sz]a|nachricht|absender|courriel|correo|mensa|メール|邮件)"
-# A banner raises an alarm or speaks of this very mail; "Message passing in external fields" is none.
+# A banner raises an alarm or speaks of this very mail, unlike "Message passing in external fields".
 _BANNER = re.compile(
-    r"\W*(?:(?=(?:caution|warning|attention|notice|alert|achtung|vorsicht|hinweis|let op|atenci[oó]n"
-    r"|atenção|aviso|attenzione|avertissement|varning|注意|警告) ?[:：!\]*–-]"
+    r"\W*(?:(?=(?:caution|warning|attention|notice|alert|achtung|vorsicht|hinweis|let op"
+    r"|atenci[oó]n|atenção|aviso|attenzione|avertissement|varning|注意|警告) ?[:：!\]*–-]"
     r"|(?:this|diese|ce|cet|este|questa|deze) (?:is an? \w+ )?(?:e-?mail|message|nachricht|courriel"
     r"|correo) ?(?:[.:!-]|originat|came|comes|was|is|has|stammt|kommt|provien|komt|from))"
     rf"(?=.*{_OUTSIDE})(?=.*{_MAIL})"
@@ -34,7 +34,8 @@ _WROTE = re.compile(
 _OPENING = re.compile(r"(?:On|Am|Le|El|Il|Op|Em|Den|Dne|W dniu) .*\d")
 _LABEL = re.compile(r"\*?([^\W\d][\w .-]{0,20}?)\*? ?[:：](?!//)")
 _FROM = re.compile(
-    r"from|von|de|da|van|od|fra|från|lähettäjä|feladó|kimden|от|від|από|发件人|寄件者|差出人|보낸 사람",
+    r"from|von|de|da|van|od|fra|från|lähettäjä|feladó|kimden|от|від|από"
+    r"|发件人|寄件者|差出人|보낸 사람",
     re.I,
 )
 _CUT = re.compile(
@@ -44,9 +45,10 @@ _CUT = re.compile(
     re.I,
 )
 _FOOTER = re.compile(
-    r"(?:sent (?:from|with|via|using) |get \w+ for (?:ios|android|mac)|von meinem .* gesendet"
-    r"|gesendet (?:von|mit) |envoyé (?:de|depuis|à partir) |enviado (?:desde|do|de) |inviato da"
-    r"|verzonden (?:vanaf|met) |skickat från |отправлено (?:с|из) |发自我的|\w+から送信)",
+    r"get \w+ for (?:ios|android|mac)|von meinem .* gesendet|发自我的|\w+から送信"
+    r"|(?:sent (?:from|with|via|using)|gesendet (?:von|mit)|envoyé (?:de|depuis|à partir)"
+    r"|enviado (?:desde|do|de)|inviato da|verzonden (?:vanaf|met)|skickat från|отправлено (?:с|из))"
+    r" .{0,20}(?:(?-i:[A-ZА-Я])|phone|mobil|tablet)",
     re.I,
 )
 _GREETING = re.compile(
@@ -142,7 +144,11 @@ def _starts_header_block(lines: list[str]) -> bool:
     if len(labelled) < 2:
         return False
     timed = any(_TIME.search(line) for line in labelled[:3])
-    return bool(_FROM.fullmatch(first[1])) or ("@" in lines[0] and timed)
+    return bool(
+        _FROM.fullmatch(first[1])
+        or ("@" in lines[0] and timed)
+        or (_TIME.search(lines[0]) and _LABEL.match(lines[1]) and "@" in lines[1])
+    )
 
 
 def _introduces_unmarked_quote(line: str, following: list[str]) -> bool:

@@ -18,44 +18,53 @@ class Outcome(Enum):
 
 
 # Patterns see lower-cased text on one line, with each address replaced by "@".
-_WHO = r"(?:user(?: ?name|id)?|recipients?|mailbox|address(?:ee)?|account|alias|local.part)"
+_WHO = r"(?:user(?: ?name|id)?|recipient|mailbox|addressee|account|alias|local.part)"
 _NO_USER = re.compile(
-    rf"(?:unknown|invalid|no such|no valid|non-?existent|unroute?able|bad) (?:\S+ ){{0,2}}{_WHO}"
-    rf"|(?:{_WHO}|@) (?:\S+ ){{0,5}}(?:unknown|not (?:found|known|listed|exist)|doesn't exist"
-    r"|no longer (?:on|valid|exist|available|in use)|has moved|couldn't be found)"
-    r"|no mailbox|doesn't have an? \S+ account|recipnotfound|recipientnotfound"
+    r"\b(?:unknown|invalid|illegal|no such|no valid|non-?existent|unroute?able|not a valid) "
+    r"(?:(?:local|virtual|e?-?mail|final delivery|destination|or illegal) )?"
+    rf"(?:{_WHO}|address\b(?! error))"
+    rf"|(?:{_WHO}|e-?mail address)(?: name| address)?:? (?:\S+ )?(?:is |was |has )?"
+    r"(?:unknown|not (?:found|known|listed|recogni[sz]ed|exist)|(?:could not|couldn't) be found"
+    r"|no longer (?:on|valid|available|in use)|moved)"
+    rf"|(?:{_WHO}|address) (?:\S+ ){{0,5}}(?:does not|doesn't) exist"
+    r"|no mailbox|recip(?:ient)?notfound|not listed in .{0,30}(?:directory|address book)"
+    r"|@ recipient address rejected: access denied"  # Exchange Online's directory check
+    r"|destinataire (?:inconnu|invalide)|(?:empfänger|benutzer) unbekannt|usuario desconocido"
+    r"|リストに(?:は)?ありません|(?:宛先|あて先|ユーザー?)(?:が|は)?(?:不明|存在しません|見つかりません)"
 )
 _NO_DOMAIN = re.compile(
-    r"(?:unknown|invalid|illegal|no such|unroute?able) (?:mail )?(?:host|domain)|nxdomain"
-    r"|(?:host|domain)(?: \S+){0,2} (?:unknown|not found|does not exist|is not reachable)"
-    r"|couldn't find (?:any host|a mail exchanger)|no mx|null ?mx"
-    r"|(?:does not|doesn't) (?:accept|receive) (?:e-?)?mail(?! from)"
+    r"(?:unknown|invalid|illegal|no such|unroute?able|non-?existent) (?:mail )?(?:host|domain)\b"
+    r"|(?:host|domain)(?: name)? (?:\S+\.\S+ )?(?:unknown|not found|does not exist|is not reach)"
+    r"|couldn't find (?:any host|a mail exchanger)|no mx|null ?mx|nxdomain|unroute?able address"
+    r"|(?:does not|doesn't) (?:accept|receive) (?:any )?(?:e-?)?mail(?! from)"
 )
+_PASSING = re.compile(r"temporar|timed? ?out|retry time|too long|expired|, try again")
 _TOO_LARGE = re.compile(
-    r"(?:message|mail)(?: \S+){0,2} too (?:large|big)|(?:message|mail) (?:size|length) (?:\S+ )?exceed"
+    r"(?:message|mail)(?: \S+){0,2} (?:too (?:large|big)|(?:size|length) (?:\S+ )?exceed)"
     r"|exceeds? (?:\S+ ){0,4}size"
 )
 _FULL = re.compile(r"quota|(?:box|folder) (?:is )?full|mailbox size|storage")
-# The same words are used of the sender's address and host.
-_ABOUT_US = re.compile(
-    r"(?:after|to|our|>>>) mail from|(?:sender|from)(?: address| domain)? (?:rejected|verif|unknown)"
-    r"|domain of sender|(?:unknown|invalid) sender|client host|helo command|reverse|\bptr\b"
-    r"|\bspf\b|dmarc|blacklist|blocklist|\bspam\b"
+# The words and codes for a dead address are also used of the sender's, and by filters.
+_POLICY = re.compile(
+    r"(?:after|to|our|>>>) mail from|(?:sender|from)(?: address| domain)? (?:rejected|verif)"
+    r"|domain of sender|sender unknown|(?:unknown|invalid) sender|client host|helo |reverse|\bptr\b"
+    r"|\bspf\b|dmarc|blacklist|blocklist|\bspam\b|due to (?:\S+ )?(?:policy|preference)"
 )
 _DELAY = re.compile(
     r"action: (?:delayed|deliver|relayed|expanded)|warning (?:message )?only|only a warning"
     r"|(?:has been|is) delayed|will (?:be retried|retry|keep trying|continue)"
 )
-_AFTER_DATA = re.compile(r"(?:>>>|end of|command:?|after|to) data\b")
-_AT_RCPT = re.compile(r"\brcpt\b")
-_STATUS = re.compile(r"(?<![\w.])([245])\.([0-7])\.(\d{1,3})(?!\.?\d)")  # RFC 3463
-_DEAD = {"5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10"}
-_VAGUE = re.compile(r"5\.(?:[0-5]\.0|1\.\d{3}|3\.\d|4\.[14]|5\.\d)")
+_AT_RCPT = re.compile(r"\brcpt\b|not like recipient|no valid recipients")
+_REPLY_CODE = re.compile(r"(?<![\w.])5[0-5]\d[ :-]")
+_STATUS = re.compile(r"(?<![\w.])[45]\.[0-7]\.\d{1,3}(?!\.?\d)")  # RFC 3463
+_DEAD = {"5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.3.2"}
+_VAGUE = re.compile(r"5\.(?:[0-5]\.0|1\.\d{3}|2\.[12]|4\.[14]|5\.\d)")
 _COPY = re.compile(
-    r"^(?:received|return-path|dkim-signature):|(?:copy of (?:the|your) (?:original )?message"
-    r"|original message follows|message headers follow)",
+    r"^(?:received|return-path|dkim-signature):|^\W{0,20}(?:(?:this|below)[a-z ]{0,15} is a copy"
+    r"|(?:original|unsent|returned) (?:message|mail)\b(?! was)|message (?:headers|text) follow)",
     re.M,
 )
+_SERVER = re.compile(r"daemon|post_?master|mailer|deliver|no-?reply|admin|bounce|<>|^$", re.I)
 _FEEDBACK = re.compile(r"feedback-type: ?([\w-]+)")
 
 
@@ -67,26 +76,29 @@ def judge(raw: bytes) -> Outcome:
         for part in mime.leaves(root):
             # Microsoft's complaints are the mail itself, with this header added.
             complaint = complaint or "x-hmxmroriginalrecipient" in part.headers
-            if part.enclosed or len(notice) + len(report) > _MAX_NOTICE:
+            # A gateway may wrap the whole bounce in a mail of its own.
+            if (part.enclosed and report) or len(notice) + len(report) > _MAX_NOTICE:
                 continue
             if part.kind.endswith(("delivery-status", "feedback-report")):
                 report += part.text()[:_MAX_NOTICE].lower()
-            elif part.kind == "text/plain":
+            elif part.kind == "text/plain" and not part.enclosed:
                 notice += _COPY.split(part.text()[:_MAX_NOTICE].lower(), 1)[0] + "\n"
     if feedback := _FEEDBACK.search(report):  # RFC 5965
         complaint = feedback[1] not in ("auth-failure", "not-spam")
         return Outcome.COMPLAINT if complaint else Outcome.OTHER
     if complaint and not report:
         return Outcome.COMPLAINT
-    # An absent reader's "my address is no longer valid" is not a server's word.
-    if not report and "x-autoreply" in root.headers:
+    # An absent reader's "my old address is no longer valid" is not a server's word.
+    if not (report or _SERVER.search(root.get("from")) or _REPLY_CODE.search(notice)):
         return Outcome.OTHER
     return _judge(_plain(report), _plain(notice))
 
 
 def judge_reply(code: int, text: str) -> Outcome:
-    """What a relay's refusal of a mail means."""
-    return _judge(_plain(text[:_MAX_NOTICE].lower()), "") if code >= 500 else Outcome.OTHER
+    """What a relay's refusal means. It is our own, so its words count as if said at RCPT."""
+    if code < 500:
+        return Outcome.OTHER
+    return _judge(_plain(text[:_MAX_NOTICE].lower()), "rcpt")
 
 
 def _plain(text: str) -> str:
@@ -96,25 +108,27 @@ def _plain(text: str) -> str:
 def _judge(report: str, notice: str) -> Outcome:
     """Status codes decide where they are specific, and otherwise the words do."""
     whole = f"{report} {notice}"
-    statuses = [found[0] for found in _STATUS.finditer(whole) if found[1] != "2"]
-    status = next((s for s in statuses if not s.endswith(".0.0")), statuses[0] if statuses else "")
     # Beside a server's own diagnosis, the prose for people lists every possible cause.
     words = report if "diagnostic-code:" in report else whole
+    statuses = set(_STATUS.findall(words))
+    no_user = _NO_USER.search(words)
     if _DELAY.search(words) and "action: failed" not in report:
         return Outcome.OTHER
-    if _FULL.search(words) or status == "5.2.2":
+    if not no_user and (_FULL.search(words) or "5.2.2" in statuses):
         return Outcome.OTHER
-    if status in ("5.2.3", "5.3.4") or _TOO_LARGE.search(words):
-        return Outcome.TOO_LARGE if not status.startswith("4") else Outcome.OTHER
-    if _ABOUT_US.search(words):
+    if statuses & _DEAD:
+        return Outcome.OTHER if _POLICY.search(words) else Outcome.DEAD
+    if any(status.startswith("4") for status in statuses):
         return Outcome.OTHER
-    if status in _DEAD:
-        return Outcome.DEAD
-    if status.startswith("5.2."):  # the class for mailboxes that exist; filters deny that they do
-        dead = _NO_USER.search(words) and _AT_RCPT.search(whole)
-    elif not status or _VAGUE.fullmatch(status):
-        accepted = _AFTER_DATA.search(whole) and not _AT_RCPT.search(whole)
-        dead = _NO_DOMAIN.search(words) or (not accepted and _NO_USER.search(words))
-    else:
-        dead = None
-    return Outcome.DEAD if dead else Outcome.OTHER
+    if statuses & {"5.2.3", "5.3.4"} or _TOO_LARGE.search(words):
+        return Outcome.TOO_LARGE
+    if not all(map(_VAGUE.fullmatch, statuses)) or _POLICY.search(words) or _PASSING.search(words):
+        return Outcome.OTHER
+    # Filters also answer "unknown user", once they have seen the mail. So another server's word
+    # is taken only if it refused the recipient, or if its status blames the address.
+    believed = no_user and (
+        _AT_RCPT.search(whole)
+        or any(status.startswith("5.1.") for status in statuses)
+        or not _REPLY_CODE.search(words, 0, no_user.start())
+    )
+    return Outcome.DEAD if believed or _NO_DOMAIN.search(words) else Outcome.OTHER

@@ -46,13 +46,14 @@ def read(root: Part) -> tuple[str, str, tuple[Attachment, ...]]:
             not attached or _STRAY_TEXT.fullmatch(name)
         ):
             text = _DATA_URL.sub("", part.text()) if part.kind == "text/html" else part.text()
-            texts.append((part, text))
+            texts += [(part, text)] if text.strip() else []
         elif part.kind == "application/pgp-encrypted":
             raise Problem("mail.encrypted")
+        elif _WRAPPING.fullmatch(part.kind) or _WRAPPING_NAME.search(name):
+            continue
         elif attached or not (part.alternative and part.kind.startswith("text/")):
-            if not _WRAPPING.fullmatch(part.kind) and not _WRAPPING_NAME.search(name):
-                files.append((part, name))
-    plain = {p.alternative for p, text in texts if p.kind == "text/plain" and text.strip()} - {0}
+            files.append((part, name))
+    plain = {part.alternative for part, _ in texts if part.kind == "text/plain"} - {0}
     shown = [(p, text) for p, text in texts if p.kind == "text/plain" or p.alternative not in plain]
     if sum(len(text) for _, text in shown) > MAX_TEXT:
         raise Problem("mail.text_too_long", limit=MAX_TEXT)

@@ -91,7 +91,8 @@ def parameters(value: str) -> dict[str, str]:
         else:
             found.setdefault(name.lower(), text)
     for name, sections in extended.items():
-        charset, data = "", []
+        charset = ""
+        data: list[bytes] = []
         for _, (star, text) in sorted(sections.items()):
             if star and not data and text.count("'") >= 2:
                 charset, _, text = text.split("'", 2)

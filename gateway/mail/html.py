@@ -82,5 +82,5 @@ class _Writer:
 
 
 def to_text(html: str) -> str:
-    parser = etree.HTMLParser(target=_Writer(), encoding="utf-8")  # type: ignore[arg-type]
+    parser = etree.HTMLParser(target=_Writer(), encoding="utf-8")
     return str(etree.fromstring(b"<html>" + html.encode(errors="replace"), parser))

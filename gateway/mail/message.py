@@ -73,7 +73,7 @@ def read(raw: bytes) -> Message:
         text=text,
         fresh=fresh,
         attachments=attachments,
-        automatic=automatic.is_automatic(root, raw_subject),
+        automatic=automatic.is_automatic(root, subject, text),
         spam=subject.spam or automatic.is_spam(root),
         problem=problem,
         doubled_headers=any(len(root.headers.get(name, ())) > 1 for name in _SINGLE),

@@ -86,6 +86,7 @@ class Part:
 def parse(source: bytes, start: int = 0, end: int | None = None) -> Part:
     """Read the headers at `start`. As in Postfix, they end at the first line that is none."""
     end = len(source) if end is None else end
+    start += 3 * source.startswith(b"\xef\xbb\xbf", start, end)  # a mail saved by an editor
     found: Headers = {}
     stop = min(end, start + MAX_HEADER_BYTES + 1)
     if _HEAD_START.match(source, start, stop):

@@ -58,7 +58,9 @@ async def vouch(
     fields, body_start, signatures = await asyncio.to_thread(_candidates, raw, domain)
     keys = await asyncio.gather(*(_key(tags, resolve) for _, tags in signatures))
     for (field, tags), key in zip(signatures, keys, strict=True):
-        if key and await asyncio.to_thread(_verify, raw, fields, body_start, field, tags, key):
+        if key is None:
+            continue
+        if await asyncio.to_thread(_verify, raw, fields, body_start, field, tags, key):
             return True
     return False
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from gateway.errors import Problem
 from gateway.mail.headers import decode
-from gateway.mail.mime import MAX_DEPTH, MAX_PARTS, Part
+from gateway.mail.mime import MAX_DEPTH, MAX_PARTS, Headers, Part
 
 SIGNATURE = bytes.fromhex("789f3e22")
 _MAX_VALUES = 200 * MAX_PARTS
@@ -32,7 +32,7 @@ def unpack(part: Part) -> list[Part]:
             charset, (message, *files) = _items(stream, budget)
         except (struct.error, StopIteration):
             raise Problem("mail.winmail") from None
-        found = []
+        found: list[tuple[Headers, bytes]] = []
         if _TEXT in message:
             found.append(({}, _string(message, _TEXT, charset).encode()))
         if _HTML in message:
@@ -60,6 +60,8 @@ def unpack(part: Part) -> list[Part]:
 
 def _items(stream: memoryview, budget: Iterator[int]) -> tuple[str, list[_Item]]:
     """The stream's charset, and the properties of the message and then of each file."""
+    if stream[:4] != SIGNATURE:
+        raise Problem("mail.winmail")
     items: list[_Item] = [{}]
     at, charset = 6, "cp1252"
     while at + 11 <= len(stream):
