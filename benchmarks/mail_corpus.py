@@ -1,4 +1,4 @@
-"""Read real mail and score the result: python benchmarks/mail_corpus.py DATA [--misses HALF]."""
+"""Read real mail and score the result: python benchmarks/mail_corpus.py DATA."""
 
 import argparse
 import csv
@@ -8,6 +8,7 @@ import zlib
 from base64 import encodebytes
 from collections import Counter, defaultdict
 from pathlib import Path
+from random import Random
 
 from gateway.mail.bounces import Outcome, judge
 from gateway.mail.message import read
@@ -64,6 +65,26 @@ def report_bounces(folder: Path, misses: str | None) -> None:
         )
 
 
+def report_mutations(folder: Path, count: int) -> None:
+    """Splice and corrupt real mail; any exception ends the run."""
+    random, slowest = Random(0), 0.0
+    mails = [path.read_bytes() for path in sorted(folder.rglob("*.eml"))]
+    tnef = b"Content-Type: application/ms-tnef\n\n"
+    mails += [tnef + path.read_bytes() for path in sorted(folder.rglob("*.tnef"))]
+    for _ in range(count):
+        raw = bytearray(random.choice(mails))
+        for _ in range(random.randint(1, 12)):
+            at, other = random.randrange(len(raw) + 1), random.choice(mails)
+            start = random.randrange(len(other))
+            new = random.choice([other[start : start + 80], random.randbytes(2), b""])
+            raw[at : at + random.choice([0, 2, 40])] = new
+        began = time.process_time()
+        read(bytes(raw))
+        judge(bytes(raw))
+        slowest = max(slowest, time.process_time() - began)
+    print(f"{count} mutated mails read; the slowest took {slowest * 1000:.0f} ms of CPU")
+
+
 def report_speed() -> None:
     start = time.process_time()
     for _ in range(20_000):
@@ -86,7 +107,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--misses", choices=HALVES, help="list the bounces misjudged in this half")
+    parser.add_argument("--mutations", type=int, default=2000)
     arguments = parser.parse_args()
     report_reading(arguments.data / "mail")
     report_bounces(arguments.data / "mail" / "sisimai", arguments.misses)
     report_speed()
+    report_mutations(arguments.data / "mail", arguments.mutations)

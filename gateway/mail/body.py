@@ -66,7 +66,7 @@ _CLOSING = re.compile(
     r"|saludos|cordiali saluti|с уважением)(?: in advance)?[,.!]?$",
     re.I,
 )
-_NAME = re.compile(r"(?:[A-ZÀ-ÞА-Я][^\W\d]*[.,'-]? ?){1,5}$")
+_NAME = re.compile(r"(?:[A-ZÀ-ÞА-Я][^\W\d]*(?:[ .,'-]+|$)){1,5}$")
 _RULE = " \t_-=*"
 
 
@@ -169,7 +169,8 @@ def _drop_attribution(kept: list[str]) -> None:
     wrote = _WROTE.search(last)
     if (dated and wrote) or (last.endswith((":", "：")) and (dated or wrote)):
         kept.pop()
-        if kept and not dated and (_TIME.search(kept[-1][:_WIDTH]) or _OPENING.match(kept[-1])):
+        above = kept[-1][:_WIDTH] if kept else ""
+        if not dated and (_TIME.search(above) or _OPENING.match(above)):
             kept.pop()
 
 

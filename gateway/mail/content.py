@@ -2,6 +2,7 @@
 
 import mimetypes
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -116,14 +117,14 @@ def _attachments(files: list[tuple[Part, str]], texts: list[str]) -> tuple[Attac
         named = {argument.rpartition("/")[2] for argument in _ARGUMENT.findall(sources)}
         pictures = {n for n in pictures if named.isdisjoint((n, n.rpartition(".")[0]))}
     found: dict[str, Attachment] = {}
-    numbers: dict[str, int] = {}
+    twins: Counter[str] = Counter()
     for part, name, data in loaded:
         if name in pictures and _is_decoration(part, name, shown):
             continue
         unique, (stem, dot, suffix) = name, name.partition(".")
         while (twin := found.get(unique.casefold())) and twin.data != data:
-            numbers[name] = numbers.get(name, 1) + 1
-            unique = f"{stem}-{numbers[name]}{dot}{suffix}"
+            twins[name.casefold()] += 1
+            unique = f"{stem}-{twins[name.casefold()] + 1}{dot}{suffix}"
         found.setdefault(unique.casefold(), Attachment(unique, part.kind, data))
     return tuple(found.values())
 

@@ -132,8 +132,7 @@ def _verify(
     # Without bh, dkimpy checks the headers alone; it would hold several copies of the body.
     header_tags = {name: value for name, value in tags.items() if name != b"bh"}
     try:
-        testing = b"y" in parse_tag_value(key).get(b"t", b"")  # RFC 6376 section 3.6.1
-        if testing or len(key) > _MAX_KEY:
+        if not _sound(key):
             return False
         if not verifier.verify_sig(header_tags, _signed_names(tags), field, lambda *_, **__: key):
             return False
@@ -143,6 +142,14 @@ def _verify(
     with _open(raw) as file:
         file.seek(body_start)
         return _body_hash(file, relaxed=tags.get(b"c", b"").endswith(b"/relaxed")) == expected
+
+
+def _sound(key: bytes) -> bool:
+    """Not on trial (RFC 6376 section 3.6.1), and not made to be slow: pow() holds the GIL."""
+    if len(key) > _MAX_KEY or b"y" in parse_tag_value(key).get(b"t", b""):
+        return False
+    numbers, _, kind, _ = dkim.evaluate_pk(b"", key)
+    return bool(kind != b"rsa" or numbers["publicExponent"] < 2**32)
 
 
 def _body_hash(file: BinaryIO, *, relaxed: bool) -> bytes | None:

@@ -102,7 +102,7 @@ PIECES = [
 KINDS = [
     b"text/plain", b"text/html", b"image/png", b"message/rfc822", b"multipart/mixed; boundary=b",
     b"multipart/alternative; boundary=b", b"application/ms-tnef\n\n\x78\x9f\x3e\x22\0\0",
-    b"application/pkcs7-mime\n\n" + bytes.fromhex("06092a864886f70d010702 06092a864886f70d010701a0"),
+    b"application/pkcs7-mime\n\n" + bytes.fromhex("06092a864886f70d01070206092a864886f70d010701a0"),
 ]  # fmt: skip
 soup = st.lists(st.sampled_from(PIECES) | st.binary(max_size=4), max_size=25).map(b"".join)
 entity = st.builds(

@@ -2,7 +2,9 @@
 
 import asyncio
 import base64
+import os
 from email.utils import formatdate
+from random import Random
 
 import dkim
 import dns.message
@@ -194,6 +196,22 @@ async def test_a_revoked_broken_or_trial_key_proves_nothing(check, record):
         return record
 
     assert await check(signed(mail()), resolve=resolve) is Proof.UNPROVEN
+
+
+async def test_garbled_signatures_and_keys_never_raise(check):
+    random, good = Random(1), signed(mail())
+
+    def garble(data, within):
+        at = random.randrange(within)
+        junk = random.choice([b"", b";", b"=", b"\r\n ", b"\xff", b"A", b"; x=", b"; k=ed25519;"])
+        return data[:at] + junk + data[at + random.randrange(9) :]
+
+    async def resolve(name):
+        return garble(RECORD, 70) if random.random() < 0.5 else RECORD
+
+    for _ in range(int(os.environ.get("FUZZ_EXAMPLES", 200))):
+        raw = garble(good, good.index(b"From")) if random.random() < 0.5 else good
+        assert await check(raw + b"more", resolve=resolve) is Proof.UNPROVEN
 
 
 async def test_silent_dns_is_given_up_on(check, monkeypatch):
