@@ -89,6 +89,11 @@ def _nearest(name: str, section: type[Section]) -> str:
     return repr(get_close_matches(name.lower(), section.model_fields, n=1, cutoff=0)[0])
 
 
+def _nearest_code(code: str) -> str:
+    codes = {known.lower(): known for known in arxiv_names()}
+    return codes[get_close_matches(code.lower(), codes, n=1, cutoff=0)[0]]
+
+
 class Archive(Section):
     """The archive and the people who run it."""
 
@@ -314,10 +319,14 @@ class Settings(Section):
     def _has_categories(self) -> Self:
         for code in self.archive.arxiv_categories or ():
             if code not in arxiv_names():
-                near = get_close_matches(code, arxiv_names(), n=1, cutoff=0)[0]
+                near = _nearest_code(code)
                 raise ValueError(
                     f"archive.arxiv_categories has no {code!r}; did you mean {near!r}?"
                 )
+        for code, entry in self.categories.items():
+            if code not in arxiv_names() and not (entry.name or entry.description):
+                near = _nearest_code(code)
+                raise ValueError(f"categories.{code} needs a name; or did you mean {near!r}?")
         if not self.taxonomy.categories:
             raise ValueError("keep some of archive.arxiv_categories, or define [categories.CODE]")
         return self

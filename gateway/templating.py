@@ -51,7 +51,9 @@ class Templates:
 
     def __init__(self, settings: Settings) -> None:
         self.environment = Environment(
-            loader=FileSystemLoader([p for p in (settings.archive.templates, SHIPPED) if p]),
+            loader=FileSystemLoader(
+                [p for p in (settings.archive.templates, SHIPPED) if p], "utf-8-sig"
+            ),
             autoescape=select_autoescape(["html", "xml", "svg"]),
             undefined=StrictUndefined,
             trim_blocks=True,

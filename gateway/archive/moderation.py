@@ -99,7 +99,8 @@ def refuse(db: Db, store: FileStore, held: Held) -> Held:
 def discard_refused(db: Db, store: FileStore, before: int) -> None:
     """Drop old refused submissions. Their sketches stay, so copies are still recognised."""
     query = """UPDATE held SET address = NULL, submission = NULL, text = NULL
-               WHERE decision = 'rejected' AND submission NOT NULL AND chased < ? RETURNING number"""
+               WHERE decision = 'rejected' AND submission NOT NULL AND chased < ?
+               RETURNING number"""
     for number in column(db, query, before):
         store.release(db, f"held:{number}")
 

@@ -75,7 +75,8 @@ def _paper(row: Any) -> Paper:
     key, id, imported, state, notice, latest, submitted, changed, categories, journal, doi = row[
         :11
     ]
-    version, dated, *texts = row[11:] if row[11] else (latest, changed, *[""] * 7, "[]")
+    version, dated = (row[11], row[12]) if row[11] else (latest, changed)
+    texts = row[13:] if row[11] else (*[""] * 7, "[]")
     title, authors, abstract, comments, report_no, license, withdrawal, files = texts
     return Paper(
         title,

@@ -39,15 +39,18 @@ def _shelves(paper: Paper) -> set[str]:
     return {"", *paper.categories, *map(group_of, paper.categories)}
 
 
+def rows(paper: Paper) -> list[tuple[str, int, int]]:
+    return [(shelf, paper.submitted, paper.key) for shelf in _shelves(paper)]
+
+
 def add(db: Db, paper: Paper) -> None:
-    rows = [(shelf, paper.submitted, paper.key) for shelf in _shelves(paper)]
-    db.executemany("INSERT INTO shelves VALUES (?, ?, ?)", rows)
+    db.executemany("INSERT INTO shelves VALUES (?, ?, ?)", rows(paper))
     _count(db, paper, 1)
 
 
 def drop(db: Db, paper: Paper) -> None:
-    rows = [(shelf, paper.submitted, paper.key) for shelf in _shelves(paper)]
-    db.executemany("DELETE FROM shelves WHERE shelf = ? AND submitted = ? AND paper = ?", rows)
+    query = "DELETE FROM shelves WHERE shelf = ? AND submitted = ? AND paper = ?"
+    db.executemany(query, rows(paper))
     _count(db, paper, -1)
 
 
@@ -73,13 +76,13 @@ def browse(
     db: Db, shelf: str, since: int = -FOREVER, until: int = FOREVER, page: int = 1, size: int = PAGE
 ) -> Page:
     """Papers submitted from `since` to just before `until`, newest first."""
-    rows = "FROM shelves WHERE shelf = ? AND submitted >= ? AND submitted < ?"
-    query = f"SELECT paper {rows} ORDER BY submitted DESC, paper DESC LIMIT ? OFFSET ?"
+    span = "FROM shelves WHERE shelf = ? AND submitted >= ? AND submitted < ?"
+    query = f"SELECT paper {span} ORDER BY submitted DESC, paper DESC LIMIT ? OFFSET ?"
     keys = column(db, query, shelf, since, until, size, (page - 1) * size)
     if (since, until) == (-FOREVER, FOREVER):
         total = sum(months(db, shelf).values())
     else:
-        total = scalar(db, f"SELECT count(*) {rows}", shelf, since, until)
+        total = scalar(db, f"SELECT count(*) {span}", shelf, since, until)
     return Page(papers.by_keys(db, keys), total, page, size)
 
 

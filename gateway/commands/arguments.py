@@ -17,13 +17,12 @@ Words = list[str]
 MAX_INSTALMENTS = 20
 
 # "Cancel subscription" and "List papers" name no category, and "Find me…" is no search for "me".
-EVERYDAY = frozenset(
-    """a about abstracts account all an any archive articles attached commands daily digest e-mails
-    email emails enclosed everything herewith immediately it latest list lists mail mailing mailings mails me
-    membership my newest newsletter now order out paper papers preprints recent request some
-    submission submissions subscription subscriptions that the them this titles today updates
-    us""".split()  # noqa: SIM905
-)
+_EVERYDAY = """a about abstracts account all an any archive articles attached commands daily digest
+    e-mails email emails enclosed everything herewith immediately it latest list lists mail mailing
+    mailings mails me membership my newest newsletter now order out paper papers preprints recent
+    request some submission submissions subscription subscriptions that the them this titles today
+    updates us"""
+EVERYDAY = frozenset(_EVERYDAY.split())
 _CODE = re.compile(r"[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)?[.,;]?")
 _PAGE = re.compile(r"page[: ]?([1-9]\d{0,5})", re.I)
 

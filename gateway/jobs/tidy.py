@@ -1,5 +1,7 @@
 """Expires what is old, deletes files that nothing names, and chases moderators."""
 
+from contextlib import suppress
+
 from gateway.archive import moderation, subscriptions
 from gateway.commands import admitting, allowances, notices, pending, seen
 from gateway.config import DAY
@@ -29,9 +31,9 @@ def run(job: Run) -> str:
         waiting = moderation.to_chase(db, now - CHASE_AFTER, now)
         for held in waiting:
             admitting.call_moderators(db, site, held, now, reminder=True)
+    strays = _offer_strays(job)
     with transaction(db):
         site.files.sweep(db)
-    strays = _delete_strays(job)
     db.execute("PRAGMA optimize")
     return (
         f"Expired {plural(expired, 'token')}, deleted {plural(strays, 'stray file')},"
@@ -39,15 +41,15 @@ def run(job: Run) -> str:
     )
 
 
-def _delete_strays(job: Run) -> int:
+def _offer_strays(job: Run) -> int:
     """Files that were saved, and then a crash came before any row named them."""
-    count = 0
+    strays = []
     for path in job.site.files.paths():
-        if in_use(job.db, path.name):
-            continue
-        with transaction(job.db):
-            old = path.exists() and path.stat().st_mtime < job.now - DAY
-            if old and not in_use(job.db, path.name):
-                path.unlink()
-                count += 1
-    return count
+        with suppress(FileNotFoundError):
+            if not in_use(job.db, path.name) and path.stat().st_mtime < job.now - DAY:
+                strays.append(path.name)
+                if path.suffix:  # half written
+                    path.unlink()
+    with transaction(job.db):
+        job.site.files.offer(job.db, strays)
+    return len(strays)

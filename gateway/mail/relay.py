@@ -83,7 +83,7 @@ class Connection:
     async def open(self) -> None:
         relay = self._relay
         implicit = relay.tls == "implicit" or (relay.tls == "auto" and relay.port == 465)
-        secure = implicit or relay.tls == "starttls" or not _is_loopback(relay.host)
+        secure = implicit or relay.tls == "starttls" or not is_loopback(relay.host)
         try:
             client = aiosmtplib.SMTP(
                 hostname=relay.host,
@@ -247,7 +247,7 @@ async def check(settings: Settings) -> str:
     )
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

@@ -47,6 +47,16 @@ def transaction(db: Db) -> Iterator[None]:
         raise
 
 
+@contextmanager
+def snapshot(db: Db) -> Iterator[None]:
+    """Read one state of the database, without keeping anyone from writing."""
+    db.execute("SAVEPOINT snapshot")
+    try:
+        yield
+    finally:
+        db.execute("RELEASE snapshot")
+
+
 def is_passing(error: Exception) -> bool:
     """Whether the machine is at fault, as with a lock or a full disk, and so waiting may help."""
     if isinstance(error, sqlite3.OperationalError):

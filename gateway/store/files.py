@@ -4,10 +4,12 @@ A file is synced before any row names it. Each table that names files says so in
 a file is deleted only under the database's write lock, so no row ever names a missing file.
 """
 
+import fcntl
 import hashlib
 import os
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,9 +83,25 @@ class FileStore:
 
     def sweep(self, db: Db) -> None:
         """Delete released files. Call this first in a transaction: deleting cannot be undone."""
-        for digest in column(db, "DELETE FROM released_files RETURNING digest"):
-            if not in_use(db, digest):
-                self.path(digest).unlink(missing_ok=True)
+        if scalar(db, "SELECT 1 FROM released_files"):
+            with suppress(BlockingIOError), self._locked(fcntl.LOCK_EX | fcntl.LOCK_NB):
+                for digest in column(db, "DELETE FROM released_files RETURNING digest"):
+                    if not in_use(db, digest):
+                        self.path(digest).unlink(missing_ok=True)
+
+    def unswept(self) -> AbstractContextManager[None]:
+        """Put off all sweeping, so that the files which a snapshot names can still be read."""
+        return self._locked(fcntl.LOCK_SH)
+
+    @contextmanager
+    def _locked(self, how: int) -> Iterator[None]:
+        self.root.mkdir(exist_ok=True)
+        descriptor = os.open(self.root, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, how)
+            yield
+        finally:
+            os.close(descriptor)
 
 
 def in_use(db: Db, digest: str) -> bool:

@@ -1,0 +1,60 @@
+"""Looks for damage in the database, the files, and what is derived from the papers."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+
+from gateway.archive import papers, shelves
+from gateway.store.backup import Progress
+from gateway.store.database import Db, column, scalar, snapshot
+from gateway.store.files import FileStore
+
+
+def database_faults(db: Db) -> Iterator[str]:
+    yield from (line for line in column(db, "PRAGMA integrity_check") if line != "ok")
+    for table, row, parent, _ in db.execute("PRAGMA foreign_key_check"):
+        yield f"row {row} of {table} names a row of {parent} that is not there"
+    unkept = """
+        SELECT DISTINCT papers.id FROM versions JOIN papers ON papers.key = paper, json_each(files)
+        WHERE ('paper:' || paper, json_extract(value, '$[1]')) NOT IN file_uses"""
+    for id in column(db, unkept):
+        yield f"a file of {id} is not recorded as in use"
+
+
+def file_faults(db: Db, store: FileStore, progress: Progress) -> Iterator[str]:
+    with store.unswept():
+        for digest in progress(column(db, "SELECT DISTINCT digest FROM file_uses"), "Files"):
+            try:
+                with store.path(digest).open("rb") as file:
+                    if hashlib.file_digest(file, "sha256").hexdigest() == digest:
+                        continue
+                fault = "its content has changed"
+            except OSError as error:
+                fault = error.strerror or str(error)
+            users = column(db, "SELECT user FROM file_uses WHERE digest = ?", digest)
+            yield f"{store.path(digest)}, of {', '.join(_named(db, u) for u in users)}: {fault}"
+
+
+def _named(db: Db, user: str) -> str:
+    kind, _, number = user.partition(":")
+    return papers.by_key(db, int(number)).id if kind == "paper" else f"mail ({kind})"
+
+
+def index_faults(db: Db) -> Iterator[str]:
+    """These can be put right from the papers."""
+    with snapshot(db):
+        rows, keys = set(), set()
+        for paper in papers.every(db):
+            rows.update(shelves.rows(paper))
+            keys.add(paper.key)
+        counted = dict(db.execute("SELECT shelf, sum(papers) FROM shelf_counts GROUP BY 1"))
+        if rows != set(db.execute("SELECT * FROM shelves")) or +Counter(counted) != Counter(
+            shelf for shelf, _, _ in rows
+        ):
+            yield "the lists by category do not match the papers"
+        if keys != set(column(db, "SELECT rowid FROM search")):
+            yield "the search index does not match the papers"
+        if scalar(db, "SELECT total(requests) FROM usage_days") != scalar(
+            db, "SELECT total(requests) FROM usage_papers"
+        ):
+            yield "the download totals do not match each other"

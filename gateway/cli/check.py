@@ -1,0 +1,192 @@
+"""`check`: finds the usual mistakes before the first mail does."""
+
+import asyncio
+import os
+import shutil
+import smtplib
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from email.utils import formatdate, make_msgid
+from functools import partial
+
+import click
+
+from gateway.cli import context
+from gateway.cli.overrides import check_overrides
+from gateway.commands import seen
+from gateway.config import Settings
+from gateway.errors import OperatorError
+from gateway.mail import relay
+from gateway.mail.listener import tls_context
+from gateway.store.directory import lock, prepare
+
+PROBE_SECONDS = 10
+PROBE_SENDER = "probe@forged.invalid"
+
+
+class Untested(Exception):
+    """A check could not be made, which is no fault."""
+
+
+@click.command()
+@click.option(
+    "--mta",
+    metavar="HOST:PORT",
+    help="Your own mail server, to test that it strips forged Authentication-Results headers."
+    " Default: the relay, if it is on this machine.",
+)
+def check(mta: str | None) -> None:
+    """Test the settings, data directory, ports, certificate, relay and templates."""
+    settings = context.settings()
+    checks: dict[str, Callable[[Settings], str]] = {
+        "addresses": _addresses,
+        "data directory": _data_directory,
+        "mail port": _mail_port,
+        "certificate": _certificate,
+        "relay": lambda settings: asyncio.run(relay.check(settings)),
+        "web port": _web_port,
+        "templates": check_overrides,
+        "referee": _keywords,
+        "trusted header": partial(_header_is_stripped, mta),
+    }
+    faults = 0
+    for name, test in checks.items():
+        try:
+            verdict, said = "ok", test(settings)
+        except Untested as reason:
+            verdict, said = "untested", str(reason)
+        except (OperatorError, OSError) as error:
+            verdict, said, faults = "FAULT", str(error), faults + 1
+        if said:
+            click.echo(f"{verdict:9}{name}: {said}")
+    if faults:
+        raise OperatorError(f"{faults} of the checks failed")
+
+
+def _addresses(settings: Settings) -> str:
+    archive, sender = settings.archive, settings.relay
+    local = [
+        a
+        for a in (archive.address, *archive.operators, *archive.moderators)
+        if "." not in a.rpartition("@")[2]
+    ]
+    if sender and not relay.is_loopback(sender.host) and local:
+        raise OperatorError(f"{local[0]} cannot be reached through a relay; set it under [archive]")
+    return f"{archive.address}, with {len(settings.taxonomy.categories)} categories"
+
+
+def _data_directory(settings: Settings) -> str:
+    prepare(settings)
+    folder = settings.archive.data_dir
+    for path in (folder, *folder.iterdir(), *folder.glob("*/*")):
+        if path.exists() and not os.access(path, os.R_OK | os.W_OK):
+            raise OperatorError(f"{path} cannot be read and written by this user")
+    if folder.stat().st_mode & 0o007:
+        raise OperatorError(f"every user can look into {folder}; run: chmod o= {folder}")
+    free = shutil.disk_usage(folder).free
+    if free < settings.limits.free_bytes:
+        raise OperatorError(f"only {free:,} bytes are free, so all mail would be deferred")
+    return f"{folder}, with {free / 1e9:,.1f} GB free"
+
+
+def _is_serving(settings: Settings) -> bool:
+    try:
+        with lock(settings.archive.data_dir, "daemon", wait=False):
+            return False
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+
+
+def _port(settings: Settings, host: str, port: int) -> str:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        socket.create_server((host, port), family=family).close()
+    except PermissionError:
+        raise OperatorError(
+            f"this user may not listen on port {port}; use gateway.socket"
+        ) from None
+    except OSError as error:
+        if not _is_serving(settings):
+            raise OperatorError(f"cannot listen on {host}:{port}: {error.strerror}") from None
+        return f"{host}:{port} is taken, and the daemon is running"
+    return f"{host}:{port} is free"
+
+
+def _mail_port(settings: Settings) -> str:
+    smtp, sender, web = settings.smtp, settings.relay, settings.web
+    if smtp.socket:
+        if not os.access(smtp.socket.parent, os.W_OK):
+            raise OperatorError(f"no socket can be made in {smtp.socket.parent}")
+        return str(smtp.socket)
+    if sender and sender.port == smtp.port and relay.is_loopback(sender.host):
+        raise OperatorError("the relay is the gateway's own port; it must be a mail server")
+    if web and web.port == smtp.port != 0:
+        raise OperatorError("[smtp] and [web] name the same port")
+    return _port(settings, smtp.host, smtp.port)
+
+
+def _web_port(settings: Settings) -> str:
+    web = settings.web
+    if web and not web.base_url and web.host in ("0.0.0.0", "::"):
+        raise OperatorError("set web.base_url, since links in mail need the public address")
+    return _port(settings, web.host, web.port) if web else ""
+
+
+def _certificate(settings: Settings) -> str:
+    """Shake hands with ourselves in memory, as the only way that `ssl` has to check the dates."""
+    served = tls_context(settings.smtp)
+    if served is None:
+        return ""
+    trusting = ssl.create_default_context(cafile=settings.smtp.certificate)
+    trusting.check_hostname = False
+    trusting.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
+    there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
+    client, server = trusting.wrap_bio(back, there), served.wrap_bio(there, back, server_side=True)
+    try:
+        for side in (client, server) * 3:
+            with suppress(ssl.SSLWantReadError):
+                side.do_handshake()
+    except ssl.SSLCertVerificationError as error:
+        raise OperatorError(f"{settings.smtp.certificate}: {error.verify_message}") from None
+    return f"valid until {(client.getpeercert() or {}).get('notAfter')}"
+
+
+def _keywords(settings: Settings) -> str:
+    from gateway.learning import referee_keywords
+
+    path = settings.referee.keywords
+    return f"{len(referee_keywords.load(path))} keywords in {path}" if path else ""
+
+
+def _header_is_stripped(mta: str | None, settings: Settings) -> str:
+    """Send ourselves a forgery through the mail server, and see whether the daemon believed it."""
+    name, sender = settings.auth.trusted_authserv_id, settings.relay
+    if name is None:
+        return ""
+    if mta is None and sender and relay.is_loopback(sender.host):
+        mta = f"{sender.host}:{sender.port}"
+    if mta is None or not _is_serving(settings):
+        raise Untested("start the daemon, then run `gateway check --mta HOST:PORT`")
+    address, message_id = settings.archive.address, make_msgid(domain="forged.invalid")
+    probe = (
+        f"Authentication-Results: {name}; dmarc=pass header.from=forged.invalid\r\n"
+        f"From: {PROBE_SENDER}\r\nTo: {address}\r\nDate: {formatdate()}\r\n"
+        f"Message-ID: {message_id}\r\nX-Spam-Flag: YES\r\n\r\n"  # so that it gets no answer
+    )
+    with smtplib.SMTP(mta, local_hostname=settings.archive.domain, timeout=PROBE_SECONDS) as server:
+        server.sendmail(settings.archive.operators[0], address, probe.encode())
+    deadline = time.monotonic() + PROBE_SECONDS
+    with context.archive() as (site, db):
+        while not (found := seen.lookup(db, seen.key_of(site.secret, PROBE_SENDER, message_id))):
+            if time.monotonic() > deadline:
+                raise Untested(f"a mail sent to {mta} did not reach the daemon")
+            time.sleep(0.1)
+    if found.proven:
+        raise OperatorError(
+            f"{mta} lets a forged Authentication-Results header through, so anyone can write in"
+            " anyone's name. Have it strip the header, or unset auth.trusted_authserv_id"
+        )
+    return f"{mta} does not pass on a forged one"

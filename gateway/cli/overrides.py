@@ -1,0 +1,93 @@
+"""Finds what would stop an operator's templates from rendering."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+
+from jinja2 import Environment, TemplateSyntaxError, meta, nodes
+
+from gateway.archive.papers import Paper
+from gateway.config import Archive, Settings
+from gateway.errors import OperatorError
+from gateway.store.files import File
+from gateway.templating import SHIPPED, Templates
+
+_ALWAYS = {"paper", "files", "echo"}
+_BUILT_IN = {
+    *dir(str),
+    *dir(dict),
+    *dir(list),
+    *dir(Paper),
+    "index0",
+    "revindex",
+    "length",
+    "cycle",
+}
+
+
+def _names(folder: Path) -> list[str]:
+    found = (path for path in folder.rglob("[!.]*[!~]") if path.is_file())
+    return sorted(path.relative_to(folder).as_posix() for path in found)
+
+
+def _attributes(tree: nodes.Template) -> set[str]:
+    return {node.attr for node in tree.find_all(nodes.Getattr)}
+
+
+def check_overrides(settings: Settings) -> str:
+    folder = settings.archive.templates
+    if folder is None:
+        return ""
+    if not folder.is_dir():
+        raise OperatorError(f"{folder} is no folder")
+    faults = list(_faults(Templates(settings).environment, folder))
+    if faults:
+        raise OperatorError("\n  ".join(["", *faults]))
+    return f"{len(_names(folder))} in {folder}"
+
+
+def _faults(environment: Environment, folder: Path) -> Iterator[str]:
+    """A template may use the values and attributes that ours use, and all of a paper's."""
+    ours = {
+        name: environment.parse((SHIPPED / name).read_text("utf-8")) for name in _names(SHIPPED)
+    }
+    attributes = _BUILT_IN.union(
+        Paper.__dataclass_fields__, File.__dataclass_fields__, Archive.model_fields
+    )
+    attributes = attributes.union(*map(_attributes, ours.values()))
+    for name in _names(folder):
+        path = folder / name
+        if name not in ours:
+            if not path.name.startswith("_"):  # a part of the operator's own
+                near = get_close_matches(name, ours, n=1, cutoff=0)[0]
+                yield f"{path} overrides nothing; did you mean {near}?"
+            continue
+        try:
+            source = path.read_text("utf-8-sig")
+            environment.compile(source)
+        except TemplateSyntaxError as error:
+            yield f"{path}, line {error.lineno}: {error.message}"
+            continue
+        except UnicodeDecodeError:
+            yield f"{path} is not UTF-8; save the file as UTF-8"
+            continue
+        tree = environment.parse(source)
+        unknown = meta.find_undeclared_variables(tree) - _values(ours, name) - _ALWAYS
+        for word in sorted(unknown | (_attributes(tree) - attributes)):
+            yield f"{path}: there is no value {word!r}"
+        for other in filter(None, meta.find_referenced_templates(tree)):
+            if other not in ours and not (folder / other).is_file():
+                yield f"{path}: there is no template {other}"
+        blocks = [{block.name for block in t.find_all(nodes.Block)} for t in (ours[name], tree)]
+        if name.startswith("problems/") and (lacking := blocks[0] - blocks[1]):
+            yield f"{path} lacks the block {min(lacking)}"
+        if "Subject:" in (SHIPPED / name).read_text("utf-8")[:400] and "Subject:" not in source:
+            yield f'{path}: its first line must be "Subject: ..."'
+
+
+def _values(ours: dict[str, nodes.Template], name: str) -> set[str]:
+    """What one of our templates uses, with all that it includes or extends."""
+    parts = filter(None, meta.find_referenced_templates(ours[name]))
+    return meta.find_undeclared_variables(ours[name]).union(
+        *(_values(ours, part) for part in parts)
+    )

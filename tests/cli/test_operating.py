@@ -1,0 +1,173 @@
+"""init, check, backup, verify, moderate and forget."""
+
+import asyncio
+import socket
+import sqlite3
+from contextlib import closing
+from datetime import datetime
+
+import pytest
+import trustme
+from aiosmtpd.controller import Controller
+from click.testing import CliRunner
+
+from gateway import config
+from gateway.cli import main
+from tests.process import Installation, free_port
+from tests.world import AUTHOR, GRAPHS, HOLES, READER, body_of
+
+
+def shell(folder, *arguments, status=0):
+    path = folder / "config.toml"
+    path.touch()
+    result = CliRunner().invoke(
+        main, ["--config", str(path), *map(str, arguments)], catch_exceptions=False
+    )
+    assert result.exit_code == status, result.output
+    return " ".join(result.output.split())
+
+
+def dump(data_dir):
+    with closing(sqlite3.connect(data_dir / "archive.db")) as db:
+        tables = db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'").fetchall()
+        return {name: sorted(map(repr, db.execute(f"SELECT * FROM {name}"))) for (name,) in tables}
+
+
+def test_init_writes_the_defaults_and_overwrites_nothing(tmp_path):
+    shell(tmp_path, "init", tmp_path / "new")
+    written = tmp_path / "new" / "config.toml"
+    assert config.load(written) == config.Settings.model_validate({}, context=written.parent)
+    assert "exists already" in shell(tmp_path, "init", tmp_path / "new", status=1)
+
+
+async def test_a_backup_restores_everything(world, tmp_path):
+    id = await world.publish()
+    await world.ask(f"get {id}", sender=READER)
+    await world.ask("subscribe", sender=READER)
+    waiting = await world.ask("put", body_of(GRAPHS), files={"a.png": b"png"}, proven=False)
+    await asyncio.to_thread(shell, tmp_path, "backup", tmp_path / "restored" / "var")
+    assert dump(tmp_path / "restored" / "var") == dump(tmp_path / "var")
+    assert "not empty" in shell(tmp_path, "backup", tmp_path / "var", status=1)
+    restored = Installation(tmp_path / "restored")
+    assert "sound" in restored.run("verify")
+    assert (tmp_path / "restored/var/secret").read_bytes() == world.site.secret
+    assert {p.read_bytes() for p in tmp_path.glob("restored/var/files/*/*")} == world.stored()
+    assert waiting.subject[8:] in repr(dump(tmp_path / "restored" / "var")["pending"])
+
+
+async def test_no_file_is_deleted_while_a_backup_reads(world):
+    id = await world.publish()
+    with world.site.files.unswept():
+        await world.confirm(await world.ask(f"withdraw {id} entirely"))
+        await world.rounds()
+        assert world.stored()
+    await world.rounds()
+    assert not world.stored()
+
+
+async def test_verify_finds_damage_and_rebuilds_what_is_derived(world, tmp_path):
+    id = await world.publish()
+    await world.ask(f"get {id}")
+    sound = dump(tmp_path / "var")
+    for table in ("search", "shelves", "usage_papers", "overlap_marks", "marks"):
+        world.db.execute(f"DELETE FROM {table}")
+    faults = shell(tmp_path, "verify", status=1)
+    assert "search index" in faults and "by category" in faults and "totals" in faults
+    assert "sound" in shell(tmp_path, "verify", "--rebuild")
+    rebuilt = dump(tmp_path / "var")
+    assert [name for name in sound if sound[name] != rebuilt[name] and "search_" not in name] == []
+    [path] = world.site.files.paths()
+    path.write_bytes(b"rot")
+    assert f"of {id}: its content has changed" in shell(tmp_path, "verify", status=1)
+
+
+async def test_the_shell_moderates_and_forgets(world, tmp_path):
+    await world.send("put", body_of(HOLES), files={"a.png": b"png"}, sender=READER)
+    assert HOLES["Title"] in shell(tmp_path, "moderate", "queue")
+    id = shell(tmp_path, "moderate", "approve", 1, "gr-qc").split("published as ")[1][:10]
+    assert "approved already" in shell(tmp_path, "moderate", "reject", 1, "No", status=1)
+    shell(tmp_path, "moderate", "assign", id, AUTHOR)
+    assert id in shell(tmp_path, "forget", READER.upper())
+    assert "removed" in shell(tmp_path, "moderate", "remove", id, "A court order")
+    assert not world.stored() and READER not in repr(dump(tmp_path / "var"))
+
+
+def configured(folder, text):
+    (folder / "config.toml").write_text(f"[smtp]\nport = {free_port()}\n{text}")
+    return folder
+
+
+def test_check_passes_a_sound_installation(tmp_path):
+    trustme.CA().issue_cert("mx.example.org").private_key_and_cert_chain_pem.write_to_path(
+        tmp_path / "c.pem"
+    )
+    said = shell(configured(tmp_path, 'certificate = "c.pem"'), "check")
+    assert "valid until" in said and "FAULT" not in said
+
+
+def test_check_finds_ports_certificates_relays_and_permissions(tmp_path):
+    old = trustme.CA().issue_cert("mx.example.org", not_after=datetime(2020, 1, 1))
+    old.private_key_and_cert_chain_pem.write_to_path(tmp_path / "c.pem")
+    (tmp_path / "var").mkdir()
+    (tmp_path / "var").chmod(0o755)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        text = f'certificate = "c.pem"\n[relay]\nport = {free_port()}\n'
+        text += f"[web]\nport = {taken.getsockname()[1]}"
+        said = shell(configured(tmp_path, text), "check", status=1)
+    for fault in ("data directory: every user", "certificate:", "relay:", "web port: cannot"):
+        assert f"FAULT {fault}" in said
+    assert "expired" in said
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "fault"),
+    [
+        ("replies/help.txt", "Subject: Hi\n{% if %}", "line 2"),
+        ("replies/help.txt", "Subject: Hi\n{{ 1|shout }}", "shout"),
+        ("replies/help.txt", "Subject: Hi\n{{ comands }}", "no value 'comands'"),
+        ("replies/accepted.txt", "Subject: Hi\n{{ paper.titel }}", "no value 'titel'"),
+        ("replies/help.txt", "Hello", "Subject:"),
+        ("reply/help.txt", "Subject: Hi", "did you mean replies/help.txt"),
+        ("replies/accepted.txt", "Subject: Hi\n{{ paper.doi }} {{ archive.name }}", None),
+    ],
+)
+def test_check_finds_an_override_that_would_not_render(tmp_path, name, text, fault):
+    (tmp_path / "own" / name).parent.mkdir(parents=True)
+    (tmp_path / "own" / name).write_text(text)
+    said = shell(
+        configured(tmp_path, '[archive]\ntemplates = "own"'), "check", status=int(bool(fault))
+    )
+    assert (fault or "ok templates: 1") in said
+
+
+def test_our_own_templates_pass_as_overrides(tmp_path):
+    from gateway.templating import SHIPPED
+
+    assert "FAULT" not in shell(
+        configured(tmp_path, f'[archive]\ntemplates = "{SHIPPED}"'), "check"
+    )
+
+
+@pytest.mark.parametrize("strips", [True, False])
+async def test_check_tries_a_forged_header_on_the_mail_server(world, tmp_path, strips):
+    world.clock.now = int(datetime.now().timestamp())
+    loop = asyncio.get_running_loop()
+
+    class Server:
+        async def handle_DATA(self, server, session, envelope):
+            raw = envelope.content.partition(b"\r\n")[2] if strips else envelope.content
+            asyncio.run_coroutine_threadsafe(world.hand_in(raw), loop)
+            return "250 ok"
+
+    server = Controller(Server(), hostname="127.0.0.1", port=free_port(), server_hostname="mta")
+    server.start()
+    try:
+        configured(
+            tmp_path, f'[auth]\ntrusted_authserv_id = "{world.settings.auth.trusted_authserv_id}"'
+        )
+        arguments = ("check", "--mta", f"127.0.0.1:{server.port}")
+        said = await asyncio.to_thread(shell, tmp_path, *arguments, status=int(not strips))
+    finally:
+        server.stop()
+    assert ("does not pass on" if strips else "lets a forged") in said
+    assert await world.mails() == []

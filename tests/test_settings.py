@@ -1,0 +1,67 @@
+"""config.toml as people save it, and the pages that are made from the code."""
+
+import re
+
+import pytest
+
+from gateway import config
+from gateway.errors import OperatorError
+from tests import reference
+
+
+def load(tmp_path, text):
+    (tmp_path / "config.toml").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return config.load(tmp_path / "config.toml")
+
+
+def test_a_file_from_windows_gives_the_same_settings(tmp_path):
+    text = '[archive]\nname = "Archiv für Eis"\naddress = "Ice@Example.org"\n'
+    clean = load(tmp_path, text)
+    assert load(tmp_path, "\ufeff" + text.replace("\n", " \r\n")) == clean
+    assert (clean.archive.address, clean.archive.data_dir) == ("ice@example.org", tmp_path / "var")
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("[archive]\nadress = 'a@b'", "archive: unknown key 'adress'; did you mean 'address'"),
+        ("[smpt]\nport = 1", "did you mean 'smtp'"),
+        ("replies_per_day = 1", "put it under [limits]"),
+        ("[smtp]\nport = 99999", "smtp.port"),
+        ("[archive]\nname = “Ice”", "line 2"),
+        ("[archive]\nname = 'Eis für'".encode("latin-1"), "line 2: not UTF-8"),
+        ("[archive]\noperators = 'a@b'", "archive.operators"),
+        ("[archive]\noperators = ['a@b, c@d']", "not one plain address"),
+        ("[archive]\ntimezone = 'Mars/Olympus'", "archive.timezone"),
+        ("[archive]\narxiv_categories = ['maths']", "did you mean 'math'"),
+        ("[mailing]\ntime = '8pm'", "24-hour clock"),
+        ("[auth]\ntrusted_peers = ['mx']", "auth.trusted_peers"),
+        ("[categories.'math.ag']\nmoderators = ['a@b']", "did you mean 'math.AG'"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(tmp_path, text, said):
+    with pytest.raises(OperatorError, match=re.escape(said)):
+        load(tmp_path, text)
+
+
+def test_categories_are_all_of_arxivs_a_part_or_ones_own(tmp_path):
+    assert len(load(tmp_path, "").taxonomy.categories) > 150
+    part = load(tmp_path, "[archive]\narxiv_categories = ['econ', 'hep-th']")
+    assert list(part.taxonomy.categories) == ["econ.EM", "econ.GN", "econ.TH", "hep-th"]
+    own = load(tmp_path, "[categories.ice]\nname = 'Glaciology'\ndescription = 'Glaciers.'")
+    assert own.descriptions == {"ice": "Glaciology. Glaciers."}
+
+
+def test_every_commented_setting_is_valid_once_uncommented(tmp_path):
+    text = re.sub(r"^#(?=\S)", "", reference.commented_settings(), flags=re.M)
+    assert load(tmp_path, text).web.url == "https://example.org"
+
+
+@pytest.mark.parametrize("name", ["docs/commands.md", "docs/settings.md"])
+def test_a_reference_page_matches_the_code(name):
+    assert (reference.ROOT / name).read_text() == reference.page(name), "run `make reference`"
+
+
+def test_the_committed_settings_need_no_other_service():
+    settings = config.load(reference.ROOT / "config.toml")
+    assert (settings.smtp.host, settings.relay) == ("127.0.0.1", None)
