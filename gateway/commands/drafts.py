@@ -127,5 +127,10 @@ def content(request: Request, draft: Draft) -> Content:
     else:
         sketch = overlap.sketch(m.title, m.abstract, "")
     return Content(
-        m, draft.files, text=text, bibliography=draft.reading.bibliography, sketch=sketch
+        m,
+        draft.files,
+        text=text,
+        bibliography=draft.reading.bibliography,
+        sketch=sketch,
+        prefix=request.settings.archive.prefix,
     )
