@@ -46,6 +46,13 @@ def _clock_time(value: object) -> str:
     return found[0]
 
 
+def _dns_server(text: str) -> str:
+    found = re.fullmatch(r"([\d.]+|\[[\da-fA-F:]+\]):(\d+)", text)
+    if not found or not ip_network(found[1].strip("[]")) or int(found[2]) > 65535:
+        raise ValueError('write an IP address and a port, such as "127.0.0.1:53"')
+    return text
+
+
 def _url_pattern(text: str) -> str:
     if not text.startswith("/") or text.count("{id}") != 1:
         raise ValueError(f'{text!r} is not a path with one {{id}} in it, such as "/pdf/{{id}}"')
@@ -179,7 +186,9 @@ class Auth(Section):
     trusted_peers: list[Network] = key(
         ["127.0.0.0/8", "::1"], "Your own mail servers: believed, and exempt from limits per peer."
     )
-    resolver: str | None = key(None, "A DNS server, if not the system's.", "127.0.0.1:53")
+    resolver: Annotated[str, AfterValidator(_dns_server)] | None = key(
+        None, "A DNS server, if not the system's.", "127.0.0.1:53"
+    )
 
 
 class Limits(Section):

@@ -228,6 +228,12 @@ async def test_dns_is_asked_only_when_it_could_help(check):
     assert await check(reported(PASS, signed(mail())), resolve=resolve) is Proof.PROVEN
 
 
+@pytest.mark.parametrize("server", ["localhost:53", "127.0.0.1", "127.0.0:53", "[::1]:70000"])
+def test_a_dns_server_that_cannot_be_used_is_refused_in_the_settings(configure, server):
+    with pytest.raises(ValueError, match="resolver"):
+        configure(auth={"resolver": server})
+
+
 async def test_keys_come_from_the_configured_dns_server(check):
     class Server(asyncio.DatagramProtocol):
         def datagram_received(self, data, peer):
