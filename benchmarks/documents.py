@@ -6,11 +6,13 @@ import re
 import sys
 import tarfile
 import time
+from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from gateway.documents import bibliography, fields, markup, reading
 from gateway.documents.spelling import fold, split_authors
+from gateway.errors import Problem
 
 ID = re.compile(r"hep-th/\d{7}")
 
@@ -57,9 +59,10 @@ def pdfs(folder: Path) -> None:
 
 
 def bodies(folder: Path, papers: dict[str, dict]) -> None:
-    """The bodies lack their preambles, so only those that hold a field are scored on it."""
+    """The bodies lack their preambles, so a title or author list is scored where one is found."""
     titles, authors, abstracts = [], [], []
-    for body in records(folder / "tex-bodies.jsonl.gz"):
+    print("TeX bodies:", len(sources := records(folder / "tex-bodies.jsonl.gz")))
+    for body in sources:
         true, tex = papers[body["id"]], markup.uncommented(body["tex"])
         found = reading.read([("paper.tex", body["tex"].encode())])
         if found.title:
@@ -124,6 +127,26 @@ def abs_records(folder: Path, papers: dict[str, dict]) -> None:
     report(".abs records' author lists", authors)
 
 
+def hostile() -> None:
+    """The parsers that run in the daemon, each on a megabyte of one repeated piece."""
+    pieces = [*" \n,()[{$\\@*>-aA1é", "A. ", "Aa, ", "a@", "van ", "Jr, ", "\u0301\u0323", "\\'e"]
+    pieces += ["a,b\n", "> \n", "\nAnn\n", "Authors: a\n", "title: a\n", "\\\\\n", "thanks "]
+    parsers = {
+        "fields.parse": lambda text: fields.parse("Title: a\nAbstract: b.\n\n" + text),
+        "split_authors": split_authors,
+        "fold": fold,
+    }
+    for name, parser in parsers.items():
+        seconds = {}
+        for piece in pieces:
+            text, started = piece * (1_000_000 // len(piece)), time.process_time()
+            with suppress(Problem):
+                parser(text)
+            seconds[piece] = time.process_time() - started
+        worst = max(seconds, key=seconds.get)
+        print(f"CPU seconds for {name} on a hostile megabyte: {seconds[worst]:.2f} ({worst!r})")
+
+
 if __name__ == "__main__":
     data = Path(sys.argv[1])
     hep_th = {paper["id"]: paper for paper in records(data / "hep-th/papers.jsonl.gz")}
@@ -131,3 +154,4 @@ if __name__ == "__main__":
     bodies(data / "hep-th", hep_th)
     bibliographies(data / "hep-th")
     abs_records(data / "hep-th", hep_th)
+    hostile()

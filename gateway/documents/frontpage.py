@@ -28,7 +28,7 @@ _BANNER = re.compile(
 _ASIDE = re.compile(r"(?i)^\W*(?:received|submitted|dedicated|correspond|to whom|these authors)")
 _MASTHEAD = re.compile(r"(?i)journal homepage|contents lists")
 _SUPERSCRIPT = re.compile(f"{RAISED}[^{RAISED}]*{RAISED}")
-_NOTE_MARK = re.compile(rf"{RAISED}(?:[\d, ]*[*∗⋆†‡§][^{RAISED}]*|[a-z]\)){RAISED}|[*∗⋆†‡✩☆]+$")
+_NOTE_MARK = re.compile(rf"{RAISED}(?:[\d, ]*[*∗⋆†‡§?][^{RAISED}]*|[a-z]\)){RAISED}|[*∗⋆†‡✩☆]+$")
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,17 @@ RAISED = "\v"  # opens and closes a superscript
 # TeX's older fonts print an accent as a character of its own.
 _ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308"
                     "\u030a\u030b\u030c\u0327\u0328", strict=True))  # fmt: skip
-_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+# Ligatures; PDFium's marks for a line-end hyphen; and the codes in TeX's bitmap fonts, which come
+# with no table for Unicode.
+_SPELLED = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
+_SPELLED |= dict.fromkeys((2, 0xAD, 0xFFFE), "-") | {
+    11: "ff",
+    12: "fi",
+    14: "ffi",
+    21: "–",
+    22: "—",
+}
+_SPELLED |= dict(enumerate(("ff", "fi", "fl", "ffi", "ffl"), 27))
 
 
 @dataclass(frozen=True)
@@ -76,7 +86,7 @@ def lines(name: str, data: bytes, most_pages: int = MOST_PAGES) -> list[Line]:
                 with closing(document[number]) as page:
                     text = page.get_textpage()
                     letters = list(_letters(text, page.get_height()))
-                    rows = _unnumbered(list(_rows(_accented(letters))))
+                    rows = _rows(_unnumbered(list(_rows(_accented(letters)))))
                     found += (_line(row, number, text) for row in rows)
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
@@ -100,7 +110,7 @@ def _letters(text: Any, height: float) -> Iterator[_Letter]:
         if abs(matrix.b) < abs(matrix.a) / 10 and code <= 0x10FFFF:  # not a stamp or watermark
             raw.FPDFText_GetLooseCharBox(handle, index, box)
             size = abs(raw.FPDFText_GetFontSize(handle, index) * matrix.d)
-            letter = "-" if code in (2, 0xAD, 0xFFFE) else chr(code)
+            letter = _SPELLED.get(code, chr(code))
             if letter in "lL" and _is_stroke(handle, index - 1):
                 letter = "ł" if letter == "l" else "Ł"
             if math.isfinite(size + matrix.f + box.left + box.right):
@@ -119,7 +129,7 @@ def _is_stroke(handle: Any, index: int) -> bool:
     return bool(letter.left + 0.5 < (stroke.left + stroke.right) / 2 < letter.right - 0.5)
 
 
-def _unnumbered(rows: list[list[_Letter]]) -> Iterator[list[_Letter]]:
+def _unnumbered(rows: list[list[_Letter]]) -> Iterator[_Letter]:
     """Leave out a manuscript's line numbers: small ones, or those that most lines have."""
     usual = median([letter.size for row in rows for letter in row[::8] if letter.size] or [0])
     texts = ("".join(letter.text[0] for letter in row) for row in rows)
@@ -129,8 +139,7 @@ def _unnumbered(rows: list[list[_Letter]]) -> Iterator[list[_Letter]]:
     for row, number in zip(rows, numbers, strict=True):
         if number and (everywhere or max(c.size for c in row[: number.end()]) < 0.75 * usual):
             row = row[number.end() :]
-        if any(letter.size for letter in row):
-            yield row
+        yield from (letter for letter in row if letter.text != GAP)
 
 
 def _accented(letters: list[_Letter]) -> list[_Letter]:
@@ -185,7 +194,7 @@ def _line(row: list[_Letter], page: int, source: Any) -> Line:
         RAISED + c.text + RAISED if 0 < c.size < size * 0.9 and c.y < y - size * 0.15 else c.text
         for c in row
     ).replace(RAISED * 2, "")
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore").translate(_LIGATURES)
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     text = unicodedata.normalize("NFC", re.sub(r"[\0-\x08\x0c-\x1f\x7f-\x9f]", "", text)).strip(" ")
     right = max(letter.right for letter in seen)
     return Line(text, page, seen[0].left, right, y, size, _font(source, initial.index))

@@ -35,12 +35,12 @@ def is_document(name: str, content_type: str) -> bool:
 def read(files: Sequence[tuple[str, bytes]]) -> Reading:
     """Read named files by their content. TeX is believed first; a PDF fills its gaps."""
     pdfs: list[tuple[str, bytes]] = []
-    sources: dict[str, str] = {}
+    sources: dict[str, bytes] = {}
     for name, data in bundles.unpacked(files):
         if pdf.is_pdf(name, data):
             pdfs.append((name, data))
-        elif source := tex.source(name, data):
-            sources[name] = source
+        elif tex.is_source(name, data):
+            sources[name] = data
     readings = [_from_tex(paper)] if (paper := tex.assemble(sources)) else []
     if pdfs := [file for file in pdfs if not (paper and paper.shows(file[0]))]:
         readings.append(_from_pdfs(pdfs))

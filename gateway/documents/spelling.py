@@ -50,13 +50,13 @@ _FILLER = re.compile(
 _NO_NAME = re.compile(
     r"(?i)\b(?:of|for|with|from|using|via|towards?|version|received|accepted|dated|corresponding|"
     r"january|february|september|october|november|december|united (?:states|kingdom)|"
-    r"road|avenue|abstract|editor|edited|communicated)\b"
+    r"road|avenue|o\. box|abstract|editor|edited|communicated)\b"
 )
 _INSTITUTION = re.compile(
     r"(?i)\b(?:univ(?:ersi\w+|\.)|i[n]?stitu\w+|d[eéi]part[ei]?ment\w*|departamento|dept|"
     r"laborato\w+|labs?|school|college|facult\w+|cent(?:er|re|ro)|academy|observato\w+|"
     r"hospital|research|sciences?|technolog\w+|physics|mathematics|engineering|division|"
-    r"corporation|inc|ltd|gmbh|polytech\w+|politec\w+|[eé]cole|foundation|"
+    r"corporation|inc|ltd|gmbh|polytech\w+|politec\w+|[eé]cole|foundation|sezione|"
     r"(?-i:CERN|MIT|CNRS|INFN|DESY|NASA|ETH|EPFL|USA|UK|Google|Microsoft|Caltech))\b"
 )
 

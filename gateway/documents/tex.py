@@ -19,6 +19,10 @@ _PAPER = re.compile(
 _INPUT = re.compile(
     r"\\(?:input|include|subfile)(?![A-Za-z])\s?(?:\{([^{}]{1,200})\}|([\w./-]{1,200}))"
 )
+_INPUTENC = re.compile(
+    rb"(?m)^[ \t]*+\\usepackage\[(latin[1-59]|cp125[0-2]|koi8-r|ansinew|applemac)\]\{inputenc"
+)
+_CHARSETS = {"latin1": "cp1252", "ansinew": "cp1252", "applemac": "mac-roman"}
 _BEGIN = re.compile(r"\\begin\s?\{document\}")
 _NOTES = r"thanks\w*|footnote\w*|foot"
 _NOT_NAMES = (
@@ -44,18 +48,18 @@ _BREAK = re.compile(
 _LARGE = ("Huge", "huge", "LARGE", "Large", "large")
 
 
-def source(name: str, data: bytes) -> str:
-    """A file's text if it may be part of a TeX manuscript, else nothing."""
-    if b"\0" in data[:1000] or _SUPPORT.search(name):
-        return ""
-    # TeX files name no charset that can be relied on; other bytes than UTF-8 are Western.
-    text = data[:MOST_SOURCE].decode("utf-8-sig", "surrogateescape")
-    text = re.sub("[\udc80-\udcff]", lambda byte: _western(byte[0]), text)
-    return re.sub(r"\r\n?", "\n", text) if "\\" in text or _NAME.search(name) else ""
+def is_source(name: str, data: bytes) -> bool:
+    """Whether a file may be part of a TeX manuscript."""
+    binary = b"\0" in data[:1000] or _SUPPORT.search(name)
+    return not binary and bool(_NAME.search(name) or b"\\" in data)
 
 
-def _western(escaped: str) -> str:
-    return bytes([ord(escaped) & 0xFF]).decode("cp1252", "replace")
+def _decoded(files: dict[str, bytes]) -> dict[str, str]:
+    """As TeX would read them: in the charset that is given to inputenc, or else UTF-8."""
+    declared = (found[1] for data in files.values() if (found := _INPUTENC.search(data[:20_000])))
+    charset = _CHARSETS.get(name := next(declared, b"utf-8-sig").decode(), name)
+    texts = {path: data[:MOST_SOURCE].decode(charset, "replace") for path, data in files.items()}
+    return {path: re.sub(r"\r\n?", "\n", text) for path, text in texts.items()}
 
 
 @dataclass(frozen=True)
@@ -173,8 +177,9 @@ def _names(block: str, labelled: bool) -> list[str]:
     return names
 
 
-def assemble(files: dict[str, str]) -> Manuscript | None:
+def assemble(sources: dict[str, bytes]) -> Manuscript | None:
     """Put together the paper that a set of sources holds, if they hold one."""
+    files = _decoded(sources)
     bare = {name: uncommented(text) for name, text in files.items()}
     databases = tuple(text for name, text in files.items() if name.lower().endswith(".bib"))
 

@@ -90,7 +90,9 @@ def test_both_spellings_fold_to_the_same_ascii(text):
 @often
 @given(texts(*COMMANDS.split()), texts("\n@a{b,", "title=", '"'))
 def test_any_tex_is_read(tex, bib):
-    found = read([("a.tex", b"\\nocite{*}" + tex.encode()), ("a.bib", bib.encode())])
+    found = read(
+        [("a.tex", b"\\nocite{*}" + tex.replace("\0", "").encode()), ("a.bib", bib.encode())]
+    )
     assert found.has_paper
     assert "\n" not in found.title
     assert all(found.bibliography)

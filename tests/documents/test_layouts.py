@@ -130,3 +130,7 @@ def test_the_sample_paper_reads_the_same_from_tex_and_pdf():
     assert (tex.title, tex.abstract) == (printed.title, printed.abstract)
     assert tex.bibliography == printed.bibliography
     assert len(tex.bibliography) == 4
+
+
+def test_ligatures_of_bitmap_fonts_are_spelled_out():
+    assert reading(Sheet().put(60, 80, "A \x1cne e\x1bect", 17)).title == "A fine effect"

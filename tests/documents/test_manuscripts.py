@@ -74,9 +74,12 @@ def test_macros_that_multiply_stop_growing():
     assert read([("a.tex", paper(r"\title{Tides}\a", r"\def\a{" + r"\a" * 999 + "}"))]).title
 
 
-@pytest.mark.parametrize("charset", ["utf-8", "utf-8-sig", "cp1252"])
-def test_tex_as_editors_save_it(charset):
-    tex = "\\documentclass{article}% a\r\n\\title{Müller’s\r\ntides}".encode(charset)
+@pytest.mark.parametrize(
+    ("charset", "declared"), [("utf-8", "utf8"), ("utf-8-sig", "utf8"), ("cp1252", "latin1")]
+)
+def test_tex_as_editors_save_it(charset, declared):
+    lines = [r"\documentclass{a}% b", rf"\usepackage[{declared}]{{inputenc}}", r"\title{Müller’s"]
+    tex = "\r\n".join([*lines, "tides}"]).encode(charset)
     assert read([("attachment.bin", tex)]).title == "Müller’s tides"
 
 
