@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Self
 
 import numpy as np
@@ -36,11 +37,24 @@ def features(mail: Reading, known: frozenset[str]) -> tuple[Terms, ...]:
     all count as one, so that "papers on X" holds for any X, and talk of other things shows.
     """
     found = words(" xstop ".join(["", *(clause.masked for clause in mail.clauses), ""]))
-    wording = " ".join(word if word in known or word in STAND_INS else "xword" for word in found)
+    meant = _meant(known)
+    wording = " ".join(meant.get(word, "xword") for word in found)
     padded = [f" {word} " for word in found if word != "xstop"]
     letters = (word[n : n + 4] for word in padded for n in range(len(word) - 3))
     facts = [f"id {bool(mail.ids)}", f"reply {mail.is_reply}", f"size {len(padded).bit_length()}"]
     return terms(wording, keep_stop_words=True), tags(letters), tags(facts)
+
+
+@cache
+def _meant(known: frozenset[str]) -> dict[str, str]:
+    """Each known word under its own spelling, with two letters swapped and, if long, one lost."""
+    meant = {}
+    for word in sorted(known):
+        for n in range(1, len(word) - 1) if len(word) > 3 else ():
+            meant[word[:n] + word[n + 1] + word[n] + word[n + 2 :]] = word
+            if len(word) > 5:
+                meant[word[:n] + word[n + 1 :]] = word
+    return meant | {word: word for word in (*known, *STAND_INS)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +96,12 @@ class Router:
         mail = read(subject, text, has_document, categories)
         if not mail.clauses:
             return Route("put" if has_document else "none", "", True)
-        # A request is often one clause amid chat, so the most request-like clause has its own say.
+        # A request is often one clause amid chat, so each command's best clause has a say.
         clauses = mail.clauses[:CLAUSES]
         alone = np.array([self._scores(replace(mail, clauses=(clause,))) for clause in clauses])
         none = self.commands.index("none")
-        keenest = alone[np.delete(alone, none, axis=1).max(axis=1).argmax()]
+        keenest = alone.max(axis=0)
+        keenest[none] = alone[:, none].min()
         scores = CLAUSE_SHARE * keenest + (1 - CLAUSE_SHARE) * self._scores(mail)
         scores[none] += CHANCE * np.log2(len(clauses))
         second, best = np.argsort(scores)[-2:]

@@ -32,12 +32,13 @@ _REASON = re.compile(
 _DENIAL = re.compile(
     r"(?<!you )\b(?:d(?:o|id)(?: not|n['’]?t)|never|not(?= to)) "
     r"(?:(?:want|wish|mean|ask|you|to) ){0,3}"
-    r"(?:unsubscribe|stop|cancel|remove|withdraw|delete|take)\b",
+    r"(?:unsubscribe|stop|cancel|remove|withdraw|delete|take|subscribe(?! any))\b",
     re.I,
 )
 _TOPIC = re.compile(
     r"\b(?:(?<!me )on|about|regarding|concerning|mention\w*|discuss\w*|containing|related to"
-    r"|deal\w* with|(?:en)?titled|called|interested in)(?: the (?:topic|subject)(?: of)?)? ",
+    r"|deal\w* with|(?:en)?titled|called|interested in|(?<=papers )over)"
+    r"(?: the (?:topic|subject)(?: of)?)? ",
     re.I,
 )
 _FAULT = (
@@ -91,7 +92,7 @@ def arguments(
         case "subscribe":
             return _interests(clauses, asking)
         case "cancel":
-            return _unwanted(clauses)
+            return _unwanted(clauses, text)
         case "stats":
             mine = (
                 ["mine"]
@@ -141,7 +142,8 @@ def _interests(clauses: Sequence[Clause], asking: frozenset[str]) -> str | None:
     """Categories; failing those, an author or a topic to watch."""
     if _says("except|apart from|instead|other than", clauses[0].text):
         return None
-    named = [clauses[0], *(c for c in clauses if "xcategory" in c.masked)]
+    named = [c for c in clauses if "xcategory" in c.masked or c is clauses[0]]
+    named = named if any(c.categories for c in named) else list(clauses)
     codes = [code for c in named if not re.match(r"not\b", c.text) for code in c.categories]
     if codes:
         return " ".join(dict.fromkeys(codes))
@@ -154,10 +156,10 @@ def _interests(clauses: Sequence[Clause], asking: frozenset[str]) -> str | None:
     return query and f"find:{query}"
 
 
-def _unwanted(clauses: Sequence[Clause]) -> str | None:
+def _unwanted(clauses: Sequence[Clause], text: str) -> str | None:
     if _says("except|apart from|other than", clauses[0].text):
         return None
-    if _says("reports|(?:monthly|usage) report|statistics (?:e?mail|about)|stats", clauses[0].text):
+    if _says("reports|(?:monthly|usage) report|statistics (?:e?mail|about)|stats", text):
         return "reports"
     # Away from the request, "I have left physics" names no subscription, but a code does.
     written = [

@@ -18,8 +18,8 @@ from gateway.taxonomy import arxiv_names
 
 TRAINING = DATA / "requests.txt"
 TEST = DATA / "requests-test.txt"
-MAILS_PER_PATTERN = 50
-COST = 0.2
+MAILS_PER_PATTERN = 80
+COST = 0.1
 NEVER = -9.0  # the score of a command that has no examples
 SMALLEST_WEIGHT = 0.005  # smaller ones only fill the file
 
@@ -75,7 +75,7 @@ def mails(written: Sections) -> Iterator[Example]:
 def fit(written: Sections) -> Router:
     made = list(mails(written))
     requests = [f"{e.subject} {e.text}" for e in examples(written) if e.command != "none"]
-    known = frozenset(words(" ".join([*requests, *written["<period>"]])))
+    known = frozenset(words(" ".join([*requests, *written["<period>"], *written["<mailing>"]])))
     rows = [features(read(m.subject, m.text, m.has_document, arxiv_names()), known) for m in made]
     blocks = list(zip(*rows, strict=True))
     vocabularies = [Vocabulary.fit(block, min_documents=3) for block in blocks]
@@ -91,6 +91,7 @@ def fit(written: Sections) -> Router:
     weights[abs(weights) < SMALLEST_WEIGHT] = 0
     linear = Linear.from_dense(np.concatenate(weights), bias.ravel())
     courtesies = [*written["<greeting>"], *written["<subject>"], "pls plz thx thanks"]
-    asking = set(words(" ".join([*written["find"], *courtesies])))
+    searches = [line for line in written["find"] if "<" in line]  # others spell their topics out
+    asking = set(words(" ".join([*searches, *courtesies])))
     asking -= set(words(" ".join(written["<topic>"]))) - STOP_WORDS
     return Router(commands.tolist(), vocabularies, linear, known, frozenset(asking))

@@ -9,7 +9,7 @@ from gateway import identifiers
 
 READ_CHARACTERS = 1500  # people come to the point sooner than this
 
-_REPLY = re.compile(r"\s*(?:re|aw|sv|antw)\s*:", re.I)
+_REPLY = re.compile(r"\s*(?:re|aw|sv|antw|read)\s*:", re.I)
 _GREETING = re.compile(
     r"\A(?:dear|hi|hello|hey|good (?:morning|afternoon|day))\b(?: [\w.]+){0,3}(?:[,!:]|\n)", re.I
 )
