@@ -48,7 +48,7 @@ _EARLIER = re.compile(
     r"(?i)-{2,}+ ?(?:original|ursprüngliche|message d'origine|mensaje original)|"
     r"(?:on|am|le|el) .{5,200}(?:wrote|schrieb.{0,99}|a écrit|escribió) ?:$"
 )
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff\xad"))
+_INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\xad"))
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class _Label:
 
 def parse(body: str) -> Fields:
     """Read either body form. Quoted or earlier mail counts only if the sender gave no field."""
-    own = Fields({})
+    own, body = Fields({}), body if "\n" in body else body.replace("\r", "\n")
     for _ in range(MOST_FORWARDS + 1):
         sent = body.split("\n", MOST_LINES)
         lines = [" ".join(line.translate(_INVISIBLE).split()) for line in sent[:MOST_LINES]]

@@ -50,7 +50,7 @@ _LARGE = ("Huge", "huge", "LARGE", "Large", "large")
 
 def is_source(name: str, data: bytes) -> bool:
     """Whether a file may be part of a TeX manuscript."""
-    binary = b"\0" in data[:1000] or _SUPPORT.search(name)
+    binary = b"\0" in data[:64] or _SUPPORT.search(name)
     return not binary and bool(_NAME.search(name) or b"\\" in data)
 
 

@@ -26,6 +26,7 @@ def labelled(form):
         CLEAN,
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\n\n"),
+        CLEAN.replace("\n", "\r"),
         CLEAN.replace(" ", "\xa0"),
         "\ufeff" + CLEAN,
         CLEAN.replace("Title", "TITLE").replace("Abstract", "abstract"),
