@@ -106,6 +106,8 @@ class Router:
         scores[none] += CHANCE * np.log2(len(clauses))
         second, best = np.argsort(scores)[-2:]
         sure = scores[best] > 0 and scores[best] - scores[second] > SURE_LEAD
+        if has_document and self.commands[best] == "put":
+            return Route("put", "", True)  # however odd the title: its author confirms it anyway
         telling = [clauses[n] for n in np.argsort(-alone[:, best], kind="stable")]
         found = arguments(self.commands[best], telling, mail.ids, self.asking, now)
         return Route(self.commands[best], found or "", bool(sure) and found is not None)

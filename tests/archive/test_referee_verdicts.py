@@ -2,7 +2,6 @@
 
 from gateway.archive import referee
 from gateway.archive.referee import Manuscript
-from gateway.errors import Problem
 from gateway.templating import Templates
 
 PAPER = Manuscript(
@@ -69,7 +68,7 @@ def test_ranges_stay_on_the_scale_and_come_back_when_opinion_fades(db, settings)
 def test_a_rejected_author_gets_the_whole_calculation(db, settings):
     verdicts = (referee.review(db, settings, PAPER, seed) for seed in range(1000))
     verdict = next(v for v in verdicts if v.rejected)
-    text = Templates(settings).explain(Problem("referee.rejected", verdict=verdict))
+    text = Templates(settings).render("replies/_referee_account.txt", verdict=verdict)
     lines = [" ".join(line.split()) for line in text.splitlines()]
     for r in verdict.rows:
         draw = f"{r.low}..{r.high} {r.weight} {'yes' if r.random else 'no'}"
