@@ -35,7 +35,7 @@ def bars(chart: Sequence[Bar]) -> bytes:
             top = BASE - max(bar.value * scale, 3)
             draw.rectangle((x - half, top, x + half, BASE), STRONG if bar.strong else FAINT)
         length = draw.textlength(bar.label, font)
-        start = min(x - length / 2, WIDTH - length)
+        start = max(0, min(x - length / 2, WIDTH - length))
         if bar.label and start >= free:
             draw.line((x, BASE, x, BASE + 9), FAINT, 2)
             draw.text((start, BASE + 14), bar.label, INK, font)
@@ -49,7 +49,7 @@ def _ticks(highest: int) -> range:
     """Round whole numbers, five at most, from 0 to at least the highest."""
     steps = (first * 10**power for power in range(19) for first in (1, 2, 5))
     step = next(step for step in steps if step * 4 >= highest)
-    return range(0, max(highest, 1) + step, step)
+    return range(0, max(highest, 3) + step, step)
 
 
 def _short(number: int) -> str:

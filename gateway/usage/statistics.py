@@ -45,6 +45,7 @@ class PaperStats(Stats):
 @dataclass(frozen=True)
 class CategoryStats(Stats):
     submitted: int  # within the period
+    year: int  # the current one
     this_year: int
     projection: int  # of the submissions by the end of this year
     most_read: list[Line]  # of all time, and so empty for a period
@@ -98,6 +99,7 @@ def for_category(
         **use,
         papers=tables.papers_on(db, shelf),
         submitted=tables.total(use["years"]).submitted,
+        year=day_of(now).year,
         this_year=this_year,
         projection=projection,
         most_read=[] if period else tables.most_read(db, ALWAYS, shelf, TOP),
