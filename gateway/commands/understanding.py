@@ -100,15 +100,19 @@ def _guess(
     message: Message, has_document: bool, category: str, settings: Settings, models: Models
 ) -> Order | None:
     # The Subject of a reply is ours, so "thanks!" must not be read together with it.
-    subject = "" if message.is_reply else message.subject
+    subject = "Re: " * message.is_reply + message.subject
     if (has_document and category) or _looks_submitted(message.fresh[:5000] or message.text[:5000]):
         return Order("put", guessed=True)
     route = models.router.route(
-        subject, message.fresh, has_document=has_document, categories=settings.taxonomy.names
+        subject,
+        message.fresh,
+        has_document=has_document,
+        categories=settings.taxonomy.names,
+        now=message.date,
     )
     missed = _near_miss(message.subject) or _near_miss(message.fresh.partition("\n")[0])
     # With nothing else to go on, a command's own name outweighs a guess at another command.
-    alone = "\n" not in f"{subject}\n{message.fresh}".strip()
+    alone = "\n" not in f"{message.subject}\n{message.fresh}".strip()
     overruled = missed and route.command != missed.command and (alone or route.command == "comment")
     if route.sure and route.command != "none" and not overruled:
         return Order(route.command, route.arguments, guessed=True)
