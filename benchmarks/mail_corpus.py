@@ -4,7 +4,6 @@ import argparse
 import csv
 import time
 import tracemalloc
-import zlib
 from base64 import encodebytes
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -13,7 +12,6 @@ from random import Random
 from gateway.mail.bounces import Outcome, judge
 from gateway.mail.message import read
 
-HALVES = ("development", "held-out")
 SMALL = (
     b"Received: from mx.example.org by archive.example.org; Sat, 2 Jan 2027 10:00:01 +0000\r\n"
     b"Authentication-Results: mx.example.org; dmarc=pass header.from=example.org\r\n"
@@ -33,36 +31,34 @@ def report_reading(folder: Path) -> None:
         print(f"  {source.name}: {sum(found)} of {len(found)} automatic")
 
 
-def report_bounces(folder: Path, misses: str | None) -> None:
+def report_bounces(folder: Path, misses: bool) -> None:
     """A bounce counts as dead if any of its recipients is: the archive mails one at a time."""
     rows = defaultdict(list)
     with (folder / "expected.tsv").open() as table:
         for row in csv.DictReader(table, delimiter="\t"):
             rows[row["file"]].append(row)
-    counts: Counter[tuple[str, str, Outcome | None]] = Counter()
+    counts: Counter[tuple[str, Outcome | None]] = Counter()
     for name, expected in rows.items():
         raw = (folder / name).read_bytes()
-        half, outcome = HALVES[zlib.crc32(name.encode()) % 2], judge(raw)
+        outcome = judge(raw)
         if read(raw).automatic == (expected[0]["kind"] == "ordinary"):
             print(f"  wrong about being automatic: {name}")
         dead = any(row["hard_or_soft"] == "hard" for row in expected)
-        if half == misses and dead != (outcome is Outcome.DEAD):
+        if misses and dead != (outcome is Outcome.DEAD):
             print(f"  {name}: {expected[0]['reason']} judged {outcome.value}")
-        for group in (half, "all"):
-            for truth in ("dead" if dead else "other", expected[0]["reason"]):
-                counts.update([(group, truth, outcome), (group, truth, None)])
+        for truth in ("dead" if dead else "other", expected[0]["reason"]):
+            counts.update([(truth, outcome), (truth, None)])
 
-    def share(group: str, outcome: Outcome, *truths: str) -> str:
-        found, of = (sum(counts[group, t, key] for t in truths) for key in (outcome, None))
+    def share(outcome: Outcome, *truths: str) -> str:
+        found, of = (sum(counts[truth, key] for truth in truths) for key in (outcome, None))
         return f"{found}/{of} ({found / of:.1%})"
 
-    for group in (*HALVES, "all"):
-        print(
-            f"{group}: dead found {share(group, Outcome.DEAD, 'dead')},"
-            f" others called dead {share(group, Outcome.DEAD, 'other')},"
-            f" too large {share(group, Outcome.TOO_LARGE, 'mesgtoobig', 'exceedlimit')},"
-            f" complaints {share(group, Outcome.COMPLAINT, 'feedback')}"
-        )
+    print(
+        f"dead found {share(Outcome.DEAD, 'dead')},"
+        f" others called dead {share(Outcome.DEAD, 'other')},"
+        f" too large {share(Outcome.TOO_LARGE, 'mesgtoobig', 'exceedlimit')},"
+        f" complaints {share(Outcome.COMPLAINT, 'feedback')}"
+    )
 
 
 def report_mutations(folder: Path, count: int) -> None:
@@ -106,7 +102,7 @@ def report_speed() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--misses", choices=HALVES, help="list the bounces misjudged in this half")
+    parser.add_argument("--misses", action="store_true", help="list the misjudged bounces")
     parser.add_argument("--mutations", type=int, default=2000)
     arguments = parser.parse_args()
     report_reading(arguments.data / "mail")

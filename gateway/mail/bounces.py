@@ -22,20 +22,24 @@ _WHO = r"(?:user(?: ?name|id)?|recipient|mailbox|addressee|account|alias|local.p
 _NO_USER = re.compile(
     r"\b(?:unknown|invalid|illegal|no such|no valid|non-?existent|unroute?able|not a valid) "
     r"(?:(?:local|virtual|e?-?mail|final delivery|destination|or illegal) )?"
-    rf"(?:{_WHO}|address\b(?! error))"
+    rf"(?:{_WHO}|address\b(?!,? error))"
     rf"|(?:{_WHO}|e-?mail address)(?: name| address)?:? (?:\S+ )?(?:is |was |has )?"
     r"(?:unknown|not (?:found|known|listed|recogni[sz]ed|exist)|(?:could not|couldn't) be found"
     r"|no longer (?:on|valid|available|in use)|moved)"
     rf"|(?:{_WHO}|address) (?:\S+ ){{0,5}}(?:does not|doesn't) exist"
+    r"|address (?:not found|(?:could not|couldn't) be found)|address rejected(?:\.| ?$)"
     r"|no mailbox|recip(?:ient)?notfound|not listed in .{0,30}(?:directory|address book)"
     r"|@ recipient address rejected: access denied"  # Exchange Online's directory check
     r"|destinataire (?:inconnu|invalide)|(?:empfänger|benutzer) unbekannt|usuario desconocido"
     r"|リストに(?:は)?ありません|(?:宛先|あて先|ユーザー?)(?:が|は)?(?:不明|存在しません|見つかりません)"
 )
+# Hosts that say this do so only after DATA, and mean it.
+_NO_ACCOUNT = re.compile(r"user (?:does not|doesn't) have an? \S+ account")
 _NO_DOMAIN = re.compile(
     r"(?:unknown|invalid|illegal|no such|unroute?able|non-?existent) (?:mail )?(?:host|domain)\b"
     r"|(?:host|domain)(?: name)? (?:\S+\.\S+ )?(?:unknown|not found|does not exist|is not reach)"
     r"|couldn't find (?:any host|a mail exchanger)|no mx|null ?mx|nxdomain|unroute?able address"
+    r"|no smtp service"
     r"|(?:does not|doesn't) (?:accept|receive) (?:any )?(?:e-?)?mail(?! from)"
 )
 _PASSING = re.compile(r"temporar|timed? ?out|retry time|too long|expired|, try again")
@@ -49,12 +53,14 @@ _POLICY = re.compile(
     r"(?:after|to|our|>>>) mail from|(?:sender|from)(?: address| domain)? (?:rejected|verif)"
     r"|domain of sender|sender unknown|(?:unknown|invalid) sender|client host|helo |reverse|\bptr\b"
     r"|\bspf\b|dmarc|blacklist|blocklist|\bspam\b|due to (?:\S+ )?(?:policy|preference)"
+    r"|too many|rate limit|diagnostic-code: x-unix"  # the last is a local program's failure
 )
 _DELAY = re.compile(
     r"action: (?:delayed|deliver|relayed|expanded)|warning (?:message )?only|only a warning"
     r"|(?:has been|is) delayed|will (?:be retried|retry|keep trying|continue)"
 )
 _AT_RCPT = re.compile(r"\brcpt\b|not like recipient|no valid recipients")
+_AFTER_DATA = re.compile(r"(?:(?:after|to|our|>>>) |\[)(?:end of )?(?:data|body)\b|after i sent")
 _REPLY_CODE = re.compile(r"(?<![\w.])5[0-5]\d[ :-]")
 _STATUS = re.compile(r"(?<![\w.])[45]\.[0-7]\.\d{1,3}(?!\.?\d)")  # RFC 3463
 _DEAD = {"5.1.1", "5.1.2", "5.1.3", "5.1.6", "5.1.10", "5.3.2"}
@@ -124,11 +130,7 @@ def _judge(report: str, notice: str) -> Outcome:
         return Outcome.TOO_LARGE
     if not all(map(_VAGUE.fullmatch, statuses)) or _POLICY.search(words) or _PASSING.search(words):
         return Outcome.OTHER
-    # Filters also answer "unknown user", once they have seen the mail. So another server's word
-    # is taken only if it refused the recipient, or if its status blames the address.
-    believed = no_user and (
-        _AT_RCPT.search(whole)
-        or any(status.startswith("5.1.") for status in statuses)
-        or not _REPLY_CODE.search(words, 0, no_user.start())
-    )
-    return Outcome.DEAD if believed or _NO_DOMAIN.search(words) else Outcome.OTHER
+    # Filters also answer "unknown user", but only once they have seen the mail.
+    filtered = _AFTER_DATA.search(whole) and not _AT_RCPT.search(whole)
+    dead = (no_user and not filtered) or _NO_ACCOUNT.search(words) or _NO_DOMAIN.search(words)
+    return Outcome.DEAD if dead else Outcome.OTHER
