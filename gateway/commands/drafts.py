@@ -59,6 +59,8 @@ def amended(metadata: Metadata, written: dict[str, str], taxonomy: Taxonomy) -> 
         text = written.get(name, "").strip()
         if len(text) > LONGEST[name]:
             raise Problem("submissions.long_field", field=name, most=LONGEST[name])
+        if "\ufffd" in text:
+            raise Problem("submissions.garbled", field=name)
         if not text:
             continue
         if name == "authors":

@@ -86,6 +86,7 @@ async def test_the_address_can_name_the_category(world):
         ("Title: Alone", {"data.csv": b"1,2"}, "lacks its authors and abstract"),
         (body_of(HOLES, Categories="hep-tj"), PDF, "Did you mean hep-th"),
         (body_of(HOLES, Categories="math"), PDF, "group of categories"),
+        (body_of(HOLES, Authors="K. G\ufffddel"), PDF, "character set"),
         (body_of(HOLES, Title="long " * 200), PDF, "Title is longer"),
         (body_of(HOLES), PDF | {"void.png": b""}, "void.png is empty"),
         ("", {"paper.pdf": b"%PDF-1.5 and no more"}, "paper.pdf"),
