@@ -16,6 +16,10 @@ from typing import Any, TypeVar, cast
 
 T = TypeVar("T")
 
+# For reading anything that a stranger wrote.
+READING_SECONDS = 60
+READING_MEMORY = 2_000_000_000
+
 
 class OverLimit(Exception):
     """The work ran out of time or memory."""
@@ -28,7 +32,9 @@ class Died(Exception):
 class Sandbox:
     """A few processes, started when needed and ended when idle. One can be killed alone."""
 
-    def __init__(self, *, size: int, memory: int, idle_seconds: float = 30) -> None:
+    def __init__(
+        self, *, size: int, memory: int = READING_MEMORY, idle_seconds: float = 30
+    ) -> None:
         self._slots = asyncio.Semaphore(size)
         self._memory = memory
         self._idle_seconds = idle_seconds

@@ -46,11 +46,19 @@ def plural(count: float, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+class _Environment(Environment):
+    def make_globals(self, d: Any) -> dict[str, Any]:
+        return {
+            **self.globals,
+            **(d or {}),
+        }  # Jinja's ChainMap is slow to copy, as each render does
+
+
 class Templates:
     """The shipped templates, behind the operator's overrides."""
 
     def __init__(self, settings: Settings) -> None:
-        self.environment = Environment(
+        self.environment = _Environment(
             loader=FileSystemLoader(
                 [p for p in (settings.archive.templates, SHIPPED) if p], "utf-8-sig"
             ),

@@ -21,7 +21,7 @@ from gateway.config import Settings
 from gateway.errors import OperatorError
 from gateway.mail import relay
 from gateway.mail.listener import tls_context
-from gateway.store.directory import lock, prepare
+from gateway.store.directory import is_serving, prepare
 
 PROBE_SECONDS = 10
 PROBE_SENDER = "probe@forged.invalid"
@@ -92,14 +92,6 @@ def _data_directory(settings: Settings) -> str:
     return f"{folder}, with {free / 1e9:,.1f} GB free"
 
 
-def _is_serving(settings: Settings) -> bool:
-    try:
-        with lock(settings.archive.data_dir, "daemon", wait=False):
-            return False
-    except OSError as error:
-        return isinstance(error, BlockingIOError)
-
-
 def _port(settings: Settings, host: str, port: int) -> str:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -109,7 +101,7 @@ def _port(settings: Settings, host: str, port: int) -> str:
             f"this user may not listen on port {port}; use gateway.socket"
         ) from None
     except OSError as error:
-        if not _is_serving(settings):
+        if not is_serving(settings):
             raise OperatorError(f"cannot listen on {host}:{port}: {error.strerror}") from None
         return f"{host}:{port} is taken, and the daemon is running"
     return f"{host}:{port} is free"
@@ -168,7 +160,7 @@ def _header_is_stripped(mta: str | None, settings: Settings) -> str:
         return ""
     if mta is None and sender and relay.is_loopback(sender.host):
         mta = f"{sender.host}:{sender.port}"
-    if mta is None or not _is_serving(settings):
+    if mta is None or not is_serving(settings):
         raise Untested("start the daemon, then run `gateway check --mta HOST:PORT`")
     address, message_id = settings.archive.address, make_msgid(domain="forged.invalid")
     probe = (

@@ -16,8 +16,9 @@ def _perform(name: str, arguments: str, sender: str = "") -> None:
     from gateway.commands import dispatch, replying
     from gateway.commands.allowances import Allowance
     from gateway.commands.models import Models
-    from gateway.commands.request import Order, Request, Workbench
-    from gateway.store.database import transaction
+    from gateway.commands.request import Order, Request
+    from gateway.commands.workbench import Workbench
+    from gateway.store.database import empty_log, transaction
 
     commands.load()
     with context.archive() as (site, db):
@@ -30,6 +31,7 @@ def _perform(name: str, arguments: str, sender: str = "") -> None:
             )
         with transaction(db):
             site.files.sweep(db)
+        empty_log(db)
         replies = replies if isinstance(replies, list) else [replies]
         click.echo(replying.word(site, replies[0], echo=True)[1], nl=False)
         for file in dict.fromkeys(file.digest for reply in replies for file in reply.files):

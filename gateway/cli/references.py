@@ -13,21 +13,18 @@ from gateway.archive.references import resolve
 from gateway.cli import context
 from gateway.documents.reading import Reading, read
 from gateway.errors import OperatorError
-from gateway.sandbox import Died, OverLimit, Sandbox
-
-SECONDS = 60
-MEMORY = 2_000_000_000
+from gateway.sandbox import READING_SECONDS, Died, OverLimit, Sandbox
 
 
 @contextmanager
 def confined_reader() -> Iterator[Callable[[Sequence[tuple[str, bytes]]], Reading]]:
     """`read`, in another process: these files too were written by strangers."""
-    sandbox = Sandbox(size=1, memory=MEMORY)
+    sandbox = Sandbox(size=1)
     with asyncio.Runner() as runner:
 
         def confined(files: Sequence[tuple[str, bytes]]) -> Reading:
             try:
-                return runner.run(sandbox.run(SECONDS, read, files))
+                return runner.run(sandbox.run(READING_SECONDS, read, files))
             except (OverLimit, Died) as error:
                 raise OperatorError(f"cannot read {files[0][0]}: {error}") from None
 

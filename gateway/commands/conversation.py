@@ -11,9 +11,10 @@ from gateway.commands.confirming import Unanswered
 from gateway.commands.models import Models
 from gateway.commands.personal import FAREWELL
 from gateway.commands.replying import Addressee, post
-from gateway.commands.request import Order, Reply, Request, Workbench
+from gateway.commands.request import Order, Reply, Request
 from gateway.commands.subscribing import REPORTS, edits
 from gateway.commands.table import COMMANDS
+from gateway.commands.workbench import Workbench
 from gateway.errors import Problem
 from gateway.mail.message import Message
 from gateway.mail.outbox import Sent

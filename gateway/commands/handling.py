@@ -8,7 +8,8 @@ from gateway.archive import subscriptions
 from gateway.commands import notices, returns, seen, uploads
 from gateway.commands.conversation import Conversation
 from gateway.commands.models import Models
-from gateway.commands.request import Order, Workbench
+from gateway.commands.request import Order
+from gateway.commands.workbench import Workbench
 from gateway.mail import bounces
 from gateway.mail.inbox import Received
 from gateway.mail.listener import ROLES

@@ -1,20 +1,17 @@
 """What a command is given, and what it gives back."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, TypeVar, cast
+from dataclasses import dataclass
+from typing import Any
 
 from gateway.archive.papers import Metadata, Paper
 from gateway.commands.allowances import Allowance
 from gateway.commands.models import Models
+from gateway.commands.workbench import Workbench
 from gateway.config import Settings
 from gateway.mail.outbox import Enclosure
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.files import File
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -34,34 +31,6 @@ class Order:
     @property
     def line(self) -> str:
         return f"{self.command} {self.arguments}".strip()
-
-
-class Detour(Exception):
-    """Leaves the transaction so that slow work can be done in another process."""
-
-    def __init__(self, function: Callable[..., Any], arguments: tuple[Hashable, ...]) -> None:
-        self.call = (function, *arguments)
-
-
-@dataclass
-class Workbench:
-    """A message's bytes, and the results of the slow work done for it so far."""
-
-    raw: bytes | Path | None = None  # None if it has no attachments
-    results: dict[tuple[Any, ...], Any] = field(default_factory=dict)
-
-    def run(self, function: Callable[..., T], *arguments: Hashable) -> T:
-        """`function(*arguments)`, done in another process.
-
-        The first call raises Detour. The worker rolls back, has the work done, and handles the
-        message again from the start; this time the result is here.
-        """
-        if (function, *arguments) not in self.results:
-            raise Detour(function, arguments)
-        result = self.results[function, *arguments]
-        if isinstance(result, Exception):
-            raise result
-        return cast(T, result)
 
 
 @dataclass(frozen=True)

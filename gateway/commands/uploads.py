@@ -5,7 +5,7 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from gateway.commands.request import Workbench
+from gateway.commands.workbench import Workbench
 from gateway.documents import reading
 from gateway.documents.reading import Reading
 from gateway.errors import Problem

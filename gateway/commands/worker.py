@@ -17,21 +17,19 @@ from gateway import commands
 from gateway.commands import notices, understanding, uploads
 from gateway.commands.handling import Arrival, handle
 from gateway.commands.models import Models
-from gateway.commands.request import Detour, Workbench
 from gateway.commands.table import COMMANDS
+from gateway.commands.workbench import Detour, Workbench
 from gateway.config import DAY
 from gateway.errors import Problem
 from gateway.mail.inbox import AlreadyDone, Inbox, Received
 from gateway.mail.proof import Proof, prove
-from gateway.sandbox import Died, OverLimit, Sandbox
+from gateway.sandbox import READING_SECONDS, Died, OverLimit, Sandbox
 from gateway.site import Site
 from gateway.store.database import Database, Db, is_passing
 
 log = logging.getLogger(__name__)
 
 AT_ONCE = 1000
-READING_SECONDS = 60
-READING_MEMORY = 2_000_000_000
 MOST_ATTEMPTS = 3  # where a process died or a file was missing; a full disk is waited out
 
 
@@ -49,9 +47,10 @@ class Worker:
         self.outcomes: Counter[str] = Counter()
         self._site, self._database, self._inbox = site, database, inbox
         self._clock, self._on_commit = clock, on_commit
-        # Two pools, so that a paper which takes its whole minute holds up no large request.
-        self._mail_readers = Sandbox(size=2, memory=READING_MEMORY)
-        self._paper_readers = Sandbox(size=2, memory=READING_MEMORY)
+        # Apart, so that slow papers hold up no large request, and strangers' no proven author's.
+        self._mail_readers, self._paper_readers, self._stranger_readers = (
+            Sandbox(size=2) for _ in range(3)
+        )
         self._busy: set[asyncio.Task[None]] = set()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
@@ -74,8 +73,8 @@ class Worker:
         for task in self._busy:
             task.cancel()
         await asyncio.gather(*self._busy, return_exceptions=True)
-        await self._mail_readers.close()
-        await self._paper_readers.close()
+        for readers in (self._mail_readers, self._paper_readers, self._stranger_readers):
+            await readers.close()
 
     async def _see_through(self, received: Received) -> None:
         try:
@@ -158,15 +157,17 @@ class Worker:
                 return await self._database.write(work)
             except Detour as detour:
                 call = detour.call
-            arrival.bench.results[call] = await self._slow_work(call, arrival.received)
+            arrival.bench.results[call] = await self._slow_work(call, arrival)
 
-    async def _slow_work(self, call: tuple[Any, ...], received: Received) -> Any:
+    async def _slow_work(self, call: tuple[Any, ...], arrival: Arrival) -> Any:
+        known = arrival.proof is Proof.PROVEN or all(o.command == "confirm" for o in arrival.orders)
+        readers = self._paper_readers if known else self._stranger_readers
         try:
-            return await self._paper_readers.run(READING_SECONDS, *call)
+            return await readers.run(READING_SECONDS, *call)
         except Problem as problem:
             return problem
         except (OverLimit, Died) as error:
-            if isinstance(error, Died) and not received.attempts:
+            if isinstance(error, Died) and not arrival.received.attempts:
                 raise  # perhaps through no fault of the paper's
             return Problem("submissions.too_hard", seconds=READING_SECONDS)
 

@@ -7,7 +7,7 @@ from gateway.commands import admitting, allowances, notices, pending, seen
 from gateway.config import DAY
 from gateway.jobs.run import Run
 from gateway.mail import outbox
-from gateway.store.database import transaction
+from gateway.store.database import empty_log, transaction
 from gateway.store.files import in_use
 from gateway.templating import plural
 
@@ -35,6 +35,7 @@ def run(job: Run) -> str:
     with transaction(db):
         site.files.sweep(db)
     db.execute("PRAGMA optimize")
+    empty_log(db)
     return (
         f"Expired {plural(expired, 'token')}, deleted {plural(strays, 'stray file')},"
         f" and reminded moderators of {plural(len(waiting), 'paper')}."

@@ -57,6 +57,14 @@ def snapshot(db: Db) -> Iterator[None]:
         db.execute("RELEASE snapshot")
 
 
+def empty_log(db: Db) -> None:
+    """Clear the write-ahead log, which still holds what was erased, unless someone is reading."""
+    patience = scalar(db, "PRAGMA busy_timeout")
+    db.execute("PRAGMA busy_timeout = 200")  # writers wait for as long as this does
+    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    db.execute(f"PRAGMA busy_timeout = {patience}")
+
+
 def is_passing(error: Exception) -> bool:
     """Whether the machine is at fault, as with a lock or a full disk, and so waiting may help."""
     if isinstance(error, sqlite3.OperationalError):

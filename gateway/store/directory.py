@@ -23,6 +23,15 @@ def lock(data_dir: Path, name: str, *, wait: bool = True) -> Iterator[None]:
         yield
 
 
+def is_serving(settings: Settings) -> bool:
+    """Whether a daemon runs on this data directory."""
+    try:
+        with lock(settings.archive.data_dir, "daemon", wait=False):
+            return False
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+
+
 def prepare(settings: Settings) -> bytes:
     """Make or upgrade the data directory. Returns the key that signs mail and hides readers."""
     data_dir = settings.archive.data_dir
