@@ -104,7 +104,9 @@ def _nearest_code(code: str) -> str:
 class Archive(Section):
     """The archive and the people who run it."""
 
-    name: str = key("Preprint Archive", "Its name, in mail and on pages.")
+    name: Annotated[str, Field(pattern=r"\S")] = key(
+        "Preprint Archive", "Its name, in mail and on pages."
+    )
     address: Address = key("archive@localhost", "The address that people write to.")
     prefix: Code = key("preprint", "Papers are cited as PREFIX:2701.00001.")
     data_dir: Location = key("var", "Holds the database, the papers' files and the models.")
