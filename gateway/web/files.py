@@ -1,0 +1,136 @@
+"""Papers' files, with conditional and range requests (RFC 9110, 13 and 14)."""
+
+import asyncio
+import hashlib
+import re
+import tarfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from urllib.parse import quote
+
+from aiohttp import web
+
+from gateway.archive.papers import Paper
+from gateway.errors import Problem
+from gateway.store.database import Db
+from gateway.store.files import File, FileStore
+from gateway.web.visit import Visit
+
+CHUNK = 1 << 18
+STALLED = 120  # seconds that a reader may take over one chunk
+_PICTURE = re.compile(rb"\\includegraphics[^{}\\]{0,9}(?:\[[^]]{0,200}\])?\s*\{([^{}]{1,200})\}")
+_ASIDE = re.compile(r"(?i)(?<![a-z])(?:fig|suppl?|appendi|cover|respon)")
+
+
+@dataclass(frozen=True)
+class Download:
+    paper: Paper
+    name: str
+    pieces: list[bytes | File]
+    is_pdf: bool = False
+
+
+def _read(store: FileStore, piece: bytes | File, at: int, size: int) -> bytes:
+    if isinstance(piece, bytes):
+        return piece[at : at + size]
+    with store.path(piece.digest).open("rb") as opened:
+        opened.seek(at)
+        return opened.read(size)
+
+
+def _is_pdf(store: FileStore, file: File) -> bool:
+    return bool(re.match(rb"(?!%!)(?:[^\n]*\n)*?\W{0,4}%PDF-\d", _read(store, file, 0, 1024)))
+
+
+def pdf_of(store: FileStore, paper: Paper) -> File | None:
+    """The paper itself: never a picture in its TeX, and a supplement only if there is no other."""
+    sources = [file for file in paper.files if file.name.lower().endswith(".tex")]
+    tex = b"".join(_read(store, file, 0, CHUNK * 4) for file in sources)
+    pictures = {
+        PurePosixPath(name.decode(errors="replace")).name.removesuffix(".pdf")
+        for name in _PICTURE.findall(tex)
+    }
+    stems = {Path(file.name).stem for file in sources}
+    found = [f for f in paper.files if Path(f.name).stem not in pictures and _is_pdf(store, f)]
+    found.sort(key=lambda f: (bool(_ASIDE.search(f.name)), Path(f.name).stem not in stems))
+    return found[0] if found else None
+
+
+def _stem(paper: Paper) -> str:
+    return paper.versioned.replace("/", "_")
+
+
+def pdf(visit: Visit, db: Db) -> Download:
+    paper = visit.paper(db, visit.path)
+    if (file := pdf_of(visit.site.files, paper)) is None:
+        raise Problem("web.no_file", paper=paper)
+    return Download(paper, f"{_stem(paper)}.pdf", [file], is_pdf=True)
+
+
+def source(visit: Visit, db: Db) -> Download:
+    """/src/IDvN/NAME is one file; /src/ID is the only file, or a tar of them all."""
+    named = re.fullmatch(r"(.+?v\d+|.+\d)/(?!\d{7}(?:v\d+)?$)(.+)", visit.path)
+    paper = visit.paper(db, named[1] if named else visit.path)
+    files = [file for file in paper.files if not named or file.name == named[2]]
+    if not files:
+        raise Problem("web.no_file", paper=paper)
+    if named or len(files) == 1:
+        return Download(paper, files[0].name, [files[0]], _is_pdf(visit.site.files, files[0]))
+    pieces: list[bytes | File] = []
+    for file in files:
+        member = tarfile.TarInfo(f"{_stem(paper)}/{file.name.replace('/', '_')}")
+        member.size, member.mtime = file.size, paper.dated
+        pieces += [member.tobuf(), file, bytes(-file.size % tarfile.BLOCKSIZE)]
+    return Download(paper, f"{_stem(paper)}.tar", [*pieces, bytes(2 * tarfile.BLOCKSIZE)])
+
+
+def _size(piece: bytes | File) -> int:
+    return piece.size if isinstance(piece, File) else len(piece)
+
+
+def begin(visit: Visit, download: Download) -> tuple[web.StreamResponse, range]:
+    """The response's head, and which bytes follow it. Only a PDF is ever shown in the browser."""
+    request, paper, response = visit.request, download.paper, web.StreamResponse()
+    response.etag = etag = hashlib.sha256(repr(download.pieces).encode()).hexdigest()[:32]
+    response.last_modified = paper.dated
+    response.content_type = "application/pdf" if download.is_pdf else "application/octet-stream"
+    plain = re.sub(r"[^A-Za-z0-9.-]", "_", download.name)
+    headers, how = response.headers, "inline" if download.is_pdf else "attachment"
+    names = f"filename=\"{plain}\"; filename*=UTF-8''{quote(download.name, '')}"  # RFC 6266, 4.3
+    headers.update({"Content-Disposition": f"{how}; {names}", "Accept-Ranges": "bytes"})
+    if download.is_pdf:  # the pages' policy would block browsers' own viewers
+        headers["Content-Security-Policy"] = "frame-ancestors 'none'"
+
+    span = whole = range(sum(map(_size, download.pieces)))
+    is_piece = False
+    if request.headers.get("If-Range") in (None, headers["ETag"], headers["Last-Modified"]):
+        with suppress(ValueError):  # a range that is not understood is ignored
+            # "bytes=0-" is how some clients ask for the whole, which must be counted.
+            is_piece = (asked := request.http_range).stop is not None or bool(asked.start)
+            span = whole[asked]
+    if not is_piece:
+        visit.uses.append((paper.key, True, f"v{paper.version} {download.name}"))
+    tags, since = request.if_none_match, request.if_modified_since
+    unchanged = since is not None and since.timestamp() >= paper.dated
+    if any(tag.value in (etag, "*") for tag in tags) if tags else unchanged:
+        response.set_status(304)
+        return response, range(0)
+    if is_piece:
+        response.set_status(206 if span else 416)
+        headers["Content-Range"] = f"bytes {f'{span[0]}-{span[-1]}' if span else '*'}/{len(whole)}"
+    response.content_length = len(span)
+    return response, span if request.method == "GET" else range(0)
+
+
+async def send(visit: Visit, download: Download, response: web.StreamResponse, span: range) -> None:
+    """A chunk at a time, so that neither a large file nor a slow reader holds anything up."""
+    await response.prepare(visit.request)
+    start = 0
+    for piece in download.pieces:
+        first, last = max(span.start - start, 0), min(span.stop - start, _size(piece))
+        start += _size(piece)
+        for at in range(first, last, CHUNK):
+            size = min(CHUNK, last - at)
+            chunk = await asyncio.to_thread(_read, visit.site.files, piece, at, size)
+            await asyncio.wait_for(response.write(chunk), STALLED)

@@ -1,0 +1,97 @@
+"""OAI-PMH 2.0, in Dublin Core. A set is a category or a group; removals are kept for good."""
+
+import re
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import unquote
+
+from aiohttp import web
+
+from gateway.archive import harvest, papers
+from gateway.archive.papers import Paper
+from gateway.archive.shelves import FOREVER
+from gateway.config import DAY
+from gateway.store.database import Db
+from gateway.taxonomy import group_of
+from gateway.usage import tables
+from gateway.web.visit import Visit
+
+BATCH = 200
+_LISTS = ({"metadataPrefix"}, {"from", "until", "set"})
+_ARGUMENTS: dict[str, tuple[set[str], set[str]]] = {  # required and optional, by section 4
+    "Identify": (set(), set()),
+    "ListMetadataFormats": (set(), {"identifier"}),
+    "ListSets": (set(), set()),
+    "GetRecord": ({"identifier", "metadataPrefix"}, set()),
+    "ListIdentifiers": _LISTS,
+    "ListRecords": _LISTS,
+}
+_TOKEN = re.compile(r"(\d{1,15}),(-?\d{1,15}),(-?\d{1,15}),(\S*)")  # last key, from, until, set
+
+
+class Refusal(Exception):
+    """One of the errors of section 3.6, by its code."""
+
+
+def answer(visit: Visit, db: Db) -> web.Response:
+    given, prefix = dict(visit.fields), f"oai:{visit.site.settings.archive.domain}:"
+    try:
+        values = _values(visit, db, given, prefix) | {"error": ""}
+    except Refusal as refusal:
+        values = {"error": str(refusal)}
+    echoed = {} if values["error"] in ("badVerb", "badArgument") else given  # section 3.2
+    return visit.render("oai.xml", given=echoed, prefix=prefix, sets_of=_sets_of, **values)
+
+
+def _sets_of(paper: Paper) -> list[str]:
+    return sorted({*paper.categories, *map(group_of, paper.categories)})
+
+
+def _values(visit: Visit, db: Db, given: dict[str, str], prefix: str) -> dict[str, Any]:
+    verb, names = given.get("verb", ""), set(given) - {"verb"}
+    if verb not in _ARGUMENTS or [name for name, _ in visit.fields].count("verb") > 1:
+        raise Refusal("badVerb")
+    required, optional = _ARGUMENTS[verb]
+    resumes = names == {"resumptionToken"} and verb in (
+        "ListSets",
+        "ListIdentifiers",
+        "ListRecords",
+    )
+    if len(given) < len(visit.fields) or not (resumes or required <= names <= required | optional):
+        raise Refusal("badArgument")
+    since, until = _moment(given, "from", -FOREVER), _moment(given, "until", FOREVER)
+    if since > until or len({len(given[name]) for name in names & {"from", "until"}}) > 1:
+        raise Refusal("badArgument")
+    until += 1 if "T" in given.get("until", "") else DAY  # both ends are inclusive
+    if given.get("metadataPrefix", "oai_dc") != "oai_dc":
+        raise Refusal("cannotDisseminateFormat")
+    after, shelf = 0, given.get("set", "")
+    if resumes:
+        if verb == "ListSets" or not (token := _TOKEN.fullmatch(given["resumptionToken"])):
+            raise Refusal("badResumptionToken")
+        after, since, until, shelf = int(token[1]), int(token[2]), int(token[3]), token[4]
+
+    if "identifier" in given:
+        before, _, id = given["identifier"].partition(prefix)
+        if before or (paper := papers.by_id(db, unquote(id))) is None:
+            raise Refusal("idDoesNotExist")
+        return {"papers": [paper]}
+    if verb == "ListSets":
+        return {"sets": sorted({*visit.site.settings.taxonomy.names, *tables.categories(db)})}
+    if verb in ("Identify", "ListMetadataFormats"):
+        return {"earliest": harvest.first_change(db)}
+    if not (found := harvest.changed(db, after, since, until, shelf, BATCH + 1)):
+        raise Refusal("noRecordsMatch")
+    following = f"{found[BATCH - 1].key},{since},{until},{shelf}" if found[BATCH:] else ""
+    return {"papers": found[:BATCH], "token": following}
+
+
+def _moment(given: dict[str, str], name: str, default: int) -> int:
+    if name not in given:
+        return default
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?", given[name]):
+        raise Refusal("badArgument")
+    try:
+        return int(datetime.fromisoformat(given[name]).replace(tzinfo=UTC).timestamp())
+    except ValueError:
+        raise Refusal("badArgument") from None

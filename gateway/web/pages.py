@@ -1,0 +1,131 @@
+"""The pages, feeds and sitemap. Each runs on a reading thread, and asks what mail asks."""
+
+from typing import Any
+
+from aiohttp import web
+
+from gateway import identifiers
+from gateway.archive import bibtex, harvest, papers, references, search, shelves, subscriptions
+from gateway.archive.shelves import Page
+from gateway.config import ADDRESS
+from gateway.errors import Problem
+from gateway.store.database import Db
+from gateway.usage import periods, statistics, tables
+from gateway.web import files
+from gateway.web.visit import Visit
+
+FEW = 6
+REFERENCES = 100
+SITEMAP = 4000
+
+
+def _shelf(visit: Visit, db: Db) -> str:
+    if visit.path in ("", subscriptions.EVERYTHING):
+        return ""
+    return shelves.named(db, visit.path) or visit.site.settings.taxonomy.choice(visit.path)
+
+
+def _paged(visit: Visit, template: str, page: Page, **values: Any) -> web.Response:
+    if page.number > page.pages:
+        raise web.HTTPNotFound
+    return visit.render(template, page=page, **values)
+
+
+def front(visit: Visit, db: Db) -> web.Response:
+    latest = shelves.browse(db, "", size=FEW)
+    groups = {code: tables.papers_on(db, code) for code in tables.categories(db) if "." not in code}
+    return visit.render("front.html", page=latest, groups=groups)
+
+
+def abstract(visit: Visit, db: Db) -> web.Response:
+    paper = visit.paper(db, visit.path)
+    visit.uses.append((paper.key, False, f"abs v{paper.version}"))
+    cites = references.of(db, paper.key)
+    page = Page([], len(cites), visit.page, REFERENCES)
+    # A printed bibliography often runs on into its authors' addresses.
+    entries = [
+        (ADDRESS.sub("…", entry.text[:400]), entry.cited and papers.by_key(db, entry.cited))
+        for entry in cites[page.first - 1 :][:REFERENCES]
+    ]
+    return _paged(
+        visit,
+        "abstract.html",
+        page,
+        paper=paper,
+        entries=entries,
+        pdf=files.pdf_of(visit.site.files, paper),
+        versions=papers.history(db, paper.key),
+        citing=Page.of(db, references.cited_by(db, paper.key), size=FEW),
+        bibtex=bibtex.entry(paper, visit.site.settings),
+        stats=statistics.for_paper(db, paper.key, visit.now),
+    )
+
+
+def cites(visit: Visit, db: Db) -> web.Response:
+    paper = visit.paper(db, visit.path)
+    page = Page.of(db, references.cited_by(db, paper.key), visit.page)
+    return _paged(visit, "cites.html", page, paper=paper)
+
+
+def listing(visit: Visit, db: Db) -> web.Response:
+    shelf, written = _shelf(visit, db), visit.field("in")
+    period = periods.period(written)
+    if written and period is None:
+        raise web.HTTPNotFound
+    page = shelves.browse(db, shelf, *period or (-shelves.FOREVER, shelves.FOREVER), visit.page)
+    parts = [code for code in tables.categories(db, shelf) if code != shelf] if shelf else []
+    months = shelves.months(db, shelf)
+    return _paged(visit, "list.html", page, shelf=shelf, period=written, months=months, parts=parts)
+
+
+def find(visit: Visit, db: Db) -> web.Response:
+    words = visit.field("q")
+    wanted = identifiers.parse(words, visit.site.settings.archive.prefix)
+    try:
+        if wanted and papers.by_id(db, wanted.id):
+            page = Page([papers.find(db, wanted, visit.now)], 1)
+        else:
+            page = search.find(db, words, visit.page, 25) if words else Page([], 0)
+    except Problem as problem:
+        if problem.code != "papers.empty_query":
+            raise
+        page = Page([], 0)
+    return _paged(visit, "search.html", page)
+
+
+def stats(visit: Visit, db: Db) -> web.Response:
+    shelf, now = _shelf(visit, db), visit.now
+    found = statistics.for_category(db, shelf, now) if shelf else statistics.for_archive(db, now)
+    return visit.render("stats.html", shelf=shelf, stats=found)
+
+
+def feed(visit: Visit, db: Db) -> web.Response:
+    shelf = _shelf(visit, db)
+    response = visit.render("feed.xml", shelf=shelf, papers=shelves.browse(db, shelf).papers)
+    response.content_type = "application/atom+xml"
+    return response
+
+
+def sitemap(visit: Visit, db: Db) -> web.Response:
+    count = max(1, -(-harvest.last_key(db) // SITEMAP))
+    if not visit.path:
+        return visit.render("sitemaps.xml", count=count)
+    if (number := int(visit.path)) > count:
+        raise web.HTTPNotFound
+    days = harvest.days(db, (number - 1) * SITEMAP, number * SITEMAP)
+    return visit.render("sitemap.xml", days=days, number=number)
+
+
+def fixed(visit: Visit, _: Db) -> web.Response:
+    response = visit.render(visit.path)
+    response.headers["Cache-Control"] = "max-age=3600"
+    return response
+
+
+def unsubscribe(visit: Visit, db: Db) -> web.Response:
+    """Link checkers follow every link in a mail, so only a POST stops it (RFC 8058, 3.2)."""
+    if (found := subscriptions.stopped_by(db, visit.path)) is None:
+        raise Problem("web.spent_token")
+    if done := visit.request.method == "POST":
+        subscriptions.stop(db, *found)
+    return visit.render("unsubscribe.html", list_name=found[1], done=done)
