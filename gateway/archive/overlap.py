@@ -25,9 +25,10 @@ def sketch(title: str, abstract: str, text: str) -> bytes:
 
 def remember(db: Db, paper_key: int, sketch: bytes) -> None:
     """Make a text findable, in place of any that had this key."""
-    forget(db, paper_key)
-    db.execute("INSERT INTO overlap_sketches VALUES (?, ?)", (paper_key, sketch))
-    db.executemany("INSERT INTO overlap_marks VALUES (?, ?)", _rows(paper_key, sketch))
+    if _stored(db, paper_key) != sketch:
+        forget(db, paper_key)
+        db.execute("REPLACE INTO overlap_sketches VALUES (?, ?)", (paper_key, sketch))
+    db.executemany("INSERT OR IGNORE INTO overlap_marks VALUES (?, ?)", _rows(paper_key, sketch))
 
 
 def forget(db: Db, paper_key: int) -> None:

@@ -3,10 +3,11 @@
 import json
 import zlib
 from dataclasses import astuple, dataclass
+from functools import partial
 
 from gateway.archive import overlap, papers, references, search, shelves
 from gateway.archive.papers import Metadata, Paper
-from gateway.store.database import Db
+from gateway.store.database import Db, column, in_turns
 from gateway.store.files import File, FileStore
 
 
@@ -48,7 +49,7 @@ def add_version(
     db: Db, store: FileStore, paper: Paper, content: Content, now: int, *, dated: int | None = None
 ) -> Paper:
     current = papers.by_key(db, paper.key)
-    _unindex(db, current)
+    shelves.count(db, shelves.counts(current, -1))
     if content.text and content.files != current.files:  # a new text may cite nothing
         references.set_bibliography(db, current, ())
     dated = now if dated is None else dated
@@ -62,7 +63,7 @@ def withdraw(db: Db, store: FileStore, paper: Paper, reason: str, now: int) -> P
 def put_version(
     db: Db, store: FileStore, key: int, version: int, content: Content, now: int, dated: int
 ) -> Paper:
-    """Store and index a version of a paper that is in no index."""
+    """Store and index a version of a paper that is not in the shelves' counts."""
     m = content.metadata
     texts = (m.title, "\n".join(m.authors), m.abstract, m.comments, m.report_no, m.license)
     files = json.dumps([astuple(file) for file in content.files])
@@ -77,8 +78,7 @@ def put_version(
            doi = ? WHERE key = ?""",
         (state, version, now, " ".join(dict.fromkeys(m.categories)), m.journal_ref, m.doi, key),
     )
-    paper = papers.by_key(db, key)
-    _index(db, paper)
+    paper = _changed(db, key)
     if not content.withdrawal:
         if content.text:
             compressed = zlib.compress(content.text.encode(), 1)
@@ -93,21 +93,19 @@ def put_version(
 
 def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
     """Store a paper's categories, journal reference and DOI, which make no version."""
-    _unindex(db, papers.by_key(db, paper.key))
+    shelves.count(db, shelves.counts(papers.by_key(db, paper.key), -1))
     categories = " ".join(dict.fromkeys(paper.categories))
     db.execute(
         """UPDATE papers SET categories = ?, journal_ref = ?, doi = ?, changed = ?,
            corrected = max(corrected, ?) WHERE key = ?""",
         (categories, paper.journal_ref, paper.doi, now, corrected, paper.key),
     )
-    paper = papers.by_key(db, paper.key)
-    _index(db, paper)
-    return paper
+    return _changed(db, paper.key)
 
 
 def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Paper:
     """Delete a paper's text and files. Its number stays taken, and answers with the notice."""
-    _unindex(db, papers.by_key(db, paper.key))
+    shelves.count(db, shelves.counts(papers.by_key(db, paper.key), -1))
     references.forget(db, paper.key)
     overlap.forget(db, paper.key)
     store.release(db, f"paper:{paper.key}")
@@ -125,26 +123,37 @@ def put_notice(
            journal_ref = '', doi = '' WHERE key = ?""",
         (notice, latest, " ".join(categories), now, key),
     )
-    return papers.by_key(db, key)
+    return _changed(db, key)
+
+
+def _changed(db: Db, key: int) -> Paper:
+    paper = papers.by_key(db, key)
+    shelves.count(db, shelves.counts(paper))
+    _index(db, paper)
+    return paper
 
 
 def _index(db: Db, paper: Paper) -> None:
-    shelves.add(db, paper)
-    search.add(db, paper)
-    references.index_paper(db, paper)
-
-
-def _unindex(db: Db, paper: Paper) -> None:
-    shelves.drop(db, paper)
-    search.drop(db, paper.key)
+    shelves.place(db, paper)
+    search.index(db, paper)
+    if paper.state != "removed":
+        references.index_paper(db, paper)
 
 
 def reindex(db: Db) -> None:
-    """Rebuild all that is derived from the papers."""
-    for table in ("shelves", "shelf_counts", "search"):
-        db.execute(f"DELETE FROM {table}")
-    for paper in papers.every(db):
+    """Put right all that is derived from the papers, in place and in turns. Run one at a time."""
+
+    def mend(key: int) -> None:
+        paper = papers.by_key(db, key)
         _index(db, paper)
-        text = papers.full_text(db, paper.key)
-        overlap.remember(db, paper.key, overlap.sketch(paper.title, paper.abstract, text))
+        if paper.state != "removed":
+            text = papers.full_text(db, key)
+            overlap.remember(db, key, overlap.sketch(paper.title, paper.abstract, text))
+
+    for table, key in (("shelves", "paper"), ("search", "rowid")):
+        strays = db.execute(f"SELECT {key} FROM {table} EXCEPT SELECT key FROM papers").fetchall()
+        delete = f"DELETE FROM {table} WHERE {key} = ?1 AND ?1 NOT IN (SELECT key FROM papers)"
+        list(in_turns(db, strays, partial(db.execute, delete)))
+    list(in_turns(db, column(db, "SELECT key FROM papers ORDER BY key"), mend))
+    list(in_turns(db, shelves.miscounts(db), lambda step: shelves.count(db, [step])))
     references.rebuild(db)

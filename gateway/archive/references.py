@@ -1,14 +1,18 @@
 """What each paper cites, and which papers of the archive those are."""
 
+import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 
 from gateway.archive import marks, papers
 from gateway.archive.papers import Paper
-from gateway.store.database import Db, column, scalar
+from gateway.store.database import Db, column, in_turns, scalar
 
 _ONE = "citing = ? AND position = ?"
+_WANT = "INSERT OR IGNORE INTO wanted_marks VALUES (?, ?, ?)"
+_UNWANT = f"DELETE FROM wanted_marks WHERE mark = ? AND {_ONE}"
+_Rows = list[tuple[object, ...]]
 
 
 @dataclass(frozen=True)
@@ -83,15 +87,25 @@ def index_paper(db: Db, paper: Paper) -> None:
         if mark[0] in marks.PROPOSING and surname not in marks.searchable(text):
             continue
         if not (cited and mark[0] == marks.TITLE) and marks.fits(paper, text, mark):
-            db.execute(f"DELETE FROM wanted_marks WHERE mark = ? AND {_ONE}", (number, *place))
+            db.execute(_UNWANT, (number, *place))
             _link(db, place, text, paper.key)
 
 
 def rebuild(db: Db) -> None:
-    """Resolve every reference afresh."""
-    db.execute("DELETE FROM wanted_marks")
-    for key, prefix in db.execute("SELECT paper, prefix FROM bibliographies").fetchall():
-        set_bibliography(db, papers.by_key(db, key), texts(db, key), prefix)
+    """Resolve every reference afresh, in turns. Only what differs is written."""
+    query = "SELECT citing, json_group_array(json_array(mark, citing, position)) FROM wanted_marks"
+    wanted = dict(db.execute(f"{query} GROUP BY citing"))
+
+    def mend(key: int) -> None:
+        paper, entries, prefix = papers.by_key(db, key), texts(db, key), prefix_of(db, key)
+        rows, waiting = _resolved(db, paper, dict(enumerate(marks.works(entries))), prefix)
+        stale = set(map(tuple, json.loads(wanted.get(key, "[]")))).difference(waiting)
+        db.executemany(_UNWANT, stale)
+        db.executemany(_WANT, waiting)
+        if set(rows) != set(db.execute("SELECT * FROM refs WHERE citing = ?", (key,))):
+            set_bibliography(db, paper, entries, prefix)
+
+    list(in_turns(db, column(db, "SELECT paper FROM bibliographies"), mend))
 
 
 def forget(db: Db, key: int) -> None:
@@ -132,16 +146,23 @@ def _look_up(db: Db, text: str, clues: list[str]) -> tuple[list[int], list[int]]
     return found, wanted
 
 
-def _store(db: Db, paper: Paper, works: dict[int, str], prefix: str) -> None:
-    rows, waiting = [], []
+def _resolved(db: Db, paper: Paper, works: dict[int, str], prefix: str) -> tuple[_Rows, _Rows]:
+    """The rows of `refs` and of `wanted_marks` for some of a paper's references."""
+    rows: _Rows = []
+    waiting: _Rows = []
     clues = marks.of_bibliography(works.values(), prefix, imported=paper.imported)
     for (position, text), own in zip(works.items(), clues, strict=True):
         found, wanted = _look_up(db, text, own)
         cited = _cited([key for key in found if key != paper.key])
         rows += [(paper.key, position, n, text, key) for n, key in enumerate(cited)]
         waiting += [(number, paper.key, position) for number in wanted]
+    return rows, waiting
+
+
+def _store(db: Db, paper: Paper, works: dict[int, str], prefix: str) -> None:
+    rows, waiting = _resolved(db, paper, works, prefix)
     db.executemany("INSERT INTO refs VALUES (?, ?, ?, ?, ?)", rows)
-    db.executemany("INSERT OR IGNORE INTO wanted_marks VALUES (?, ?, ?)", waiting)
+    db.executemany(_WANT, waiting)
     _count(db, len(rows))
 
 
@@ -168,7 +189,7 @@ def _clear(db: Db, paper: Paper) -> None:
         # Working the marks out again spares an index as large as the table.
         clues = marks.of_bibliography(texts(db, paper.key), prefix, imported=paper.imported)
         rows = [(fingerprint(m), paper.key, at) for at, own in enumerate(clues) for m in own]
-        db.executemany(f"DELETE FROM wanted_marks WHERE mark = ? AND {_ONE}", rows)
+        db.executemany(_UNWANT, rows)
         _count(db, -db.execute("DELETE FROM refs WHERE citing = ?", (paper.key,)).rowcount)
 
 

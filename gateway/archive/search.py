@@ -53,18 +53,18 @@ def _tag(category: str) -> str:
     return f"c{category.lower().encode().hex()}0"
 
 
-def add(db: Db, paper: Paper) -> None:
+def index(db: Db, paper: Paper) -> None:
+    """Make a paper findable as it is described now, or not at all if it is removed."""
     tags = {_tag(code) for c in paper.categories for code in (c, group_of(c))}
     tags.add(f"y{datetime.fromtimestamp(paper.submitted, UTC).year}")
     texts = map(fold, (paper.title, " ; ".join(paper.authors), paper.abstract))
-    db.execute(
-        "INSERT INTO search (rowid, title, authors, abstract, tags) VALUES (?, ?, ?, ?, ?)",
-        (paper.key, *texts, " ".join(tags)),
-    )
-
-
-def drop(db: Db, key: int) -> None:
-    db.execute("DELETE FROM search WHERE rowid = ?", (key,))
+    row = None if paper.state == "removed" else (paper.key, *texts, " ".join(sorted(tags)))
+    stored = db.execute("SELECT rowid, * FROM search WHERE rowid = ?", (paper.key,)).fetchone()
+    if stored and stored != row:
+        db.execute("DELETE FROM search WHERE rowid = ?", (paper.key,))
+    if row and stored != row:
+        columns = "rowid, title, authors, abstract, tags"
+        db.execute(f"INSERT INTO search ({columns}) VALUES (?, ?, ?, ?, ?)", row)
 
 
 def expression(query: str) -> str:

@@ -1,15 +1,19 @@
 """Papers by category and date. Shelf "" holds them all; a group's shelf, its categories'."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain
 
 from gateway.archive import papers
 from gateway.archive.papers import Paper
-from gateway.store.database import Db, column, scalar
+from gateway.store.database import Db, column, scalar, snapshot
 from gateway.taxonomy import group_of, within
 
 PAGE = 50
 FOREVER = 1 << 40
+
+Count = tuple[str, str, int, int]  # shelf, month, papers, and those with their primary there
 
 
 @dataclass(frozen=True)
@@ -36,32 +40,46 @@ class Page:
 
 
 def _shelves(paper: Paper) -> set[str]:
-    return {"", *paper.categories, *map(group_of, paper.categories)}
+    shelves = {"", *paper.categories, *map(group_of, paper.categories)}
+    return set() if paper.state == "removed" else shelves
 
 
-def rows(paper: Paper) -> list[tuple[str, int, int]]:
-    return [(shelf, paper.submitted, paper.key) for shelf in _shelves(paper)]
+def rows(paper: Paper) -> set[tuple[str, int, int]]:
+    return {(shelf, paper.submitted, paper.key) for shelf in _shelves(paper)}
 
 
-def add(db: Db, paper: Paper) -> None:
-    db.executemany("INSERT INTO shelves VALUES (?, ?, ?)", rows(paper))
-    _count(db, paper, 1)
-
-
-def drop(db: Db, paper: Paper) -> None:
+def place(db: Db, paper: Paper) -> None:
+    """Only what differs is written, as a paper's downloads are moved along with each row."""
+    stored = set(db.execute("SELECT * FROM shelves WHERE paper = ?", (paper.key,)))
     query = "DELETE FROM shelves WHERE shelf = ? AND submitted = ? AND paper = ?"
-    db.executemany(query, rows(paper))
-    _count(db, paper, -1)
+    db.executemany(query, stored - rows(paper))
+    db.executemany("INSERT INTO shelves VALUES (?, ?, ?)", rows(paper) - stored)
 
 
-def _count(db: Db, paper: Paper, step: int) -> None:
+def counts(paper: Paper, step: int = 1) -> list[Count]:
+    """What a paper adds to the monthly counts."""
     month = f"{datetime.fromtimestamp(paper.submitted, UTC):%Y-%m}"
     primary = paper.categories[0] if paper.categories else ""
+    return [(s, month, step, step if not s or within(primary, s) else 0) for s in _shelves(paper)]
+
+
+def count(db: Db, steps: Iterable[Count]) -> None:
     db.executemany(
         """INSERT INTO shelf_counts VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE
            SET papers = papers + excluded.papers, primaries = primaries + excluded.primaries""",
-        [(s, month, step, step if not s or within(primary, s) else 0) for s in _shelves(paper)],
+        steps,
     )
+
+
+def miscounts(db: Db) -> list[Count]:
+    """What the monthly counts lack. That stays the same whatever is published afterwards."""
+    lacking: dict[tuple[str, str], tuple[int, int]] = {}
+    with snapshot(db):
+        stored = db.execute("SELECT shelf, month, -papers, -primaries FROM shelf_counts")
+        for shelf, month, held, primaries in chain(stored, *map(counts, papers.every(db))):
+            so_far = lacking.get((shelf, month), (0, 0))
+            lacking[shelf, month] = (so_far[0] + held, so_far[1] + primaries)
+    return [(*where, *steps) for where, steps in lacking.items() if any(steps)]
 
 
 def named(db: Db, text: str) -> str | None:

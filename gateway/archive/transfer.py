@@ -1,10 +1,7 @@
 """Brings records into the archive, in turns short enough for the daemon to write between them."""
 
 import re
-import time
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,15 +10,7 @@ from gateway.archive.intake import Intake, Ready, checked
 from gateway.archive.papers import Paper
 from gateway.archive.publishing import Content
 from gateway.archive.records import Fault, Record
-from gateway.store.database import Db, scalar, transaction
-
-# (Seconds with the lock, seconds without.) A writer that waits for SQLite's lock tries every 25 ms
-# at first and every 100 ms later, so it gets in at the next pause. Long turns write far less,
-# since a page of an index goes to disk once for all the changes that a turn makes to it.
-SHORT_TURN = (0.08, 0.026)
-LONG_TURN = (1.0, 0.11)
-COMPANY_SECONDS = 3  # for which turns stay short after another process has written
-READY = 3000
+from gateway.store.database import Db, in_turns, scalar
 
 _WORDING = ("title", "authors", "abstract", "comments", "report_no", "license")
 
@@ -34,28 +23,6 @@ class Outcome:
     note: Fault | None = None
 
 
-class _Turns:
-    """Takes the write lock so that other writers are never kept from it for long."""
-
-    def __init__(self, db: Db) -> None:
-        self._db = db
-        self._version = None
-        self._alone_from = self._free_until = self.ended = time.monotonic()
-
-    @contextmanager
-    def take(self) -> Iterator[float]:
-        """A transaction, with the monotonic time at which it should end."""
-        time.sleep(max(0, self._free_until - time.monotonic()))
-        with transaction(self._db):
-            began, version = time.monotonic(), scalar(self._db, "PRAGMA data_version")
-            if version != self._version:
-                self._version, self._alone_from = version, began + COMPANY_SECONDS
-            hold, pause = SHORT_TURN if began < self._alone_from else LONG_TURN
-            yield began + hold
-        self.ended = time.monotonic()
-        self._free_until = self.ended + pause
-
-
 @dataclass(frozen=True)
 class Importer:
     db: Db
@@ -64,17 +31,7 @@ class Importer:
 
     def run(self, paths: Iterable[Path]) -> Iterator[Outcome]:
         """Import files of records."""
-        ready: deque[Ready] = deque()
-        turns = _Turns(self.db)
-        for prepared in (one for path in paths for one in self._read(path)):
-            if isinstance(prepared, Outcome):
-                yield prepared
-            else:
-                ready.append(prepared)
-            if len(ready) >= READY or (ready and time.monotonic() > turns.ended + 2):
-                yield from self._write(ready, turns)
-        while ready:
-            yield from self._write(ready, turns)
+        return in_turns(self.db, (one for path in paths for one in self._read(path)), self._write)
 
     def _read(self, path: Path) -> Iterator[Ready | Outcome]:
         seen: dict[int, int] = {}  # hashes, as there may be millions
@@ -96,18 +53,13 @@ class Importer:
             except ValueError as error:
                 yield _noted("refused", record, str(error))
 
-    def _write(self, ready: deque[Ready], turns: _Turns) -> list[Outcome]:
-        outcomes: list[Outcome] = []
-        with turns.take() as until:
-            now = self.clock()
-            while ready and (not outcomes or time.monotonic() < until):
-                one = ready.popleft()
-                paper = papers.by_id(self.db, one.record.id)  # the daemon has written meanwhile
-                if paper is None:
-                    outcomes.append(self._add(one, now))
-                else:
-                    outcomes.append(_obstacle(one.record, paper) or self._update(one, paper, now))
-        return outcomes
+    def _write(self, one: Ready | Outcome) -> Outcome:
+        if isinstance(one, Outcome):
+            return one
+        paper = papers.by_id(self.db, one.record.id)  # the daemon has written meanwhile
+        if paper is None:
+            return self._add(one, self.clock())
+        return _obstacle(one.record, paper) or self._update(one, paper, self.clock())
 
     def _add(self, ready: Ready, now: int) -> Outcome:
         db, record, (first, _) = self.db, ready.record, ready.versions[0]

@@ -1,7 +1,6 @@
 """Looks for damage in the database, the files, and what is derived from the papers."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterator
 
 from gateway.archive import papers, shelves
@@ -47,10 +46,7 @@ def index_faults(db: Db) -> Iterator[str]:
         for paper in papers.every(db):
             rows.update(shelves.rows(paper))
             keys.add(paper.key)
-        counted = dict(db.execute("SELECT shelf, sum(papers) FROM shelf_counts GROUP BY 1"))
-        if rows != set(db.execute("SELECT * FROM shelves")) or +Counter(counted) != Counter(
-            shelf for shelf, _, _ in rows
-        ):
+        if rows != set(db.execute("SELECT * FROM shelves")) or shelves.miscounts(db):
             yield "the lists by category do not match the papers"
         if keys != set(column(db, "SELECT rowid FROM search")):
             yield "the search index does not match the papers"

@@ -6,7 +6,9 @@ functions, not single statements, to aiosqlite's thread, since each hop costs mo
 
 import asyncio
 import sqlite3
-from collections.abc import Callable, Iterator
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,11 +17,20 @@ from typing import Any, Self, TypeVar, cast
 import aiosqlite
 
 T = TypeVar("T")
+R = TypeVar("R")
 Db = sqlite3.Connection
 Work = Callable[[Db], Any]
 
 BATCH = 64
 READERS = 3
+
+# (Seconds with the lock, seconds without.) A writer that waits for SQLite's lock tries every 25 ms
+# at first and every 100 ms later, so it gets in at the next pause. Long turns write far less,
+# since a page of an index goes to disk once for all the changes that a turn makes to it.
+SHORT_TURN = (0.08, 0.026)
+LONG_TURN = (1.0, 0.11)
+COMPANY_SECONDS = 3  # for which turns stay short after another process has written
+AHEAD, AHEAD_SECONDS = 3000, 2  # the most that is spent on drawing items before a turn
 
 
 def connect(path: Path, *, patience: float = 60) -> Db:
@@ -63,6 +74,35 @@ def empty_log(db: Db) -> None:
     db.execute("PRAGMA busy_timeout = 200")  # writers wait for as long as this does
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     db.execute(f"PRAGMA busy_timeout = {patience}")
+
+
+def in_turns(db: Db, items: Iterable[T], work: Callable[[T], R]) -> Iterator[R]:
+    """Do much writing in transactions between which the daemon gets the lock.
+
+    Like `map`, it works as its results are taken, and each is committed by then. The items are
+    drawn while the lock is free, and must not come from an open cursor of `db`.
+    """
+    remaining, ready = iter(items), deque[T]()
+    version, alone_from, free_until = None, 0.0, 0.0
+    while True:
+        until = time.monotonic() + AHEAD_SECONDS
+        for item in remaining:
+            ready.append(item)
+            if len(ready) >= AHEAD or time.monotonic() > until:
+                break
+        if not ready:
+            return
+        time.sleep(max(0, free_until - time.monotonic()))
+        with transaction(db):
+            began = time.monotonic()
+            if version != (version := scalar(db, "PRAGMA data_version")):
+                alone_from = began + COMPANY_SECONDS
+            hold, pause = SHORT_TURN if began < alone_from else LONG_TURN
+            results = [work(ready.popleft())]
+            while ready and time.monotonic() < began + hold:
+                results.append(work(ready.popleft()))
+        free_until = time.monotonic() + pause
+        yield from results
 
 
 def is_passing(error: Exception) -> bool:

@@ -193,7 +193,7 @@ def test_a_paper_submitted_here_is_never_overwritten(here):
 
 
 def test_another_writer_gets_its_turn_during_an_import(here, monkeypatch):
-    monkeypatch.setattr(transfer, "SHORT_TURN", (0, 0))
+    monkeypatch.setattr("gateway.store.database.SHORT_TURN", (0, 0))
     path = here.save(*(ICE | {"id": f"2701.0000{n}"} for n in (1, 2, 3)))
     intake = Intake(here.store, here.site.settings, None)
     outcomes = transfer.Importer(here.db, intake, lambda: NOW).run([path])
