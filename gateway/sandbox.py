@@ -103,7 +103,10 @@ async def _ask(process: Process, question: bytes) -> Any:
 
 def serve(memory: int) -> None:
     """The other process: answer until the parent goes away."""
-    resource.setrlimit(resource.RLIMIT_AS, (memory, resource.getrlimit(resource.RLIMIT_AS)[1]))
+    ceiling = resource.getrlimit(resource.RLIMIT_AS)[1]  # the operator's, which cannot be raised
+    if ceiling != resource.RLIM_INFINITY:
+        memory = min(memory, ceiling)
+    resource.setrlimit(resource.RLIMIT_AS, (memory, ceiling))
     os.nice(5)  # the daemon's quick answers come first
     threading.Thread(target=_end_with_parent, args=[os.getppid()], daemon=True).start()
     answers = os.fdopen(os.dup(1), "wb")
