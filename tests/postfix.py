@@ -3,7 +3,9 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from contextlib import contextmanager
+from pathlib import Path
 
 POSTFIX = shutil.which("postfix", path="/usr/sbin:/usr/bin")
 AVAILABLE = bool(POSTFIX) and os.geteuid() == 0
@@ -27,10 +29,18 @@ postlog unix-dgram n - n - 1 postlogd
 
 
 @contextmanager
+def folder():
+    """A root for Postfix, whose own user cannot enter pytest's tmp_path."""
+    with tempfile.TemporaryDirectory() as name:
+        Path(name).chmod(0o755)
+        yield Path(name)
+
+
+@contextmanager
 def running_postfix(root, port, **settings):
     """Yields the master's process id. Postfix's own user must be able to enter `root`."""
-    for folder in ("etc", "spool", "data"):
-        (root / folder).mkdir(parents=True)
+    for name in ("etc", "spool", "data"):
+        (root / name).mkdir(parents=True)
     shutil.chown(root / "data", "postfix")
     main = {
         "compatibility_level": "3.6",
