@@ -69,9 +69,8 @@ def listing(request: Request, shelf: str) -> Reply:
 @command("find", QUERY, PAGE, example='"black hole" author:Hawking year:1996')
 def find(request: Request, query: str, page: int) -> Reply:
     """Search, best match first. Takes author:, title:, cat:, year: and "phrases"."""
-    return _paged(
-        request, "find", search.find(request.db, query, page, _size(request)), query=query
-    )
+    found = request.bench.search(search.find, query, page, _size(request))
+    return _paged(request, "find", found, query=query)
 
 
 @command("refs", PAPER, PAGE, example="2701.00001")
@@ -97,4 +96,5 @@ def cites(request: Request, paper: Paper, page: int) -> Reply:
 @command("similar", PAPER, PAGE, example="2701.00001")
 def similar(request: Request, paper: Paper, page: int) -> Reply:
     """List the papers that are most like it."""
-    return _paged(request, "similar", search.similar(request.db, paper, page, 10), paper=paper)
+    found = request.bench.search(search.similar, paper, page, 10)
+    return _paged(request, "similar", found, paper=paper)

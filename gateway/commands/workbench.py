@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from gateway.store.database import Database
+
 T = TypeVar("T")
 
 
@@ -34,3 +36,7 @@ class Workbench:
         if isinstance(result, Exception):
             raise result
         return cast(T, result)
+
+    def search(self, query: Callable[..., T], *arguments: Hashable) -> T:
+        """`query(db, *arguments)` in the same way, on what is committed, while mail goes on."""
+        return cast(T, self.run(Database.search, query, *arguments))

@@ -163,6 +163,8 @@ class Worker:
         known = arrival.proof is Proof.PROVEN or all(o.command == "confirm" for o in arrival.orders)
         readers = self._paper_readers if known else self._stranger_readers
         try:
+            if call[0] is Database.search:
+                return await self._database.search(*call[1:])
             return await readers.run(READING_SECONDS, *call)
         except Problem as problem:
             return problem

@@ -134,7 +134,7 @@ class Database:
     """The daemon's database. Writes that wait together share one commit, and so one fsync."""
 
     def __init__(self, path: Path) -> None:
-        self._writer = _Thread(path)
+        self._writer, self._searcher = _Thread(path), _Thread(path)
         self._readers = [_Thread(path) for _ in range(READERS)]
         self._free: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
@@ -142,16 +142,17 @@ class Database:
 
     async def __aenter__(self) -> Self:
         await self._writer
-        for reader in self._readers:
+        for reader in (*self._readers, self._searcher):
             await reader
             await reader.execute("PRAGMA query_only = ON")
+        for reader in self._readers:
             self._free.put_nowait(reader)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         if self._committing:
             await self._committing
-        for thread in (*self._readers, self._writer):
+        for thread in (*self._readers, self._searcher, self._writer):
             await thread.close()
 
     async def read(self, work: Callable[[Db], T]) -> T:
@@ -160,6 +161,10 @@ class Database:
             return await reader.call(work)
         finally:
             self._free.put_nowait(reader)
+
+    async def search(self, query: Callable[..., T], *arguments: Any) -> T:
+        """Read what may take long, on a thread that nothing but another search waits for."""
+        return await self._searcher.call(lambda db: query(db, *arguments))
 
     def write(self, work: Callable[[Db], T], *, first: bool = False) -> asyncio.Future[T]:
         """Run `work` all or nothing, even if the caller is cancelled. Done means on disk.
