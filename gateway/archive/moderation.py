@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pydantic import ConfigDict, TypeAdapter, with_config
 
 from gateway.archive import overlap
+from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.errors import Problem
 from gateway.store.database import Db, column, scalar
@@ -19,6 +20,7 @@ class Held:
     content: Content
     reasons: tuple[str, ...]  # blocks of templates/replies/_reasons.txt
     replaces: int | None = None  # the paper that this is a new version of
+    based_on: Metadata | None = None  # that paper, as it was then
     suggested: tuple[str, ...] = ()  # the classifier's categories
     overlaps: tuple[tuple[int, float], ...] = ()  # a paper's key or minus a held number; the share
     message_id: str = ""
@@ -87,6 +89,14 @@ def decide(db: Db, store: FileStore, number: int, outcome: str) -> None:
     )
     store.release(db, f"held:{number}")
     overlap.forget(db, -number)
+
+
+def drop_versions(db: Db, store: FileStore, key: int) -> None:
+    """What an owner does later outdates a held version: approving it must not undo a withdrawal."""
+    query = """SELECT number FROM held
+               WHERE decision IS NULL AND json_extract(submission, '$.replaces') = ?"""
+    for number in column(db, query, key):
+        decide(db, store, number, "dropped")
 
 
 def refuse(db: Db, store: FileStore, held: Held) -> Held:

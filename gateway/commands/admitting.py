@@ -2,6 +2,7 @@
 
 import secrets
 from dataclasses import replace
+from difflib import SequenceMatcher
 
 from gateway.archive import moderation, news, overlap, papers, people, publishing, referee
 from gateway.archive.moderation import Held
@@ -30,6 +31,7 @@ def admit(request: Request, draft: Draft, judgement: Judgement, earlier: Paper |
             draft, metadata=replace(draft.metadata, categories=(judgement.ranked[0].name,))
         )
     content = drafts.content(request, draft)
+    _supersede(request, content, earlier)
     matches = [
         m for m in overlap.matches(db, content.sketch) if not earlier or m.key != earlier.key
     ]
@@ -41,6 +43,7 @@ def admit(request: Request, draft: Draft, judgement: Judgement, earlier: Paper |
         content,
         _reasons(request, content, judgement, earlier, bool(matches)),
         replaces=earlier.key if earlier else None,
+        based_on=earlier.metadata if earlier else None,
         suggested=tuple(guess.name for guess in judgement.ranked[:3]),
         overlaps=tuple((match.key, match.share) for match in matches),
         message_id=request.message_id,
@@ -60,7 +63,35 @@ def admit(request: Request, draft: Draft, judgement: Judgement, earlier: Paper |
         call_moderators(db, site, held, now)
         return Reply("held", status="held", held=held, paper=earlier)
     paper = publish(db, site, held, now)
-    return Reply("accepted", paper=paper, judgement=judgement, classified=classified, again=False)
+    read = draft.reading.title
+    retitled = (
+        read if earlier and paper.title == earlier.title and _differ(read, paper.title) else ""
+    )
+    return Reply(
+        "accepted",
+        paper=paper,
+        judgement=judgement,
+        again=False,
+        classified=classified,
+        retitled=retitled,
+    )
+
+
+def _differ(read: str, title: str) -> bool:
+    return bool(read) and SequenceMatcher(None, read.lower(), title.lower()).ratio() < 0.9
+
+
+def _supersede(request: Request, content: Content, earlier: Paper | None) -> None:
+    """An author's second try takes the place of the one that still waits for a moderator."""
+    db, store = request.db, request.site.files
+    if earlier:
+        return moderation.drop_versions(db, store, earlier.key)
+    for held in moderation.waiting(db, request.sender):
+        was, now = held.content.metadata, content.metadata
+        same_text = held.content.files == content.files and was.abstract == now.abstract
+        if not held.replaces and (same_text or was.title == now.title):
+            moderation.decide(db, store, held.number, "dropped")
+    return None
 
 
 def _repeated(request: Request, draft: Draft, earlier: Paper | None) -> Reply | None:
@@ -82,11 +113,7 @@ def _repeated(request: Request, draft: Draft, earlier: Paper | None) -> Reply | 
             for v in versions
             if (v.title, v.abstract, v.files) == (m.title, m.abstract, draft.files)
         ]
-    return (
-        Reply("accepted", paper=same[0], judgement=None, classified=False, again=True)
-        if same
-        else None
-    )
+    return Reply("accepted", paper=same[0], again=True) if same else None
 
 
 def _reasons(
@@ -113,10 +140,15 @@ def publish(db: Db, site: Site, submission: Held, now: int) -> Paper:
         people.add_owner(db, paper.key, submission.address)
         news.note(db, paper.key, "new", now)
         return paper
-    earlier = papers.by_key(db, submission.replaces)
-    if earlier.state == "removed":
-        raise Problem("papers.removed", paper=earlier)
-    paper = publishing.add_version(db, site.files, earlier, submission.content, now)
+    earlier, content = papers.by_key(db, submission.replaces), submission.content
+    # These make no version, and may have been changed while this one was held.
+    meanwhile = {
+        name: getattr(earlier, name)
+        for name in ("categories", "journal_ref", "doi")
+        if getattr(content.metadata, name) == getattr(submission.based_on, name)
+    }
+    content = replace(content, metadata=replace(content.metadata, **meanwhile))
+    paper = publishing.add_version(db, site.files, earlier, content, now)
     news.note(db, paper.key, "replace", now)
     notices.tell_owners(db, site, paper, "replaced", now, but=submission.address)
     return paper

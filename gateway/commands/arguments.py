@@ -3,12 +3,14 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from gateway import identifiers
 from gateway.archive import papers, shelves
 from gateway.commands.request import Request
 from gateway.config import ADDRESS, Settings
+from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
 from gateway.tokens import TOKEN
@@ -23,7 +25,9 @@ _EVERYDAY = """a about abstracts account all an any archive articles attached co
     request some submission submissions subscription subscriptions that the them this titles today
     updates us"""
 EVERYDAY = frozenset(_EVERYDAY.split())
+_NO_SEARCH = ("me", "us", "it", "them", "out", "attached", "enclosed", "herewith", "papers", "any")
 _CODE = re.compile(r"[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)?[.,;]?")
+_INSTALMENT = re.compile(r"[(\[]?(?:part )?([0-9]{1,2})(?: ?/ ?| of )([0-9]{1,2})[)\]]?", re.I)
 _PAGE = re.compile(r"page[: ]?([1-9]\d{0,5})", re.I)
 
 
@@ -120,7 +124,7 @@ def _take_rest(words: Words, _: Settings) -> str:
 
 
 def _take_query(words: Words, settings: Settings) -> str:
-    if not words or (len(words) > 1 and words[0].lower() in EVERYDAY - {"the", "a", "an"}):
+    if not words or (len(words) > 1 and words[0].lower() in _NO_SEARCH):
         raise Misfit
     return _take_rest(words, settings)
 
@@ -135,6 +139,8 @@ def _take_page(words: Words, _: Settings) -> int:
 
 
 def _take_address(words: Words, _: Settings) -> str:
+    if words and "@" not in words[0] and words[-1].startswith("<"):  # a name before it
+        del words[:-1]
     text = words.pop(0).strip("<>\"'.,;").lower().removeprefix("mailto:") if words else ""
     text = text.partition("<mailto:")[0]  # as Outlook writes a link
     if not ADDRESS.fullmatch(text):
@@ -143,17 +149,20 @@ def _take_address(words: Words, _: Settings) -> str:
 
 
 def _text_or_body(request: Request, text: str) -> str:
-    text = " ".join((text or request.order.text).split())
+    """Others will read this, so a signature and the sender's address must not be part of it."""
+    lines = unsigned(request.order.text).split("\n")
+    body = takewhile(lambda line: not request.sender or request.sender not in line.lower(), lines)
+    text = " ".join((text or " ".join(body)).split())
     if len(text) > 2000:
         raise Problem("requests.long_reason", most=2000)
     return text
 
 
-def _instalment(text: str) -> tuple[int, int]:
-    number, total = map(int, text.split("/"))
-    if not 1 <= number <= total <= MAX_INSTALMENTS:
+def _take_instalment(words: Words, settings: Settings) -> tuple[int, int]:
+    found = _INSTALMENT.fullmatch(_take_rest(words, settings))
+    if not found or not 1 <= int(found[1]) <= int(found[2]) <= MAX_INSTALMENTS:
         raise Misfit
-    return number, total
+    return int(found[1]), int(found[2])
 
 
 def rest(usage: str) -> Argument:
@@ -177,4 +186,4 @@ PAGE = Argument("[page N]", _take_page)
 EMAIL = Argument("ADDRESS", _take_address)
 HELD = word("N", r"#?\d{1,9}", lambda text: int(text.lstrip("#")))
 SECRET = word("TOKEN", TOKEN.pattern)
-INSTALMENT = optional(word("N/M", r"\d\d?/\d\d?", _instalment))
+INSTALMENT = optional(Argument("N/M", _take_instalment))

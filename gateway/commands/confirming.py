@@ -7,6 +7,7 @@ from gateway.commands import dispatch, pending
 from gateway.commands.arguments import SECRET, rest
 from gateway.commands.request import Replies, Reply, Request
 from gateway.commands.table import STAGES, command, stage
+from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
 
 
@@ -32,15 +33,27 @@ def confirm(request: Request, token: str, answer: str) -> Replies:
     order = waiting.order
     if order.stage != "decision":  # that token stays, to tell a second answer what the first was
         pending.drop(db, store, token)
-        if (first_word(answer) == "no" and order.stage != "review") or answer.strip(
-            " .!"
-        ).lower() == "no":
+        if _declines(answer):
             return Reply("dropped", asked=order.command)
     replies = STAGES[order.stage](replace(request, order=order, confirmed=True), answer)
     if replies is None:
-        raise Unanswered(Reply("unanswered", status="confirm", token=token, stage=order.stage))
+        raise Unanswered(
+            Reply(
+                "unanswered",
+                status="confirm",
+                about=f"confirm {token}",
+                token=token,
+                stage=order.stage,
+            )
+        )
     request.allowance.unproven = 0  # someone is there, and wants our mail
     return replies
+
+
+def _declines(answer: str) -> bool:
+    """Not "no problem", and not a "no" that goes on to say what should be different."""
+    amends = re.search(r"^\W*no (?:problem|worr)|:|\b(?:should|instead)\b", unsigned(answer), re.I)
+    return first_word(answer) == "no" and not amends
 
 
 class Unanswered(Exception):

@@ -1,5 +1,6 @@
 """Answers a message's orders: whom each speaks for, whether they may be answered, the replies."""
 
+import re
 import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,6 +16,7 @@ from gateway.commands.request import Order, Reply, Request
 from gateway.commands.subscribing import REPORTS, edits
 from gateway.commands.table import COMMANDS
 from gateway.commands.workbench import Workbench
+from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
 from gateway.mail.message import Message
 from gateway.mail.outbox import Sent
@@ -23,6 +25,9 @@ from gateway.store.database import Db, transaction
 from gateway.tokens import token_in
 from gateway.usage import log
 
+_THANKS = re.compile(
+    r"(?:\W*\b(?:thanks?|you|a lot|many|great|ok(?:ay)?|got it|perfect|cheers))*\W*", re.I
+)
 NO_ORDER = Order("none", guessed=True)
 
 
@@ -50,8 +55,17 @@ class Conversation:
     def answer(self, orders: list[Order]) -> str:
         """Returns what came of it, in words that hold nothing of the sender's."""
         exact = any(not order.guessed for order in orders)
-        if self.answered and self.answered.about == "verdict" and not exact:
+        about = self.answered.about if self.answered and not exact else ""
+        if about == "verdict":
             return "no answer: an objection to the referee, ignored"
+        if about.startswith("confirm "):  # its Subject was changed
+            orders = [Order("confirm", about.removeprefix("confirm "), self.message.fresh)]
+        if (
+            not orders
+            and self.message.is_reply
+            and _THANKS.fullmatch(unsigned(self.message.fresh)[:100])
+        ):
+            return "no answer: it holds no request"
         if len(orders) > understanding.MAX_COMMANDS:
             return self._turn(orders[0], Problem("requests.many_commands", most=len(orders) - 1))
         if not orders and (self.suspect or not self.proven):
@@ -82,7 +96,9 @@ class Conversation:
         first = replies[0]
         outcome = f"{first.command or request.order.command} {first.status}"
         looping = allowance.is_looping(
-            zlib.crc32(f"{request.order.line} {first.template}".encode()),
+            zlib.crc32(
+                f"{request.order.line} {first.template} {self.message.attachments}".encode()
+            ),
             exact=not order.guessed and not self.message.is_reply,
             failed=first.status == "error",
         )
@@ -120,7 +136,11 @@ class Conversation:
             stopped = self.answered.to, self.answered.kind
         elif token := token_in(self.message.text):
             stopped = subscriptions.stopped_by(self.db, token)
-        if not stopped or edits(order.text) or order.arguments.lower() not in ("", stopped[1]):
+        if (
+            not stopped
+            or edits(order.text, self.site.settings)
+            or order.arguments.lower() not in ("", stopped[1])
+        ):
             return None
         # A subscriber who answers a mailing that a colleague passed on means their own.
         passed_on = stopped[0] != self.message.sender

@@ -8,7 +8,7 @@ from gateway.archive import people
 from gateway.archive.papers import Paper
 from gateway.commands import pending, uploads
 from gateway.commands.arguments import Misfit
-from gateway.commands.request import Replies, Request
+from gateway.commands.request import Replies, Reply, Request
 from gateway.commands.table import COMMANDS, Command, Who
 from gateway.errors import Problem
 from gateway.store.database import transaction
@@ -46,13 +46,16 @@ def _must_ask(request: Request, command: Command) -> bool:
 def _ask(request: Request, command: Command, values: list[Any], paper: Paper | None) -> Replies:
     # A trial run finds what is wrong with the order now, not after its sender has confirmed it.
     with suppress(_Rehearsed), transaction(request.db):
-        command.run(request, *values)
+        trial = command.run(request, *values)
         raise _Rehearsed
     if paper and request.order.arguments.split()[0].isdigit():
         # "12" may mean another paper by the time that the answer comes.
         arguments = " ".join([paper.id, *request.order.arguments.split()[1:]])
         request = replace(request, order=replace(request.order, arguments=arguments))
-    return pending.ask(request, "confirm", paper=paper, asked=command, order=request.order)
+    outcome = trial.values if isinstance(trial, Reply) else {}
+    return pending.ask(
+        request, "confirm", paper=paper, asked=command, order=request.order, trial=outcome
+    )
 
 
 def moderates(request: Request, categories: tuple[str, ...] | None = None) -> bool:

@@ -103,9 +103,10 @@ def gather(request: Request, earlier: Paper | None = None) -> Draft:
         raise Problem("submissions.many_files", most=MAX_FILES)
     if empty := [file.name for file in files if not file.size]:
         raise Problem("submissions.empty_file", name=empty[0])
-    metadata = order.shown or amended(
-        earlier.metadata if earlier else Metadata(), written.values, taxonomy
-    )
+    given = written.values | dict(order.corrections)
+    if not files and not given and order.command in ("put", "replace"):
+        raise Problem("submissions.no_files", earlier=earlier, pictures=False)
+    metadata = amended(earlier.metadata if earlier else Metadata(), given, taxonomy)
     if order.category and not metadata.categories:
         metadata = replace(metadata, categories=(taxonomy.category(order.category),))
     reading = uploads.read(bench, store, files) if files else Reading()

@@ -12,6 +12,7 @@ from gateway.commands.parcels import Shipment
 from gateway.commands.request import Replies, Reply, Request, Use
 from gateway.commands.table import command, stage
 from gateway.config import Settings
+from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
 from gateway.mail.outbox import Enclosure
@@ -58,7 +59,7 @@ def get(request: Request, ids: list[PaperId]) -> Replies:
 @stage("bare")
 def _on_bare_reply(request: Request, answer: str) -> Replies | None:
     """Any short reply will do. A long one is more likely a notice of absence."""
-    if first_word(answer) != "yes" and len(answer.split()) > BARE_REPLY_WORDS:
+    if first_word(answer) != "yes" and len(unsigned(answer).split()) > BARE_REPLY_WORDS:
         return None
     request.allowance.grant_files()
     return dispatch.perform(request)

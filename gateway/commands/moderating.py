@@ -9,14 +9,16 @@ from gateway.archive.moderation import Held
 from gateway.archive.papers import Paper
 from gateway.commands import admitting, dispatch, notices, owning, parcels
 from gateway.commands.arguments import CATEGORY, EMAIL, HELD, LATEST, optional, rest, several
-from gateway.commands.confirming import first_word
 from gateway.commands.dispatch import moderates
 from gateway.commands.request import Order, Replies, Reply, Request
 from gateway.commands.table import Who, command, stage
 from gateway.errors import Problem
 from gateway.mail.outbox import Enclosure
 
-_DECISIONS = {"approve": "approve", "approved": "approve", "reject": "reject", "rejected": "reject"}
+_DECISION = re.compile(
+    r"\W*(?:approved?|(?P<reject>reject(?:ed)?))\b(?: #?(?P<number>\d+)\b(?!\.\d))?[\"'*.!,:; –-]*",
+    re.I,
+)
 
 
 def _held(request: Request, number: int) -> Held:
@@ -103,17 +105,18 @@ def _tell_author(
 @stage("decision")
 def _on_decision(request: Request, answer: str) -> Replies | None:
     """The answer is "approve", with any categories on its line, or "reject" and the reason."""
-    decision = _DECISIONS.get(first_word(answer))
-    if decision is None:
+    found = _DECISION.match(answer)
+    if found is None:
         return None
-    number = request.order.arguments
-    said = re.sub(rf"^\W*\w+[\"'*.!,:;–-]*(?: #?{number}\b)?", "", answer)
-    if decision == "reject":
+    number, said = request.order.arguments, answer[found.end() :]
+    if found["number"] not in (None, number):
+        raise Problem("moderation.other_number", number=number)
+    if found["reject"]:
         order = Order("reject", number, text=said)
     else:
-        words = re.split(r"[\s,]+", said.partition("\n")[0])
-        known = request.settings.taxonomy.categories
-        codes = [word for word in words if word in known or re.search(r"\w[.-]\w", word)]
+        line = said.partition("\n")[0].strip(" .")
+        misspelt = re.fullmatch(r"[a-z]+[.-][\w.-]+", line)  # which gets its error
+        codes = request.settings.taxonomy.named_in(line) or [line] * bool(misspelt)
         order = Order("approve", " ".join([number, *codes]))
     return dispatch.perform(replace(request, order=order))
 
@@ -139,6 +142,7 @@ def remove(request: Request, paper: Paper, reason: str) -> Reply:
     """Delete a paper's text and files for good, and leave a public notice."""
     if not reason:
         raise Problem("requests.no_reason", example=f"remove {paper.id} It copies another paper")
+    moderation.drop_versions(request.db, request.site.files, paper.key)
     paper = publishing.remove(request.db, request.site.files, paper, reason, request.now)
     return owning.changed(request, paper, "removed")
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from gateway.archive import news, papers, people, publishing
+from gateway.archive import moderation, news, papers, people, publishing
 from gateway.archive.papers import Paper
 from gateway.commands import notices, pending
 from gateway.commands.allowances import Allowance
@@ -33,7 +33,8 @@ _DOI = re.compile(r"(?:https?://(?:dx\.)?doi\.org/|doi:? ?)?(10\.\d{4,9}/\S*[^\s
 def withdraw(request: Request, paper: Paper, reason: str) -> Reply:
     """Mark a paper as withdrawn. Its earlier versions stay available."""
     db, store, now = request.db, request.site.files, request.now
-    if reason.lower().strip(".!") == "entirely":
+    moderation.drop_versions(db, store, paper.key)
+    if re.match(r"(?:entire|complete)ly\s*(?:$|[,.;:!(–-])", reason, re.I):
         if not news.unannounced(db, paper.key):
             raise Problem("requests.already_announced", paper=paper)
         paper = publishing.remove(db, store, paper, "", now)
@@ -51,7 +52,9 @@ def withdraw(request: Request, paper: Paper, reason: str) -> Reply:
 def cross(request: Request, paper: Paper, categories: list[str]) -> Reply:
     """List a paper in another category too."""
     added = [code for code in dict.fromkeys(categories) if code not in paper.categories]
-    if added and len(paper.categories) + len(added) > MAX_CATEGORIES:
+    if not added:
+        return Reply("changed", paper=paper, event="refiled")
+    if len(paper.categories) + len(added) > MAX_CATEGORIES:
         raise Problem("submissions.many_categories", most=MAX_CATEGORIES)
     return refile(request, paper, (*paper.categories, *added))
 
@@ -129,6 +132,8 @@ def unshare(request: Request, paper: Paper, address: str) -> Reply:
     """Drop one of a paper's owners, but never the last."""
     owners = people.owners(request.db, paper.key)
     if address not in owners:
+        if pending.drop_invitations(request.db, request.site.files, address, paper.id):
+            return Reply("changed", paper=paper, event="uninvited")
         raise Problem("requests.not_an_owner", paper=paper)
     if owners == [address]:
         raise Problem("requests.last_owner", paper=paper)
@@ -140,4 +145,4 @@ def unshare(request: Request, paper: Paper, address: str) -> Reply:
 def changed(request: Request, paper: Paper, event: str) -> Reply:
     """Report a change to whoever made it, and to the paper's other owners."""
     notices.tell_owners(request.db, request.site, paper, event, request.now, but=request.sender)
-    return Reply("changed", paper=paper, event=event)
+    return Reply("changed", paper=paper, event=event, reason=paper.withdrawal or paper.notice)

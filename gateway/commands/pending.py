@@ -49,7 +49,9 @@ def keep(request: Request, order: Order) -> str:
 def ask(request: Request, template: str, stage: str = "yes", /, **values: Any) -> Reply:
     """Store the request's order, and ask its sender to confirm it."""
     token = keep(request, replace(request.order, stage=stage))
-    return Reply(template, status="confirm", token=token, days=DAYS, **values)
+    return Reply(
+        template, status="confirm", about=f"confirm {token}", token=token, days=DAYS, **values
+    )
 
 
 def lookup(db: Db, token: str, now: int) -> Pending | None:
@@ -77,14 +79,20 @@ def forget(db: Db, store: FileStore, address: str) -> None:
         drop(db, store, token)
 
 
-def collect(request: Request, number: int, total: int) -> dict[int, Order]:
+def drop_invitations(db: Db, store: FileStore, address: str, id: str) -> bool:
+    query = "SELECT token, request FROM pending WHERE address = ?"
+    orders = {token: _JSON.validate_json(stored) for token, stored in db.execute(query, (address,))}
+    tokens = [
+        t for t, order in orders.items() if (order.stage, order.arguments) == ("invitation", id)
+    ]
+    for token in tokens:
+        drop(db, store, token)
+    return bool(tokens)
+
+
+def collect(request: Request, name: str, number: int, total: int) -> dict[int, Order]:
     """Add one mail to a submission that comes in several. Once all are here, they are let go."""
-    db, order = request.db, request.order
-    *paper, _ = order.arguments.lower().split()
-    series = (
-        request.sender,
-        " ".join([order.command, *paper[: order.command != "put"], str(total)]),
-    )
+    db, order, series = request.db, request.order, (request.sender, name)
     query = "SELECT number, token FROM instalments WHERE address = ? AND series = ?"
     tokens: dict[int, str] = dict(db.execute(query, series))
     if number in tokens:  # sent again: the later mail counts

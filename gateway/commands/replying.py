@@ -25,9 +25,14 @@ def word(site: Site, reply: Reply, *, echo: bool) -> tuple[str, str]:
 def post(db: Db, site: Site, to: Addressee, order: Order, reply: Reply, now: int) -> None:
     subject, text = word(site, reply, echo=to.proven)
     understood = order if order.guessed and order.command != "none" else None
-    if understood or to.last_today:
+    unkept = reply.template == "problem" and order.command in ("put", "replace")
+    if understood or unkept or to.last_today:
         _, footer = site.templates.mail(
-            "replies/_footer.txt", understood=understood, last_today=to.last_today, echo=to.proven
+            "replies/_footer.txt",
+            understood=understood,
+            unkept=unkept,
+            last_today=to.last_today,
+            echo=to.proven,
         )
         text += "\n" + footer
     headers = {

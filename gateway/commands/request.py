@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gateway.archive.papers import Metadata, Paper
+from gateway.archive.papers import Paper
 from gateway.commands.allowances import Allowance
 from gateway.commands.models import Models
 from gateway.commands.workbench import Workbench
@@ -24,7 +24,8 @@ class Order:
     guessed: bool = False
     category: str = ""  # from the address archive+CATEGORY@
     files: tuple[File, ...] | None = None  # None until the attachments are saved
-    shown: Metadata | None = None  # a submission as its author was shown it
+    corrections: tuple[tuple[str, str], ...] = ()  # fields from the author's later answers
+    shown: bool = False  # the author has seen what was read from the files
     choices: tuple[str, ...] = ()  # the categories that the author was offered
     stage: str = "yes"  # which kind of answer a stored order waits for
 

@@ -1,20 +1,23 @@
 """`put` and `replace`: from a mail to a submission that its author stands behind."""
 
+import re
 from collections import Counter
 from dataclasses import replace
 
-from gateway.archive import papers
 from gateway.archive.papers import Paper
 from gateway.commands import admitting, dispatch, drafts, pending, uploads
 from gateway.commands.arguments import INSTALMENT, LATEST
 from gateway.commands.confirming import first_word
+from gateway.commands.drafts import Draft
 from gateway.commands.request import Order, Replies, Reply, Request
 from gateway.commands.table import Who, command, stage
 from gateway.documents import fields
+from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
-from gateway.store.files import File
+from gateway.learning.classifier import Guess
 
 CHOICES = 3
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".bmp")
 
 
 @command("put", INSTALMENT, who=Who.PROVEN, takes_files=True, asks_itself=True)
@@ -42,60 +45,53 @@ def replace_(request: Request, paper: Paper, instalment: tuple[int, int] | None)
 def _submit(request: Request, earlier: Paper | None, instalment: tuple[int, int] | None) -> Reply:
     if instalment:
         if not request.certain:
-            return _confirm(request, earlier)
-        orders = pending.collect(request, *instalment)
-        if len(orders) < instalment[1]:
-            awaited = [n for n in range(1, instalment[1] + 1) if n not in orders]
-            line = request.order.line.rpartition(" ")[0]
+            return _confirm(request, earlier, ())
+        number, total = instalment
+        line = f"replace {earlier.id}" if earlier else "put"
+        orders = pending.collect(request, f"{line} {total}", number, total)
+        if len(orders) < total:
             return Reply(
-                "instalment", instalment=instalment, awaited=awaited, line=line, days=pending.DAYS
+                "instalment",
+                number=number,
+                total=total,
+                orders=orders,
+                line=line,
+                days=pending.DAYS,
             )
         request = replace(request, order=_merged(request, list(orders.values()), earlier))
 
-    draft = drafts.gather(request, earlier)
-    if not draft.files:
-        kept = _last_files(request, earlier) if earlier else ()
-        if not kept:
-            raise Problem("submissions.no_files")
-        draft = replace(draft, files=kept)
-    if draft.missing:
-        raise Problem("submissions.missing_fields", missing=draft.missing, reading=draft.reading)
-
+    draft = _complete(drafts.gather(request, earlier), earlier)
     judgement = drafts.judge(request, draft.metadata)
-    order = request.order
     unsure = not (draft.metadata.categories or judgement.sure or judgement.screened)
     choices = judgement.ranked[:CHOICES] if unsure else ()
-    order = replace(order, choices=tuple(guess.name for guess in choices))
+    unseen = draft.read and not request.order.shown
+    order = replace(request.order, choices=tuple(guess.name for guess in choices))
     if not request.proven:
         # Nothing of a stranger's text is sent back, so what was read is shown after this step.
-        shown = None if draft.read else draft.metadata
-        request = replace(request, order=replace(order, shown=shown))
-        return _confirm(request, earlier, "review" if shown else "yes", choices=shown and choices)
-    if draft.read or unsure or not request.certain:
-        request = replace(request, order=replace(order, shown=draft.metadata))
-        return pending.ask(
-            request,
-            "review",
-            "review",
-            paper=earlier,
-            draft=draft,
-            choices=choices,
-            judgement=judgement,
+        return _confirm(
+            request if unseen else replace(request, order=order), earlier, () if unseen else choices
         )
+    if unseen or unsure or instalment or not request.certain:
+        request = replace(request, order=replace(order, shown=True))
+        values = {"draft": draft, "choices": choices, "judgement": judgement}
+        return pending.ask(request, "review", "review", paper=earlier, **values)
     return admitting.admit(request, draft, judgement, earlier)
 
 
-def _confirm(
-    request: Request, earlier: Paper | None, stage: str = "yes", **values: object
-) -> Reply:
-    values = {"choices": (), "sent": request.order.files} | values
-    return pending.ask(request, "confirm_put", stage, paper=earlier, **values)
+def _confirm(request: Request, earlier: Paper | None, choices: tuple[Guess, ...]) -> Reply:
+    sent = request.order.files
+    return pending.ask(request, "confirm_put", "review", paper=earlier, choices=choices, sent=sent)
 
 
-def _last_files(request: Request, paper: Paper) -> tuple[File, ...]:
-    """The files of the latest version that has any: a withdrawal has none."""
-    versions = reversed(papers.history(request.db, paper.key))
-    return next((version.files for version in versions if version.files), ())
+def _complete(draft: Draft, earlier: Paper | None) -> Draft:
+    """Pictures alone are what a forgotten attachment looks like, beside a signature's logo."""
+    if not draft.files and earlier and earlier.state == "public":
+        draft = replace(draft, files=earlier.files)
+    elif all(file.name.lower().endswith(_PICTURES) for file in draft.files):
+        raise Problem("submissions.no_files", earlier=earlier, pictures=bool(draft.files))
+    if draft.missing:
+        raise Problem("submissions.missing_fields", missing=draft.missing, reading=draft.reading)
+    return draft
 
 
 def _merged(request: Request, orders: list[Order], earlier: Paper | None) -> Order:
@@ -111,22 +107,32 @@ def _merged(request: Request, orders: list[Order], earlier: Paper | None) -> Ord
 
 @stage("review")
 def _on_review(request: Request, answer: str) -> Replies | None:
-    """A "yes" or a category publishes. Corrected fields without a "yes" are shown again."""
+    """A "yes" or a category publishes. Corrections are shown again, unless "yes" heads them."""
     order, taxonomy = request.order, request.settings.taxonomy
-    assert order.shown
-    written = fields.parse(answer).values
-    shown = drafts.amended(order.shown, written, taxonomy)
-    line = answer.strip().partition("\n")[0].strip(" .!")
-    agreed = first_word(line) == "yes"
-    said = line[line.lower().index("yes") + 3 :].strip(" ,:") if agreed else line
+    agreed = first_word(answer) == "yes"
+    said = re.sub(r"^\W*yes\W*", "", answer, flags=re.I)
+    said = re.sub(r"\n\W*yes\W*$", "", unsigned(said), flags=re.I)
+    written = fields.parse(said).values
+    opening = said.partition("\n")[0]
     numbered = {str(n): code for n, code in enumerate(order.choices, 1)}
-    picked = numbered.get(said) or taxonomy.lookup(said)
-    if picked:
-        shown = replace(shown, categories=(taxonomy.category(picked), *shown.categories[1:]))
-    elif agreed and not shown.categories:
-        shown = replace(shown, categories=order.choices[:1])
-    elif not agreed and not written:
+    picked = (
+        [numbered[opening.strip(".")]]
+        if opening.strip(".") in numbered
+        else taxonomy.named_in(opening)
+    )
+    if picked and not written:
+        written = {"categories": " ".join(picked)}
+    elif agreed and order.choices:
+        written = {"categories": order.choices[0]} | written
+    reserved = re.match(r"but\b", opening, re.I) and not picked and not fields.parse(said).values
+    if (
+        not (agreed or (written and (order.shown or order.choices)))
+        or reserved
+        or request.bench.raw
+    ):
         return None
-    settled = agreed or not written.keys() - {"categories"}
-    order = replace(order, shown=shown, guessed=not settled)
+    only_categories = written.keys() <= {"categories"}
+    settled = only_categories or (agreed and bool(fields.parse(opening).values))
+    corrections = tuple((dict(order.corrections) | written).items())
+    order = replace(order, corrections=corrections, guessed=not settled)
     return dispatch.perform(replace(request, order=order, confirmed=settled))

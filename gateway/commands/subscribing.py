@@ -16,7 +16,7 @@ MAX_CHOICES = 200
 MAX_SEARCHES = 20
 REPORTS = "reports"
 _SEARCH = re.compile(r"(author|find): ?(.+)", re.I)
-_EDIT = re.compile(r"^[ \t]*(add|del)[ \t:]+(\S.{0,300})$", re.I | re.M)
+_EDIT = re.compile(r"^[ \t]*(add|del)[ \t:]+(\S.{0,300})$", re.I)
 
 
 def _take_choice(words: Words, settings: Settings) -> str:
@@ -51,9 +51,16 @@ def _resolve(request: Request, written: list[str]) -> list[str]:
 _CHOICES = optional(Argument("CATEGORY…", _take_choices, _resolve), ())
 
 
-def edits(body: str) -> list[tuple[str, str]]:
-    """The body's lines `add X` and `del X`."""
-    return [(verb.lower(), what) for verb, what in _EDIT.findall(body)[: MAX_CHOICES + 1]]
+def edits(body: str, settings: Settings) -> list[tuple[str, str]]:
+    """The body's lines `add X` and `del X`; and, with no verb, lines of nothing but categories."""
+    found = []
+    for line in body.split("\n"):
+        words = re.findall(r"[^\s,;]+", line[:400])
+        if (edit := _EDIT.match(line)) and edit[2].split()[0].lower() not in ("me", "my", "us"):
+            found.append((edit[1].lower(), edit[2]))
+        elif words and all(word in settings.taxonomy.names for word in words):
+            found.append(("", line))
+    return found
 
 
 @command("subscribe", _CHOICES, example="hep-th math.AG", who=Who.PROVEN, reads_body=True)
@@ -73,14 +80,18 @@ def cancel(request: Request, choices: list[str]) -> Reply:
 
 
 def _changes(request: Request, verb: str, choices: list[str]) -> list[tuple[str, str]]:
-    changes = [(verb, choice) for choice in choices]
-    for edit, text in edits(request.order.text):
+    lines = edits(request.order.text, request.settings)
+    if len(lines) > MAX_CHOICES:
+        raise Problem("requests.many_choices", most=MAX_CHOICES, searches=MAX_SEARCHES)
+    # The router's guess at the categories would undo what the lines say exactly.
+    changes = [] if lines and request.order.guessed else [(verb, choice) for choice in choices]
+    for edit, text in lines:
         words = text.split()
         try:
             written = _take_choices(words, request.settings)
         except Misfit:
             written = [text]
-        changes += [(edit, choice) for choice in _resolve(request, written)]
+        changes += [(edit or verb, choice) for choice in _resolve(request, written)]
     if not changes and request.order.category:
         changes = [(verb, request.settings.taxonomy.choice(request.order.category))]
     return changes

@@ -33,7 +33,7 @@ def _named(name: str) -> Command | None:
 
 
 def _split(line: str) -> tuple[Command, str] | None:
-    line = " ".join(line.split())
+    line = re.sub(r"(?i)^next page\b", "next", " ".join(line.split()))
     found = _LINE.fullmatch(line) if len(line) <= 2500 else None
     command = _named(found["name"].lower()) if found else None
     if not found or not command:
@@ -44,10 +44,16 @@ def _split(line: str) -> tuple[Command, str] | None:
     return command, (found["arguments"] or "") + ("" if quoted else found["closing"])
 
 
-def exact(line: str, settings: Settings) -> Order | None:
+def _may_be_title(command: Command, arguments: str, settings: Settings) -> bool:
+    """Over a paper, "List decoding" and "Find the Higgs boson" are titles."""
+    first = "".join(arguments.split()[:1])
+    return first.isalpha() and not command.takes_files and not settings.taxonomy.lookup(first)
+
+
+def _exact(line: str, has_document: bool, settings: Settings) -> Order | None:
     """The order that a line is, if it names a command and its arguments fit."""
     split = _split(line)
-    if split is None:
+    if split is None or (has_document and _may_be_title(*split, settings)):
         return None
     try:
         split[0].fit(split[1], settings)
@@ -80,16 +86,15 @@ def _exact_orders(
     message: Message, has_document: bool, settings: Settings
 ) -> tuple[list[Order], str]:
     """The commands in the Subject or else the body, and what follows them in the body."""
-    order = exact(message.subject, settings)
-    if order and not (order.command == "find" and has_document):  # a title may begin "Find"
+    if order := _exact(message.subject, has_document, settings):
         return [order], message.fresh
     if token := token_in(message.subject):
         return [Order("confirm", token)], message.fresh
     found: list[Order] = []
     rest = message.fresh
     for line in islice(re.finditer(r"\S.*", message.fresh), MAX_COMMANDS + 1):
-        order = exact(line[0], settings)
-        if order is None or (order.command == "find" and has_document):
+        order = _exact(line[0], has_document, settings)
+        if order is None:
             break
         found.append(order)
         rest = message.fresh[line.end() :]
@@ -111,9 +116,12 @@ def _guess(
         now=message.date,
     )
     missed = _near_miss(message.subject) or _near_miss(message.fresh.partition("\n")[0])
+    if missed and has_document and route.command == "put" and missed.command != "replace":
+        missed = None
     # With nothing else to go on, a command's own name outweighs a guess at another command.
     alone = "\n" not in f"{message.subject}\n{message.fresh}".strip()
-    overruled = missed and route.command != missed.command and (alone or route.command == "comment")
+    adds_nothing = missed and (route.command != missed.command or not route.arguments)
+    overruled = adds_nothing and (alone or route.command == "comment")
     if route.sure and route.command != "none" and not overruled:
         return Order(route.command, route.arguments, guessed=True)
     return missed

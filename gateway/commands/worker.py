@@ -117,7 +117,12 @@ class Worker:
                 peer, at = received.peer_trusted, received.at
                 proof = await prove(message, raw, trusted_peer=peer, settings=site.settings, now=at)
                 arrival = replace(arrival, proof=proof)
-            outcome = await self._transact(arrival)
+            try:
+                outcome = await self._transact(arrival)
+            except FileNotFoundError:  # a file that it saved was swept, with another's equal one
+                bench.results.clear()
+                with site.files.unswept():
+                    outcome = await self._transact(arrival)
         log.info("in-%d %s: %s", received.id, arrival.proof.value, outcome)
         self.outcomes[outcome.partition(":")[0].partition(",")[0]] += 1
         if changes or bench.results:

@@ -63,6 +63,16 @@ def without_signature(lines: list[str]) -> list[str]:
     return lines
 
 
+def unsigned(text: str) -> str:
+    """A short letter without its sign-off and signature; nothing, if that is all it has."""
+    lines = [line.strip() for line in text.strip().split("\n", 200)[:200]]
+    named = _NAME.fullmatch(lines[0].partition(" | ")[0][:100]) and not lines[0].endswith(".")
+    block = " ".join(lines[:8]).partition("  ")[0]
+    if closes_letter(lines[0]) or (named and _CONTACT.search(block)):
+        return ""
+    return "\n".join(without_signature(lines)).strip()
+
+
 def _is_signature(block: list[str], following: list[str]) -> bool:
     name = block[0].partition(" | ")[0]
     if len(name) > 60 or not _NAME.fullmatch(name) or _SECTION.search(name) or name.endswith("."):

@@ -44,7 +44,7 @@ async def test_a_backup_restores_everything(world, tmp_path):
     id = await world.publish()
     await world.ask(f"get {id}", sender=READER)
     await world.ask("subscribe", sender=READER)
-    waiting = await world.ask("put", body_of(GRAPHS), files={"a.png": b"png"}, proven=False)
+    waiting = await world.ask("put", body_of(GRAPHS), files={"a.txt": b"text"}, proven=False)
     await asyncio.to_thread(shell, tmp_path, "backup", tmp_path / "restored" / "var")
     assert dump(tmp_path / "restored" / "var") == dump(tmp_path / "var")
     assert "not empty" in shell(tmp_path, "backup", tmp_path / "var", status=1)
@@ -82,7 +82,7 @@ async def test_verify_finds_damage_and_rebuilds_what_is_derived(world, tmp_path)
 
 
 async def test_the_shell_moderates_and_forgets(world, tmp_path):
-    await world.send("put", body_of(HOLES), files={"a.png": b"png"}, sender=READER)
+    await world.send("put", body_of(HOLES), files={"a.txt": b"text"}, sender=READER)
     assert HOLES["Title"] in shell(tmp_path, "moderate", "queue")
     id = shell(tmp_path, "moderate", "approve", 1, "gr-qc").split("published as ")[1][:10]
     assert "approved already" in shell(tmp_path, "moderate", "reject", 1, "No", status=1)

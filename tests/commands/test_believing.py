@@ -35,7 +35,7 @@ async def test_forged_mail_changes_nothing_and_carries_no_text(world):
     ]:
         world.clock.now += DAY // 4
         body = body_of(HOLES, Title=f"{MARK} {MARK}", Comments=MARK)
-        reply = await world.ask(subject, body, files={f"{MARK}.png": b"png"}, proven=False)
+        reply = await world.ask(subject, body, files={f"{MARK}.txt": b"png"}, proven=False)
         assert reply.to == AUTHOR and not reply.files
         assert MARK not in (reply.text + reply.subject).lower(), subject
     assert before == [world.db.execute(f"SELECT * FROM {name}").fetchall() for name in tables]
@@ -172,10 +172,10 @@ async def test_text_stays_text(world):
     title = "{{ 7*7 }} <b>'; DROP TABLE papers; -- Bcc: x@example.com"
     abstract = HOLES["Abstract"] + (" " + "x" * 70 + " \\\\ Title: fake ------") * 3
     id = await world.publish(
-        HOLES | {"Title": title, "Abstract": abstract}, files={"../../x.png": b"png"}
+        HOLES | {"Title": title, "Abstract": abstract}, files={"../../x.txt": b"png"}
     )
     reply = await world.ask(f"get {id}")
-    assert title in reply.words and reply.message["Bcc"] is None and list(reply.files) == ["x.png"]
+    assert title in reply.words and reply.message["Bcc"] is None and list(reply.files) == ["x.txt"]
     lines = reply.text.splitlines()
     assert sum(line.startswith("\\\\") for line in lines) == 3
     assert sum(line.startswith(("Title:", "--")) for line in lines) == 2
@@ -204,7 +204,7 @@ async def test_a_message_that_crashes_is_parked_reported_once_and_replayed(world
 
 async def test_one_senders_changes_keep_their_order(world):
     messages = [
-        compose("put", body_of(HOLES), files={"a.png": b"png"}),
+        compose("put", body_of(HOLES), files={"a.txt": b"text"}),
         compose("cross 2701.00001 gr-qc"),
     ]
     for message in messages:

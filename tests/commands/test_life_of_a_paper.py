@@ -102,7 +102,7 @@ async def test_a_copy_and_chatter_are_held_and_never_rejected(world):
         "Hi all, I'm selling my old bike, it's in great shape! Mail me if you want it. Thanks!"
     )
     fields = {"Title": "Bike for sale", "Authors": "Al", "Abstract": chatter}
-    mails = by_address(await world.send("put", body_of(fields), files={"bike.png": b"png"}))
+    mails = by_address(await world.send("put", body_of(fields), files={"bike.txt": b"text"}))
     assert mails[AUTHOR].status == "held"
 
 

@@ -124,10 +124,10 @@ async def test_a_new_version_keeps_what_it_does_not_change(world):
 
 async def test_a_large_paper_comes_in_several_mails_in_any_order(world):
     data = PDF["paper.pdf"]
-    waiting = await world.ask("put 2/2", files={"paper.pdf.002": data[500:], "f.png": b"png"})
+    waiting = await world.ask("put (2 of 2)", files={"paper.pdf.002": data[500:], "f.png": b"png"})
     assert "put 1/2" in waiting.text
     reply = await world.ask("put 1/2", body_of(HOLES), files={"paper.pdf.001": data[:500]})
-    assert reply.status == "ok"
+    assert "f.png" in reply.text and (await world.confirm(reply)).status == "ok"
     assert (await world.ask("get 1")).files == PDF | {"f.png": b"png"}
     assert world.stored() == {data, b"png"}
 

@@ -137,7 +137,7 @@ def bounce(mail, status, diagnosis, quoted=None):
 )
 async def test_only_repeated_true_dead_bounces_suspend(world, status, diagnosis, forged, suspends):
     await world.ask("subscribe", sender=READER)
-    await world.publish(files={"a.png": b"png"})
+    await world.publish(files={"a.txt": b"text"})
     for day in range(3):
         [mailing] = await world.run("announce")
         quoted = re.sub(r"\w{4}@", "0000@", mailing.message["Message-ID"]) if forged else None
@@ -153,7 +153,7 @@ async def test_only_repeated_true_dead_bounces_suspend(world, status, diagnosis,
 
 async def test_a_complaint_suspends_at_once(world):
     await world.ask("subscribe", sender=READER)
-    await world.publish(files={"a.png": b"png"})
+    await world.publish(files={"a.txt": b"text"})
     [mailing] = await world.run("announce")
     complaint = bounce(mailing, "", "").replace(b"delivery-status", b"feedback-report")
     await world.deliver(

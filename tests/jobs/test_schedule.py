@@ -64,7 +64,7 @@ async def finished(world):
 async def test_the_daemon_makes_up_a_mailing_at_start_up(opened):
     async with opened() as world:
         subscriptions.choose(world.db, READER, ["all"])
-        await world.publish(files={"a.png": b"png"})
+        await world.publish(files={"a.txt": b"text"})
         world.db.execute("UPDATE jobs SET ran = ran - ? WHERE name = 'announce'", [DAY])
     async with opened() as world:
         assert [mail.to for mail in await finished(world) if mail.message["List-Id"]] == [READER]
@@ -76,7 +76,7 @@ async def test_a_failing_job_is_reported_once_and_tried_again(opened, tmp_path):
     override.write_text("{{ no_such_thing }}")
     async with opened(archive={"templates": "own"}) as world:
         subscriptions.choose(world.db, READER, ["all"])
-        await world.publish(files={"a.png": b"png"})
+        await world.publish(files={"a.txt": b"text"})
         world.clock.now += 9 * HOUR
         results = []
         for attempt in range(3):
@@ -91,7 +91,7 @@ async def test_a_model_that_cannot_be_loaded_is_replaced_while_mail_flows(opened
     settings.models_dir.mkdir(parents=True)
     (settings.models_dir / "classifier.npz").write_bytes(b"junk")
     async with opened() as world:
-        assert await world.publish(files={"a.png": b"png"})
+        assert await world.publish(files={"a.txt": b"text"})
         await finished(world)
         assert not world.daemon.worker.models.classifier.damaged
 
