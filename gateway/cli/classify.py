@@ -7,6 +7,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -77,7 +78,8 @@ def evaluate(
     with _timed("the classifier") as ours:
         classifier = _fit(taught) if train else _in_use()
     if file:
-        judgements = [classifier.judge(a) for a in context.progress(tests, "Judging", len(tests))]
+        submitted = [replace(article, categories=article.categories[:1]) for article in tests]
+        judgements = list(map(classifier.judge, context.progress(submitted, "Judging", len(tests))))
         figures = evaluation.conduct(judgements, tests, _overlapping(tests, taught))
         _print(f"{file.name}, {len(tests):,} papers", figures)
     if peer:
@@ -108,6 +110,8 @@ def rebuild(files: Sequence[Path], output: Path) -> None:
 
 def _read(files: Sequence[Path]) -> list[Record]:
     found = [record for file in files for record in records.read(file)]
+    if files and not found:
+        raise OperatorError(f"{', '.join(map(str, files))}: there are no records")
     if faults := [str(fault) for fault in found if isinstance(fault, records.Fault)]:
         more = [f"and {len(faults) - 10:,} more"] if len(faults) > 10 else []
         raise OperatorError("\n".join(faults[:10] + more))

@@ -18,7 +18,7 @@ __all__ = ["MODEL_FILE", "Article", "Classifier", "Guess", "Judgement"]
 MODEL_FILE = "classifier.npz"
 
 _SURE = 0.6
-_CROSS_LIST = 0.15
+_CROSS_LIST = 0.25
 _DISAGREEMENT = 2000  # the best category is this many times likelier than the author's
 _WORDS = 8
 

@@ -1,5 +1,6 @@
 """Linear models as plain arrays: scored with numpy alone, and saved without pickle."""
 
+import mmap
 import os
 import tempfile
 import zipfile
@@ -67,7 +68,7 @@ class Linear:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays, name: str) -> Self:
-        starts = np.insert(np.cumsum(arrays[f"{name}.counts"], dtype=np.int32), 0, 0)
+        starts = _off_heap(np.insert(np.cumsum(arrays[f"{name}.counts"], dtype=np.int32), 0, 0))
         return cls(starts, *(arrays[f"{name}.{part}"] for part in ("outputs", "weights", "bias")))
 
     def _find(self, vector: Vector) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -93,4 +94,12 @@ def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
 def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
     """Read a model file whole, checksums included. Raises one of `UNREADABLE`."""
     with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-        return dict(arrays)
+        return {name: _off_heap(array) for name, array in arrays.items()}
+
+
+def _off_heap(array: NDArray[Any]) -> NDArray[Any]:
+    """Copy to pages of its own. The heap would keep a replaced model's memory from the system."""
+    pages = mmap.mmap(-1, array.nbytes + 1, flags=mmap.MAP_PRIVATE)
+    copy = np.frombuffer(pages, array.dtype, array.size).reshape(array.shape)
+    copy[...] = array
+    return copy

@@ -39,6 +39,7 @@ def conduct(
     gaps = np.bincount((claimed * _BINS).astype(int).clip(max=_BINS - 1), claimed - right)
     filed = [(j.ranked[0].name, truth) for j, truth in pairs if j.sure]
     offered = [truth[0] in [g.name for g in j.ranked[:3]] for j, truth in pairs if not j.sure]
+    suggested = [name in truth for j, truth in pairs for name in j.cross_lists]
     holds = [(j.screened, j.disagrees, o) for j, o in zip(judgements, overlapping, strict=True)]
     screened, doubted, copied = zip(*holds, strict=True)
     return accuracy([j.ranked[0].name for j in judgements], articles) | {
@@ -47,6 +48,8 @@ def conduct(
         "  of those, primary right": share([guess == truth[0] for guess, truth in filed]),
         "  of those, one of its categories": share([guess in truth for guess, truth in filed]),
         "of the rest, primary in the best three": share(offered),
+        "cross-lists suggested, per paper": len(suggested) / len(pairs),
+        "  of those, the paper's own": share(suggested),
         "held for a moderator": share([any(reasons) for reasons in holds]),
         "  by screening": share(screened),
         "  for the author's category": share(doubted),

@@ -59,7 +59,12 @@ def test_only_a_clearly_wrong_category_is_doubted(claimed, doubted):
 
 
 def test_a_neighbouring_category_stands():
-    assert not Classifier(ARXIV).judge(replace(PRIMES, categories=("math.CO",))).disagrees
+    sumsets = Article(
+        "Sumsets of primes",
+        "We show that every dense set of primes has a large sumset and arithmetic progressions.",
+    )
+    for claimed in ("math.NT", "math.CO"):
+        assert not Classifier(ARXIV).judge(replace(sumsets, categories=(claimed,))).disagrees
 
 
 def test_a_part_of_arxiv_holds_papers_from_the_rest():
