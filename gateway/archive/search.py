@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from datetime import UTC, datetime
 
+from gateway.archive import papers
 from gateway.archive.papers import Paper
 from gateway.archive.shelves import PAGE, Page
 from gateway.documents.spelling import fold
 from gateway.errors import Problem
-from gateway.store.database import Db, column, scalar
+from gateway.store.database import Db, column, scalar, snapshot
 from gateway.taxonomy import group_of
 
 MAX_TERMS = 20
@@ -114,8 +115,12 @@ def _clause(field: str | None, term: re.Match[str]) -> str:
 
 
 def find(db: Db, query: str, page: int = 1, size: int = PAGE) -> Page:
-    ranked = f"SELECT rowid FROM search WHERE search MATCH ? ORDER BY {_RANK}"
-    return Page.of(db, column(db, ranked, expression(query)), page, size)
+    found, match = "FROM search WHERE search MATCH ?", expression(query)
+    ranked = f"SELECT rowid {found} ORDER BY {_RANK} LIMIT ? OFFSET ?"
+    with snapshot(db):
+        total, skipped = scalar(db, f"SELECT count(*) {found}", match), (page - 1) * size
+        keys = column(db, ranked, match, size, skipped) if skipped < total else []
+        return Page(papers.by_keys(db, keys), total, page, size)
 
 
 def matching(db: Db, query: str, keys: list[int]) -> set[int]:
@@ -146,4 +151,5 @@ def similar(db: Db, paper: Paper, page: int = 1, size: int = PAGE) -> Page:
     ranked = (
         f"SELECT rowid FROM search WHERE search MATCH ? AND rowid != ? ORDER BY {_RANK} LIMIT ?"
     )
-    return Page.of(db, column(db, ranked, match, paper.key, SIMILAR_PAPERS), page, size)
+    with snapshot(db):
+        return Page.of(db, column(db, ranked, match, paper.key, SIMILAR_PAPERS), page, size)
