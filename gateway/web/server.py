@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from ipaddress import ip_address
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 from yarl import URL
@@ -98,7 +99,11 @@ class Desk:
         response, span = files.begin(visit, found)
         # Counted at the start: a PDF viewer drops this response, and asks for the rest in pieces.
         await self._count(visit)
-        await files.send(visit, found, response, span)
+        try:
+            await files.send(visit, found, response, span)
+        except OSError:  # the reader has gone or stalled, or the paper has been removed
+            if request.transport:
+                request.transport.abort()
         return response
 
     async def _consult(self, view: View, visit: Visit) -> web.Response | Download:
@@ -109,7 +114,7 @@ class Desk:
         if visit.request.method == "POST":
             if view is pages.unsubscribe:
                 return await self._database.write(partial(view, visit))
-            visit.fields.extend(URL.build(query_string=await visit.request.text()).query.items())
+            visit.fields.extend(parse_qsl((await visit.request.read()).decode("latin-1"), True))
         if self._places.locked():
             raise web.HTTPServiceUnavailable
         async with self._places, self._turns:
