@@ -20,6 +20,8 @@ def choose(db: Db, address: str, chosen: list[str]) -> None:
     db.executemany(
         "INSERT OR IGNORE INTO subscriptions VALUES (?, ?)", [(address, c) for c in chosen]
     )
+    if chosen:
+        stop_token(db, address, "daily")  # now, so that the mailing has only to read it
 
 
 def query_of(choice: str) -> str:

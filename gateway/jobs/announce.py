@@ -1,6 +1,5 @@
 """The daily mailing. Each entry is rendered and stored once, and subscribers' mail points at it."""
 
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
@@ -12,7 +11,7 @@ from gateway.jobs.lists import list_headers
 from gateway.jobs.run import Run
 from gateway.mail import compose
 from gateway.mail.outbox import Letter
-from gateway.store.database import transaction
+from gateway.store.database import in_turns, transaction
 from gateway.taxonomy import within
 from gateway.templating import plural
 
@@ -35,16 +34,12 @@ def run(job: Run) -> str:
 
 def _send(job: Run, edition: Edition) -> str:
     db, mailing = job.db, Mailing(job, edition)
-    sent, reached = 0, edition.reached
-    while batch := subscriptions.subscribers(db, reached, BATCH):
-        picks = [(address, mailing.picks(tuple(choices))) for address, choices in batch]
-        with transaction(db):  # the letters and the bookmark, together or not at all
-            for address, picked in picks:
-                if any(picked):
-                    job.site.postbox.post(db, mailing.letter(address, picked), job.now)
-                    sent += 1
-            news.reach(db, edition, reached := batch[-1][0])
-        time.sleep(0.005)  # the daemon's turn to write
+
+    def post(letter: Letter) -> None:  # the letter and the bookmark, together or not at all
+        job.site.postbox.post(db, letter, job.now)
+        news.reach(db, edition, letter.to)
+
+    sent = sum(1 for _ in in_turns(db, mailing.letters(), post))
     with transaction(db):
         news.reach(db, edition, None)
         job.site.files.release(db, f"edition:{edition.id}")
@@ -74,7 +69,16 @@ class Mailing:
                 yield (section, position), render("mailing/entry.txt", section=section, item=item)
             yield (section, None), render("mailing/rule.txt", section=section)
 
-    def picks(self, choices: tuple[str, ...]) -> Picks:
+    def letters(self) -> Iterator[Letter]:
+        """One for each subscriber who has not been served and has something to read."""
+        reached = self._edition.reached
+        while batch := subscriptions.subscribers(self._job.db, reached, BATCH):
+            for address, choices in batch:
+                if any(picks := self._picks(choices)):
+                    yield self._letter(address, picks)
+            reached = batch[-1][0]
+
+    def _picks(self, choices: list[str]) -> Picks:
         """A subscriber's papers, each in the first section that any of their choices puts it in."""
         new, cross, replaced = (
             frozenset().union(*of) for of in zip(*map(self._chosen, choices), strict=True)
@@ -90,7 +94,7 @@ class Mailing:
         sections = [_section(item, choice, item.paper.key in found) for item in self.items]
         return tuple(frozenset(n for n, s in enumerate(sections) if s == name) for name in SECTIONS)
 
-    def letter(self, address: str, picks: Picks) -> Letter:
+    def _letter(self, address: str, picks: Picks) -> Letter:
         site = self._job.site
         token = subscriptions.stop_token(self._job.db, address, "daily")
         counts = dict(zip(SECTIONS, map(len, picks), strict=True))

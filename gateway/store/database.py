@@ -24,10 +24,12 @@ Work = Callable[[Db], Any]
 BATCH = 64
 READERS = 3
 
-# (Seconds with the lock, seconds without.) A writer that waits for SQLite's lock tries every 25 ms
-# at first and every 100 ms later, so it gets in at the next pause. Long turns write far less,
-# since a page of an index goes to disk once for all the changes that a turn makes to it.
-SHORT_TURN = (0.08, 0.026)
+PATIENCE = 5  # seconds that the daemon waits for the lock, before mail is deferred
+
+# (Seconds with the lock, seconds without.) The daemon tries for the lock every millisecond, and
+# anyone else every 100 ms at worst. Long turns write far less, since a page of an index goes to
+# disk once for all the changes that a turn makes to it.
+SHORT_TURN = (0.025, 0.005)
 LONG_TURN = (1.0, 0.11)
 COMPANY_SECONDS = 3  # for which turns stay short after another process has written
 AHEAD, AHEAD_SECONDS = 3000, 2  # the most that is spent on drawing items before a turn
@@ -124,7 +126,7 @@ def column(db: Db, query: str, *parameters: Any) -> list[Any]:
 
 class _Thread(aiosqlite.Connection):
     def __init__(self, path: Path) -> None:
-        super().__init__(lambda: connect(path, patience=5), iter_chunk_size=64)
+        super().__init__(lambda: connect(path, patience=PATIENCE), iter_chunk_size=64)
 
     async def call(self, work: Callable[[Db], T]) -> T:
         return cast(T, await self._execute(work, self._conn))  # type: ignore[no-untyped-call]
@@ -142,6 +144,7 @@ class Database:
 
     async def __aenter__(self) -> Self:
         await self._writer
+        await self._writer.execute("PRAGMA busy_timeout = 1")  # see _commit
         for reader in (*self._readers, self._searcher):
             await reader
             await reader.execute("PRAGMA query_only = ON")
@@ -196,6 +199,17 @@ class Database:
 
 
 def _commit(works: list[Work], db: Db) -> list[tuple[Any, Exception | None]]:
+    """SQLite's own wait for the lock backs off to 100 ms, and would miss others' short pauses."""
+    deadline = time.monotonic() + PATIENCE
+    while True:
+        try:
+            return _attempt(works, db)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+
+
+def _attempt(works: list[Work], db: Db) -> list[tuple[Any, Exception | None]]:
     outcomes: list[tuple[Any, Exception | None]] = []
     with transaction(db):
         for work in works:

@@ -8,6 +8,8 @@ import pytest
 
 from gateway.archive import subscriptions
 from gateway.jobs import announce
+from gateway.mail.outbox import Postbox
+from gateway.store import database
 from tests.world import AUTHOR, GRAPHS, HOLES, READER, compose, pdf_of
 
 DAY = 86400
@@ -74,17 +76,19 @@ async def test_a_crash_in_the_middle_neither_skips_nor_repeats(world, monkeypatc
         subscriptions.choose(world.db, address, ["all"])
     await world.publish()
     monkeypatch.setattr(announce, "BATCH", 2)
-    letter = announce.Mailing.letter
+    monkeypatch.setattr(database, "AHEAD", 2)
+    post = Postbox.post
+
+    def failing(postbox, db, letter, now):
+        return 1 / 0 if letter.to == readers[3] else post(postbox, db, letter, now)
+
     with monkeypatch.context() as patch:
-        patch.setattr(
-            announce.Mailing,
-            "letter",
-            lambda s, to, p: 1 / 0 if to == readers[3] else letter(s, to, p),
-        )
+        patch.setattr(Postbox, "post", failing)
         with pytest.raises(ZeroDivisionError):
             await world.run("announce")
-    await world.rounds()
-    assert sorted(mail.to for mail in await world.run("announce")) == readers
+    before = await world.mails()
+    assert 0 < len(before) < 4
+    assert sorted(mail.to for mail in before + await world.run("announce")) == readers
 
 
 @pytest.mark.parametrize("way", ["header", "button", "reply", "words"])
