@@ -10,8 +10,8 @@ from pathlib import Path
 from gateway.archive.referee import Manuscript, review
 from gateway.config import Settings
 from gateway.documents.reading import read
-from gateway.learning import referee_keywords
-from gateway.learning.referee_contexts import Net
+from gateway.learning.referee.contexts import Net
+from gateway.learning.referee.keywords import load_keywords
 
 
 def main(data: Path) -> None:
@@ -36,7 +36,7 @@ def main(data: Path) -> None:
     began = time.process_time()
     net = Net()
     fitted = time.process_time()
-    keys = {keyword.key for keyword in referee_keywords.load(None)}
+    keys = {keyword.key for keyword in load_keywords(None)}
     net.standings((paper.text for paper in papers), keys)
     each = 1000 * (time.process_time() - fitted) / len(papers)
     print(f"evolving, CPU: {fitted - began:.1f} s to fit the net, {each:.0f} ms to read a paper")

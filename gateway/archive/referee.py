@@ -7,10 +7,10 @@ from dataclasses import replace
 from gateway.config import Settings
 from gateway.documents.markup import uncommented
 from gateway.documents.spelling import untex
-from gateway.learning import referee, referee_keywords
+from gateway.learning import referee
 from gateway.learning.referee import Manuscript as Manuscript
 from gateway.learning.referee import Verdict as Verdict
-from gateway.learning.referee_keywords import SCALE, Keyword
+from gateway.learning.referee.keywords import SCALE, Keyword, load_keywords
 from gateway.store.database import Db, scalar
 
 
@@ -19,7 +19,7 @@ def review(db: Db | None, settings: Settings, manuscript: Manuscript, seed: int)
     shifts = _shifts(db) if db else {}
     keywords = [
         keyword if keyword.place == "preamble" else keyword.shifted(shifts.get(keyword.key, 0))
-        for keyword in referee_keywords.load(settings.referee.keywords)
+        for keyword in load_keywords(settings.referee.keywords)
     ]
     authors = [untex(author) for author in manuscript.authors]
     manuscript = replace(manuscript, authors=authors, preamble=uncommented(manuscript.preamble))

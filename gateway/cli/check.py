@@ -147,10 +147,10 @@ def _certificate(settings: Settings) -> str:
 
 
 def _keywords(settings: Settings) -> str:
-    from gateway.learning import referee_keywords
+    from gateway.learning.referee.keywords import load_keywords
 
     path = settings.referee.keywords
-    return f"{len(referee_keywords.load(path))} keywords in {path}" if path else ""
+    return f"{len(load_keywords(path))} keywords in {path}" if path else ""
 
 
 def _header_is_stripped(mta: str | None, settings: Settings) -> str:

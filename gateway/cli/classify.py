@@ -19,11 +19,11 @@ from gateway.cli import context
 from gateway.errors import OperatorError
 from gateway.jobs.refit_classifier import as_article
 from gateway.learning.classifier import Article, Classifier
-from gateway.learning.starter import STARTER_FILE
+from gateway.learning.classifier.starter import STARTER_FILE
 from gateway.store.schema import migrate
 
 if TYPE_CHECKING:
-    from gateway.learning.subject_evaluation import Figures
+    from gateway.learning.classifier.evaluation import Figures
 
 GUESSES = 10
 ABSTRACT_LENGTH = 1920  # arXiv's limit
@@ -70,7 +70,7 @@ def evaluate(
     benchmark: Sequence[Path],
 ) -> None:
     """Score the classifier on the records of FILE, whose categories are taken to be right."""
-    from gateway.learning import subject_evaluation as evaluation
+    from gateway.learning.classifier import evaluation
 
     if not (file or posts or benchmark) or (peer and not (file and train)):
         raise click.UsageError("Give FILE, --posts or --benchmark; --peer needs FILE and --train.")
@@ -100,7 +100,7 @@ def evaluate(
 @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=STARTER_FILE)
 def rebuild(files: Sequence[Path], output: Path) -> None:
     """Fit the starter classifier on FILES of arXiv records."""
-    from gateway.learning.subject_training import train_starter
+    from gateway.learning.classifier.training import train_starter
 
     model = train_starter(_labelled(files))
     model.save(output)
@@ -139,7 +139,7 @@ def _in_use() -> Classifier:
 
 
 def _fit(articles: Sequence[Article]) -> Classifier:
-    from gateway.learning.subject_training import train
+    from gateway.learning.classifier.training import train
 
     click.echo(f"Fitting on {len(articles):,} papers.", err=True)
     described = context.settings_or_defaults().descriptions

@@ -8,7 +8,7 @@ import click
 from gateway.archive import referee as verdicts
 from gateway.cli import context
 from gateway.errors import OperatorError
-from gateway.learning import referee_keywords
+from gateway.learning.referee.keywords import DEFAULT_FILE
 from gateway.templating import Templates, date
 
 
@@ -25,7 +25,7 @@ def referee(
     if sum(map(bool, (files, replay, history, keywords))) != 1 or (seed is not None and not files):
         raise click.UsageError("give FILES [--seed N], or --replay N, --history or --keywords")
     if keywords:
-        click.echo(referee_keywords.DEFAULT.read_bytes(), nl=False)
+        click.echo(DEFAULT_FILE.read_bytes(), nl=False)
     elif files:
         _show(_try(files, secrets.randbits(32) if seed is None else seed))
     else:

@@ -16,10 +16,10 @@ from gateway.taxonomy import arxiv_names
 @click.option("--mistakes", is_flag=True, help="Also print each mail that is misread.")
 def evaluate(file: Path | None, mistakes: bool) -> None:
     """Score the request router on its test mails, or on those in FILE."""
-    from gateway.learning import router_fit
+    from gateway.learning.router import training
 
     try:
-        mails = list(router_fit.examples(sections(file or router_fit.TEST)))
+        mails = list(training.examples(sections(file or training.TEST)))
     except UnicodeDecodeError:
         raise OperatorError(f"{file} is not UTF-8; save it as UTF-8") from None
     if not mails:
@@ -47,10 +47,10 @@ def evaluate(file: Path | None, mistakes: bool) -> None:
 @click.command()
 def rebuild() -> None:
     """Refit the request router on the examples that the package carries."""
-    from gateway.learning import router_fit
+    from gateway.learning.router import training
 
-    written = sections(router_fit.TRAINING)
-    router_fit.fit(written).save()
-    patterns = len(list(router_fit.examples(written)))
-    mails = patterns * router_fit.MAILS_PER_PATTERN
+    written = sections(training.TRAINING)
+    training.fit(written).save()
+    patterns = len(list(training.examples(written)))
+    mails = patterns * training.MAILS_PER_PATTERN
     click.echo(f"Fitted on {mails:,} mails made from {patterns} patterns: {MODEL}")

@@ -2,15 +2,15 @@
 
 from gateway.archive import papers, referee
 from gateway.jobs.run import Run
-from gateway.learning import referee_keywords
-from gateway.learning.referee_contexts import Net
+from gateway.learning.referee.contexts import Net
+from gateway.learning.referee.keywords import load_keywords
 from gateway.store.database import column, transaction
 
 PAPERS = 5000
 
 
 def run(job: Run) -> str:
-    keywords = referee_keywords.load(job.site.settings.referee.keywords)
+    keywords = load_keywords(job.site.settings.referee.keywords)
     # Prose about "times" or "geometry" says nothing of the macro packages so named.
     keys = {keyword.key for keyword in keywords if keyword.place != "preamble"}
     query = "SELECT key FROM papers WHERE state = 'public' ORDER BY submitted DESC LIMIT ?"

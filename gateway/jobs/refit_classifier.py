@@ -19,7 +19,7 @@ def as_article(paper: Metadata, *, corrected: bool = False) -> Article:
 
 
 def run(job: Run) -> str:
-    from gateway.learning.subject_training import train
+    from gateway.learning.classifier.training import train
 
     settings = job.site.settings
     path = settings.models_dir / MODEL_FILE

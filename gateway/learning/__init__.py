@@ -1,1 +1,5 @@
-"""Text features and the models fitted on them. No SQL, no mail."""
+"""The models, a package each, and the text pipeline that they share. No SQL, no mail."""
+
+from pathlib import Path
+
+DATA = Path(__file__).parent / "data"

@@ -5,8 +5,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from random import Random
 
-DATA = Path(__file__).parent / "data"
-
 Sections = Mapping[str, Sequence[str]]
 
 

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli import main
-from gateway.learning.subject_model import SubjectModel
+from gateway.learning.classifier.model import SubjectModel
 from tests.learning.subject_papers import papers
 
 

@@ -7,8 +7,8 @@ import pytest
 from gateway.config import Settings
 from gateway.learning.account import total
 from gateway.learning.classifier import MODEL_FILE, Article, Classifier
-from gateway.learning.starter import STARTER_FILE
-from gateway.learning.subject_training import train
+from gateway.learning.classifier.starter import STARTER_FILE
+from gateway.learning.classifier.training import train
 from tests.learning.subject_papers import papers
 
 ARXIV = Settings().descriptions

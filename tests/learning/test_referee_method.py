@@ -6,7 +6,7 @@ import pytest
 
 from gateway.errors import OperatorError
 from gateway.learning.referee import Manuscript, Row, Verdict, count, judge
-from gateway.learning.referee_keywords import PLACES, Keyword, load
+from gateway.learning.referee.keywords import PLACES, Keyword, load_keywords
 
 FAD = Keyword("text", "dark matter", 2, 5)
 
@@ -16,7 +16,7 @@ def counted(manuscript, *keywords):
 
 
 def test_default_list_has_every_kind_of_keyword_and_ranges_of_both_signs():
-    keywords = load(None)
+    keywords = load_keywords(None)
     assert {keyword.place for keyword in keywords} == set(PLACES)
     assert any(k.low > 0 for k in keywords) and any(k.high < 0 for k in keywords)
 
@@ -89,7 +89,7 @@ def test_a_seed_gives_the_draws_that_stored_verdicts_rely_on():
 )
 def test_a_keyword_file_is_read_as_people_type_it(tmp_path, line):
     (tmp_path / "k").write_bytes(f"\ufeff[ Text ]\r\n\r\n{line}\r\n".encode())
-    assert load(tmp_path / "k") == [Keyword("text", "SU 5", -2, 5)]
+    assert load_keywords(tmp_path / "k") == [Keyword("text", "SU 5", -2, 5)]
 
 
 @pytest.mark.parametrize(
@@ -109,4 +109,4 @@ def test_a_keyword_file_is_read_as_people_type_it(tmp_path, line):
 def test_a_fault_in_the_keyword_file_is_named(tmp_path, content, complaint):
     (tmp_path / "k").write_bytes(content)
     with pytest.raises(OperatorError, match=complaint):
-        load(tmp_path / "k")
+        load_keywords(tmp_path / "k")

@@ -8,9 +8,8 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli import main
-from gateway.learning import router_fit
 from gateway.learning.patterns import sections
-from gateway.learning.router import Route, Router
+from gateway.learning.router import Route, Router, training
 from gateway.taxonomy import arxiv_names
 
 NOW = int(datetime(2027, 1, 20, tzinfo=UTC).timestamp())
@@ -123,14 +122,14 @@ assert not {"sklearn", "scipy"} & set(sys.modules)"""
 
 
 def test_the_shipped_model_knows_the_shipped_examples():
-    mails = list(router_fit.mails(sections(router_fit.TRAINING)))[::25]
+    mails = list(training.mails(sections(training.TRAINING)))[::25]
     right = [route(m.text, m.subject, m.has_document).command == m.command for m in mails]
     assert sum(right) / len(right) > 0.95
 
 
 def test_a_router_can_be_fitted_on_other_examples():
-    written = {k: v[:2] for k, v in sections(router_fit.TRAINING).items()}
-    router = router_fit.fit(written | {"help": ["mayday"]})
+    written = {k: v[:2] for k, v in sections(training.TRAINING).items()}
+    router = training.fit(written | {"help": ["mayday"]})
     assert router.route("mayday", "", has_document=False, categories={}).command == "help"
 
 

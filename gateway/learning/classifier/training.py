@@ -11,9 +11,8 @@ from scipy.optimize import minimize
 
 from gateway.errors import OperatorError
 from gateway.learning.classifier import Classifier
-from gateway.learning.starter import starter_model
-from gateway.learning.subject_fit import Mask, fit_parts
-from gateway.learning.subject_model import (
+from gateway.learning.classifier.fitting import Mask, fit_parts
+from gateway.learning.classifier.model import (
     Article,
     Blocks,
     Floats,
@@ -21,6 +20,7 @@ from gateway.learning.subject_model import (
     fingerprints,
     softmax,
 )
+from gateway.learning.classifier.starter import starter_model
 
 # From this many papers on, a model needs no help from the starter, nor its held-out papers back.
 _LARGE = 100_000

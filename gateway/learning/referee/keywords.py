@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Self
 
 from gateway.errors import OperatorError
-from gateway.learning.patterns import DATA
+from gateway.learning import DATA
 from gateway.learning.text import words
 
-DEFAULT = DATA / "referee-keywords.txt"
+DEFAULT_FILE = DATA / "referee-keywords.txt"
 PLACES = ("text", "authors", "bibliography", "preamble")
 SCALE = 10  # every range, and every wholly random draw, lies within plus and minus this
 
@@ -36,9 +36,9 @@ class Keyword:
         return replace(self, low=self.low + shift, high=self.high + shift)
 
 
-def load(path: Path | None) -> list[Keyword]:
+def load_keywords(path: Path | None) -> list[Keyword]:
     """Read a keyword file, or ours. A fault is reported with its line."""
-    path = path or DEFAULT
+    path = path or DEFAULT_FILE
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:

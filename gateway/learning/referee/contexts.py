@@ -8,7 +8,7 @@ from random import Random
 import numpy as np
 from sklearn.neural_network import MLPClassifier
 
-from gateway.learning import patterns
+from gateway.learning import DATA, patterns
 from gateway.learning.text import Terms, Vocabulary, tags, terms, words
 
 TONES = {"negative": -1, "neutral": 0, "positive": 1}
@@ -52,7 +52,7 @@ class Net:
     """Fitted when it is made, in a few seconds, on model-labelled sentences."""
 
     def __init__(self) -> None:
-        written, random = patterns.sections(patterns.DATA / "referee-contexts.txt"), Random(0)
+        written, random = patterns.sections(DATA / "referee-contexts.txt"), Random(0)
         made = [
             (syntax, tone)
             for name, tone in TONES.items()

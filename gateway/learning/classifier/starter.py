@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
-from gateway.learning import text
+from gateway.learning import DATA, text
 from gateway.learning.account import Term
-from gateway.learning.subject_model import Article, Blocks, Floats, SubjectModel, softmax
+from gateway.learning.classifier.model import Article, Blocks, Floats, SubjectModel, softmax
 from gateway.learning.text import Terms
 from gateway.taxonomy import arxiv_names
 
-STARTER_FILE = Path(__file__).parent / "data" / "starter.npz"
+STARTER_FILE = DATA / "starter.npz"
 
 # A described category's odds, beside the starter's probabilities, are the product of three: a
 # handicap, exp(_COSINE * the cosine of paper and description), and their kinship.

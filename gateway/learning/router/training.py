@@ -9,10 +9,11 @@ import numpy as np
 from scipy import sparse
 from sklearn.svm import LinearSVC
 
+from gateway.learning import DATA
 from gateway.learning.linear import Linear
-from gateway.learning.patterns import DATA, Sections, worded
+from gateway.learning.patterns import Sections, worded
 from gateway.learning.router import Router, features
-from gateway.learning.router_reading import read
+from gateway.learning.router.reading import read
 from gateway.learning.text import STOP_WORDS, Vocabulary, words
 from gateway.taxonomy import arxiv_names
 

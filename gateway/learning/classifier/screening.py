@@ -2,11 +2,10 @@
 
 import tomllib
 from functools import cache
-from pathlib import Path
 
-from gateway.learning import text
-from gateway.learning.starter import Opinion
-from gateway.learning.subject_model import Article
+from gateway.learning import DATA, text
+from gateway.learning.classifier.model import Article
+from gateway.learning.classifier.starter import Opinion
 
 _TALK = 4  # points of talk, less those of scholarship, that a paper may have
 _BELONGING = 0.06
@@ -38,7 +37,7 @@ def _stems(prose: str) -> set[int]:
 
 @cache
 def _registers() -> tuple[set[str], set[str], set[int]]:
-    with (Path(__file__).parent / "data" / "starter-registers.toml").open("rb") as file:
+    with (DATA / "starter-registers.toml").open("rb") as file:
         lists = tomllib.load(file)
     return (
         set(lists["chatty"].split()),

@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 from gateway.errors import OperatorError
 from gateway.learning import text
 from gateway.learning.classifier import Article, Judgement
-from gateway.learning.subject_fit import fit_svms, membership
+from gateway.learning.classifier.fitting import fit_svms, membership
 
 Figures = dict[str, float]  # each from 0 to 1
 Labelled = tuple[str, Sequence[str]]  # a text and its labels

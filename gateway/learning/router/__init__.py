@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from gateway.learning import DATA
 from gateway.learning.linear import Linear, load_arrays, save_arrays
-from gateway.learning.patterns import DATA
-from gateway.learning.router_arguments import arguments
-from gateway.learning.router_reading import Reading, read
+from gateway.learning.router.arguments import arguments
+from gateway.learning.router.reading import Reading, read
 from gateway.learning.text import Terms, Vector, Vocabulary, tags, terms, words
 
 MODEL = DATA / "router.npz"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
-from gateway.learning.router_reading import Clause
+from gateway.learning.router.reading import Clause
 from gateway.learning.text import STOP_WORDS, words
 
 _MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"

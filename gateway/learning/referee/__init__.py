@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import cast
 
 from gateway.learning import account
-from gateway.learning.referee_keywords import SCALE, Keyword
+from gateway.learning.referee.keywords import SCALE, Keyword
 from gateway.learning.text import words
 
 WHIM = 5  # one draw in this many ignores the keyword's range

@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from gateway.learning import screening
 from gateway.learning.account import Term, weightiest
+from gateway.learning.classifier import screening
+from gateway.learning.classifier.model import Article, Blocks, SubjectModel, softmax
+from gateway.learning.classifier.starter import Opinion, Starter
 from gateway.learning.linear import UNREADABLE
-from gateway.learning.starter import Opinion, Starter
-from gateway.learning.subject_model import Article, Blocks, SubjectModel, softmax
 
 __all__ = ["MODEL_FILE", "Article", "Classifier", "Guess", "Judgement"]
 

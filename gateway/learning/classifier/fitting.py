@@ -12,8 +12,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
-from gateway.learning.linear import Linear
-from gateway.learning.subject_model import (
+from gateway.learning.classifier.model import (
     BLOCK_WEIGHTS,
     Article,
     Blocks,
@@ -21,6 +20,7 @@ from gateway.learning.subject_model import (
     SubjectModel,
     fingerprints,
 )
+from gateway.learning.linear import Linear
 from gateway.learning.text import Vocabulary
 
 Matrix = Any  # scipy's sparse matrices have no type stubs
