@@ -267,10 +267,10 @@ async def test_a_damaged_file_is_never_sent_in_part(delivering, sink, setback):
     assert "shorter" in (await setback(office)).error and not there.mail
 
 
-async def test_a_locked_database_sends_nothing_twice(delivering, sink, until, caplog):
+async def test_a_locked_database_sends_nothing_twice(delivering, sink, until, caplog, monkeypatch):
     there = await sink()
     office = await delivering(there)
-    await office.database.write(lambda db: db.execute("PRAGMA busy_timeout = 10").fetchall())
+    monkeypatch.setattr("gateway.store.database.PATIENCE", 0.01)
     office.post(ANN)
     office.db.execute("BEGIN IMMEDIATE")
     await until(lambda: "cannot be recorded" in caplog.text)

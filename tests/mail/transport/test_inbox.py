@@ -54,9 +54,9 @@ async def test_a_file_goes_when_the_last_message_with_its_content_is_done(filled
         assert last.raw.exists() == stays
 
 
-async def test_a_message_comes_back_later_even_if_the_database_is_locked(filled):
+async def test_a_message_comes_back_later_even_if_the_database_is_locked(filled, monkeypatch):
     received, *_ = await take(filled.inbox, 4)
-    await filled.database.write(lambda db: db.execute("PRAGMA busy_timeout = 10").fetchall())
+    monkeypatch.setattr("gateway.store.database.PATIENCE", 0.01)
     with transaction(filled.db):
         await filled.inbox.retry_later(received)
     [again] = await take(filled.inbox)

@@ -215,9 +215,9 @@ async def test_our_own_fault_is_a_451_that_tells_nothing(listening, monkeypatch)
     assert (await client.send()).startswith("250")
 
 
-async def test_a_locked_database_defers_mail_until_it_is_free(listening):
+async def test_a_locked_database_defers_mail_until_it_is_free(listening, monkeypatch):
     office = await listening()
-    await office.database.write(lambda db: db.execute("PRAGMA busy_timeout = 10").fetchall())
+    monkeypatch.setattr("gateway.store.database.PATIENCE", 0.01)
     client = await office.connect()
     office.db.execute("BEGIN IMMEDIATE")
     assert (await client.send()).startswith("451")
