@@ -19,7 +19,7 @@ from oaipmh_scythe import Scythe
 from gateway.archive import records
 
 PAGES = """/ /abs/{id} /list/all /list/all?page={last} /search?q=black+hole /search?q=model
-    /search?q=the /stats /feed/all /sitemap-1.xml /oai?verb=ListRecords&metadataPrefix=oai_dc
+    /search?q=the /stats /feed/all /sitemap1.xml /oai?verb=ListRecords&metadataPrefix=oai_dc
     /oai?verb=ListRecords&metadataPrefix=oai_dc&set=none"""
 
 

@@ -6,7 +6,7 @@ import re
 import tarfile
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from urllib.parse import quote
 
 from aiohttp import web
@@ -19,7 +19,7 @@ from gateway.web.visit import Visit
 
 CHUNK = 1 << 18
 STALLED = 120  # seconds that a reader may take over one chunk
-_PICTURE = re.compile(rb"\\includegraphics[^{}\\]{0,9}(?:\[[^]]{0,200}\])?\s*\{([^{}]{1,200})\}")
+_PICTURE = re.compile(r"\\includegraphics[^{}\\]{0,9}(?:\[[^]]{0,200}\])?\s*\{([^{}]{1,200})\}")
 _ASIDE = re.compile(r"(?i)(?<![a-z])(?:fig|suppl?|appendi|cover|respon)")
 
 
@@ -47,10 +47,8 @@ def pdf_of(store: FileStore, paper: Paper) -> File | None:
     """The paper itself: never a picture in its TeX, and a supplement only if there is no other."""
     sources = [file for file in paper.files if file.name.lower().endswith(".tex")]
     tex = b"".join(_read(store, file, 0, CHUNK * 4) for file in sources)
-    pictures = {
-        PurePosixPath(name.decode(errors="replace")).name.removesuffix(".pdf")
-        for name in _PICTURE.findall(tex)
-    }
+    shown = _PICTURE.findall(tex.decode(errors="replace"))
+    pictures = {Path(name).name.removesuffix(".pdf") for name in shown}
     stems = {Path(file.name).stem for file in sources}
     found = [f for f in paper.files if Path(f.name).stem not in pictures and _is_pdf(store, f)]
     found.sort(key=lambda f: (bool(_ASIDE.search(f.name)), Path(f.name).stem not in stems))

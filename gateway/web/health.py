@@ -29,9 +29,7 @@ def health(visit: Visit, db: Db) -> web.Response:
     gauges = _gauges(visit, db)
     full = gauges["disk_free_bytes"] < visit.site.settings.limits.free_bytes
     stuck = gauges["outbox_oldest_seconds"] > STUCK_SECONDS
-    response = visit.render("health.txt", full=full, stuck=stuck)
-    response.set_status(503 if full or stuck else 200)
-    return response
+    return visit.render("health.txt", 503 if full or stuck else 200, full=full, stuck=stuck)
 
 
 def metrics(outcomes: Mapping[str, int], visit: Visit, db: Db) -> web.Response:

@@ -40,7 +40,7 @@ def answer(visit: Visit, db: Db) -> web.Response:
     except Refusal as refusal:
         values = {"error": str(refusal)}
     echoed = {} if values["error"] in ("badVerb", "badArgument") else given  # section 3.2
-    return visit.render("oai.xml", given=echoed, prefix=prefix, sets_of=_sets_of, **values)
+    return visit.render("oai.xml", 200, given=echoed, prefix=prefix, sets_of=_sets_of, **values)
 
 
 def _sets_of(paper: Paper) -> list[str]:

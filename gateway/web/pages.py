@@ -1,12 +1,10 @@
 """The pages, feeds and sitemap. Each runs on a reading thread, and asks what mail asks."""
 
-from typing import Any
-
 from aiohttp import web
 
 from gateway import identifiers
 from gateway.archive import bibtex, harvest, papers, references, search, shelves, subscriptions
-from gateway.archive.shelves import Page
+from gateway.archive.shelves import FOREVER, Page
 from gateway.config import ADDRESS
 from gateway.errors import Problem
 from gateway.store.database import Db
@@ -25,16 +23,9 @@ def _shelf(visit: Visit, db: Db) -> str:
     return shelves.named(db, visit.path) or visit.site.settings.taxonomy.choice(visit.path)
 
 
-def _paged(visit: Visit, template: str, page: Page, **values: Any) -> web.Response:
-    if page.number > page.pages:
-        raise web.HTTPNotFound
-    return visit.render(template, page=page, **values)
-
-
 def front(visit: Visit, db: Db) -> web.Response:
-    latest = shelves.browse(db, "", size=FEW)
     groups = {code: tables.papers_on(db, code) for code in tables.categories(db) if "." not in code}
-    return visit.render("front.html", page=latest, groups=groups)
+    return visit.render("front.html", page=shelves.browse(db, "", size=FEW), groups=groups)
 
 
 def abstract(visit: Visit, db: Db) -> web.Response:
@@ -47,11 +38,10 @@ def abstract(visit: Visit, db: Db) -> web.Response:
         (ADDRESS.sub("…", entry.text[:400]), entry.cited and papers.by_key(db, entry.cited))
         for entry in cites[page.first - 1 :][:REFERENCES]
     ]
-    return _paged(
-        visit,
+    return visit.render(
         "abstract.html",
-        page,
         paper=paper,
+        page=page,
         entries=entries,
         pdf=files.pdf_of(visit.site.files, paper),
         versions=papers.history(db, paper.key),
@@ -64,33 +54,29 @@ def abstract(visit: Visit, db: Db) -> web.Response:
 def cites(visit: Visit, db: Db) -> web.Response:
     paper = visit.paper(db, visit.path)
     page = Page.of(db, references.cited_by(db, paper.key), visit.page)
-    return _paged(visit, "cites.html", page, paper=paper)
+    return visit.render("cites.html", page=page, paper=paper)
 
 
 def listing(visit: Visit, db: Db) -> web.Response:
     shelf, written = _shelf(visit, db), visit.field("in")
-    period = periods.period(written)
-    if written and period is None:
+    if not (period := periods.period(written) if written else (-FOREVER, FOREVER)):
         raise web.HTTPNotFound
-    page = shelves.browse(db, shelf, *period or (-shelves.FOREVER, shelves.FOREVER), visit.page)
+    page = shelves.browse(db, shelf, *period, visit.page)
     parts = [code for code in tables.categories(db, shelf) if code != shelf] if shelf else []
     months = shelves.months(db, shelf)
-    return _paged(visit, "list.html", page, shelf=shelf, period=written, months=months, parts=parts)
+    return visit.render(
+        "list.html", page=page, shelf=shelf, period=written, months=months, parts=parts
+    )
 
 
 def find(visit: Visit, db: Db) -> web.Response:
     words = visit.field("q")
     wanted = identifiers.parse(words, visit.site.settings.archive.prefix)
-    try:
-        if wanted and papers.by_id(db, wanted.id):
-            page = Page([papers.find(db, wanted, visit.now)], 1)
-        else:
-            page = search.find(db, words, visit.page, 25) if words else Page([], 0)
-    except Problem as problem:
-        if problem.code != "papers.empty_query":
-            raise
-        page = Page([], 0)
-    return _paged(visit, "search.html", page)
+    if wanted and papers.by_id(db, wanted.id):
+        page = Page([papers.find(db, wanted, visit.now)], 1)
+    else:
+        page = search.find(db, words, visit.page, 25) if words else Page([], 0)
+    return visit.render("search.html", page=page)
 
 
 def stats(visit: Visit, db: Db) -> web.Response:
@@ -101,25 +87,23 @@ def stats(visit: Visit, db: Db) -> web.Response:
 
 def feed(visit: Visit, db: Db) -> web.Response:
     shelf = _shelf(visit, db)
-    response = visit.render("feed.xml", shelf=shelf, papers=shelves.browse(db, shelf).papers)
-    response.content_type = "application/atom+xml"
-    return response
+    return visit.render("feed.xml", shelf=shelf, papers=shelves.browse(db, shelf).papers)
 
 
 def sitemap(visit: Visit, db: Db) -> web.Response:
     count = max(1, -(-harvest.last_key(db) // SITEMAP))
-    if not visit.path:
-        return visit.render("sitemaps.xml", count=count)
-    if (number := int(visit.path)) > count:
+    if (number := int(visit.path or 0)) > count:
         raise web.HTTPNotFound
     days = harvest.days(db, (number - 1) * SITEMAP, number * SITEMAP)
-    return visit.render("sitemap.xml", days=days, number=number)
+    return visit.render("sitemap.xml", days=days, number=number, count=count)
 
 
 def fixed(visit: Visit, _: Db) -> web.Response:
-    response = visit.render(visit.path)
-    response.headers["Cache-Control"] = "max-age=3600"
-    return response
+    return visit.render(visit.path)
+
+
+def nowhere(visit: Visit, _: Db) -> web.Response:
+    raise web.HTTPNotFound
 
 
 def unsubscribe(visit: Visit, db: Db) -> web.Response:

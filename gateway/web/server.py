@@ -22,7 +22,7 @@ from gateway.web.files import Download
 from gateway.web.visit import Visit
 
 log = logging.getLogger(__name__)
-_UNHEARD = logging.Logger("aiohttp", logging.CRITICAL)  # it quotes requests, and so their tokens
+_MUTE = logging.Logger("aiohttp", logging.CRITICAL)  # it quotes requests, and so their tokens
 
 CONNECTIONS = 500
 WAITING = 100
@@ -33,8 +33,9 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",  # so that each use is seen, and a removal takes effect at once
 }
-_STATUS = {"papers.removed": 410, "papers.long_query": 400, "papers.bad_year": 400}
+_STATUS = {"removed": 410, "long_query": 400, "bad_year": 400, "empty_query": 200}
 
+Clock = Callable[[], float]
 View = Callable[[Visit, Db], web.Response | Download]
 _REST = "{path:(?:/.*)?}"
 ROUTES: dict[str, View] = {
@@ -49,18 +50,13 @@ ROUTES: dict[str, View] = {
     f"/unsubscribe{_REST}": pages.unsubscribe,
     "/search": pages.find,
     "/oai": oai.answer,
-    "/sitemap.xml": pages.sitemap,
-    "/sitemap-{path:[1-9][0-9]{0,5}}.xml": pages.sitemap,
+    "/sitemap{path:(?:[1-9][0-9]{0,5})?}.xml": pages.sitemap,
     r"/{path:style\.css|icon\.svg|robots\.txt}": pages.fixed,
     "/healthz": health.health,
 }
 
 
-def _nowhere(visit: Visit, db: Db) -> web.Response:
-    raise web.HTTPNotFound
-
-
-def client(request: web.Request, settings: Web) -> str:
+def _client(request: web.Request, settings: Web) -> str:
     """The nearest address that is not one of our proxies. Those before it may be made up."""
     address = request.remote or ""
     forwarded = ",".join(request.headers.getall("X-Forwarded-For", ())).split(",")
@@ -75,9 +71,7 @@ def client(request: web.Request, settings: Web) -> str:
 class Desk:
     """Answers requests on all of the daemon's reading connections but one."""
 
-    def __init__(
-        self, site: Site, settings: Web, database: Database, clock: Callable[[], float]
-    ) -> None:
+    def __init__(self, site: Site, settings: Web, database: Database, clock: Clock) -> None:
         self._site, self._settings, self._database, self._clock = site, settings, database, clock
         self._turns, self._places = asyncio.Semaphore(READERS - 1), asyncio.Semaphore(WAITING)
         self.root = URL(settings.url).raw_path.rstrip("/")
@@ -87,18 +81,19 @@ class Desk:
         try:
             found = await self._consult(view, visit)
         except Problem as problem:
-            return _refusal(visit, _STATUS.get(problem.code, 404), problem)
+            status = _STATUS.get(problem.code.partition(".")[2], 404)
+            return visit.render("problem.html", status, problem=problem)
         except web.HTTPError as error:
-            return _refusal(visit, error.status, None)
+            return visit.render("problem.html", error.status, problem=None)
         except Exception:
             log.exception("a page failed")
-            return _refusal(visit, 500, None)
+            return visit.render("problem.html", 500, problem=None)
         if not isinstance(found, Download):
-            await self._count(visit)
+            await self._count(visit, request)
             return found
         response, span = files.begin(visit, found)
         # Counted at the start: a PDF viewer drops this response, and asks for the rest in pieces.
-        await self._count(visit)
+        await self._count(visit, request)
         try:
             await files.send(visit, found, response, span)
         except OSError:  # the reader has gone or stalled, or the paper has been removed
@@ -120,12 +115,10 @@ class Desk:
         async with self._places, self._turns:
             return await self._database.read(in_one_state)
 
-    async def _count(self, visit: Visit) -> None:
-        agent = visit.request.headers.get("User-Agent", "")
-        for paper, full_text, link in visit.uses if visit.request.method == "GET" else ():
-            reader = usage.web_reader(
-                self._site.secret, client(visit.request, self._settings), agent
-            )
+    async def _count(self, visit: Visit, request: web.Request) -> None:
+        agent, ip = request.headers.get("User-Agent", ""), _client(request, self._settings)
+        for paper, full_text, link in visit.uses if request.method == "GET" else ():
+            reader = usage.web_reader(self._site.secret, ip, agent)
             left_out = "robot" if usage.is_robot(agent) else ""
             event = usage.Event(paper, reader, visit.now, full_text, "web", link, left_out)
             try:
@@ -136,17 +129,8 @@ class Desk:
                 log.warning("a use was not counted: %s", error)
 
 
-def _refusal(visit: Visit, status: int, problem: Problem | None) -> web.Response:
-    response = visit.render("problem.html", status=status, problem=problem)
-    response.set_status(status)
-    if status == 503:
-        response.headers["Retry-After"] = "10"
-    return response
-
-
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
-    for name, value in HEADERS.items():
-        response.headers.setdefault(name, value)
+    response.headers.update({n: value for n, value in HEADERS.items() if n not in response.headers})
 
 
 class _TurnedAway(asyncio.Protocol):
@@ -156,7 +140,7 @@ class _TurnedAway(asyncio.Protocol):
 
 @asynccontextmanager
 async def serving(
-    site: Site, database: Database, clock: Callable[[], float], outcomes: Mapping[str, int]
+    site: Site, database: Database, clock: Clock, outcomes: Mapping[str, int]
 ) -> AsyncIterator[None]:
     settings = site.settings.web
     assert settings is not None
@@ -170,23 +154,22 @@ async def serving(
                 app.router.add_post(root + path, partial(desk.answer, view))
     if desk.root:
         app.router.add_get(desk.root, partial(desk.answer, pages.front))
-    app.router.add_get("/{path:.*}", partial(desk.answer, _nowhere))
+    app.router.add_get("/{path:.*}", partial(desk.answer, pages.nowhere))
     runner = web.AppRunner(
-        app, access_log=None, logger=_UNHEARD, keepalive_timeout=30, shutdown_timeout=2
+        app, logger=_MUTE, access_log=None, keepalive_timeout=30, shutdown_timeout=2
     )
     await runner.setup()
     server = runner.server
     assert server is not None
+
+    def connection() -> asyncio.Protocol:  # mail needs file descriptors too
+        return server() if len(server.connections) < CONNECTIONS else _TurnedAway()
+
+    host, number = settings.host, settings.port
     try:
-        port = await asyncio.get_running_loop().create_server(
-            # Mail needs file descriptors too.
-            lambda: server() if len(server.connections) < CONNECTIONS else _TurnedAway(),
-            settings.host,
-            settings.port,
-        )
+        port = await asyncio.get_running_loop().create_server(connection, host, number)
     except OSError as error:
-        place = f"{settings.host}:{settings.port}"
-        raise OperatorError(f"cannot listen on {place} for [web]: {error.strerror}") from None
+        raise OperatorError(f"[web] cannot listen on {host}:{number}: {error.strerror}") from None
     try:
         yield
     finally:

@@ -51,9 +51,12 @@ class Visit:
             raise Problem("papers.not_found", wanted=written)
         return papers.find(db, wanted, self.now)
 
-    def render(self, template: str, /, **values: Any) -> web.Response:
-        values |= {"root": self.root, "now": self.now, "tex": typeset, "untex": untex}
-        values |= {"here": URL().with_query(self.fields), "words": self.field("q")}
+    def render(self, template: str, /, status: int = 200, **values: Any) -> web.Response:
+        if "page" in values and values["page"].number > values["page"].pages:
+            raise web.HTTPNotFound
+        values |= {"root": self.root, "now": self.now, "status": status, "words": self.field("q")}
+        values |= {"here": URL().with_query(self.fields), "tex": typeset, "untex": untex}
         text = self.site.templates.render(f"web/{template}", **values)
         kind = _TYPES.get(template.rpartition(".")[2], "text/plain")
-        return web.Response(text=_NOT_XML.sub("\ufffd", text), content_type=kind)
+        kind = "application/atom+xml" if template == "feed.xml" else kind
+        return web.Response(text=_NOT_XML.sub("\ufffd", text), status=status, content_type=kind)

@@ -57,7 +57,7 @@ async def test_versions_withdrawal_and_removal_show_as_they_are(reader):
     for path in ("/abs/2701.00001", "/pdf/2701.00001v1", "/src/2701.00001v1/a.pdf"):
         page = await reader.get(path)
         assert page.status == 410 and "Plagiarism." in page.words and "holes" not in page.words
-    for path in ("/list/all", "/feed/all", "/search?q=holes", "/stats", "/sitemap-1.xml"):
+    for path in ("/list/all", "/feed/all", "/search?q=holes", "/stats", "/sitemap1.xml"):
         assert "/abs/" not in (await reader.get(path)).text
 
 
@@ -118,7 +118,7 @@ async def test_wrong_addresses_get_a_page_that_says_so(reader):
     reader.add()
     paths = """/nowhere /abs /abs/1 /abs/2701.00009 /abs/%00%ff /abs/arXiv:2701.00001 /pdf/ /src/x/y
         /src/2701.00001 /list/all?page=2 /list/all?page=-1 /list/all?page=99999999999999999999
-        /list/all?in=May /feed/nothing /stats/%ff /sitemap-2.xml /unsubscribe/"""
+        /list/all?in=May /feed/nothing /stats/%ff /sitemap2.xml /unsubscribe/"""
     for path in paths.split():
         page = await reader.get(path)
         assert page.status == 404 and "Not found" in page.words, path
