@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 
 import pybase64
 
-from gateway.mail import fields
+from gateway.mail import escaping
 from gateway.store.files import FileStore
 
 Kind = Literal["reply", "notice", "daily", "reports"]
@@ -132,18 +132,18 @@ def _header(letter: Letter, sender: str, date: str) -> bytes:
     header = {
         "Date": date,
         "From": sender,
-        "To": fields.address(letter.to),
-        "Subject": fields.subject(letter.subject),
+        "To": escaping.address(letter.to),
+        "Subject": escaping.subject(letter.subject),
         "Auto-Submitted": "auto-replied" if letter.kind == "reply" else "auto-generated",
         "X-Auto-Response-Suppress": "OOF, AutoReply",  # Exchange heeds only this
         "MIME-Version": "1.0",
     }
-    if parent := fields.message_id(letter.in_reply_to):
+    if parent := escaping.message_id(letter.in_reply_to):
         header["In-Reply-To"] = header["References"] = parent
     for name, text in letter.headers.items():
         if not _FIELD_NAME.fullmatch(name):
             raise ValueError(f"{name!r} is not the name of a header field")
-        header[name] = fields.value(text)
+        header[name] = escaping.value(text)
     return "".join([f"{name}: {text}\r\n" for name, text in header.items()]).encode()
 
 
@@ -220,9 +220,9 @@ def _type_of(name: str) -> str:
 def _label(name: str, content_type: str, cid: str = "") -> bytes:
     disposition = "inline" if cid else "attachment"
     return (
-        f"Content-Type: {fields.value(content_type)}{fields.file_name('name', name)}\r\n"
-        f"Content-Disposition: {disposition}{fields.file_name('filename', name)}\r\n"
-        + (f"Content-ID: {fields.message_id(cid)}\r\n" if cid else "")
+        f"Content-Type: {escaping.value(content_type)}{escaping.file_name('name', name)}\r\n"
+        f"Content-Disposition: {disposition}{escaping.file_name('filename', name)}\r\n"
+        + (f"Content-ID: {escaping.message_id(cid)}\r\n" if cid else "")
         + "Content-Transfer-Encoding: base64\r\n\r\n"
     ).encode()
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from gateway.errors import Problem
 from gateway.mail import body, mime, winmail
-from gateway.mail.headers import clean
+from gateway.mail.characters import clean
 from gateway.mail.mime import Part
 
 MAX_TEXT = 2_000_000  # characters, with HTML's markup
@@ -94,7 +94,7 @@ def _join(texts: list[tuple[Part, str]]) -> str:
     pieces = []
     for part, text in texts:
         if part.kind == "text/html":
-            from gateway.mail.html import to_text  # plain mail need not load lxml
+            from gateway.mail.html_text import to_text  # plain mail need not load lxml
 
             text = to_text(text)
         text = clean(text)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from gateway.config import DAY, Settings
-from gateway.mail import bounces, compose, fields, outbox
+from gateway.mail import bounces, compose, escaping, outbox
 from gateway.mail.outbox import BULK, BULK_LARGE, LANES, PROMPT, PROMPT_LARGE, Postbox
 from gateway.mail.relay import Connection, Maildir, Parcel, Refused, RelayTrouble
 from gateway.store.database import Database, Db
@@ -194,7 +194,7 @@ class Courier:
                 Parcel(
                     f"{letter.at}.{letter.id:09}.gateway",
                     self._postbox.return_address(letter.id, letter.at),
-                    fields.address(letter.recipient),
+                    escaping.address(letter.recipient),
                     letter.draft.size,
                     compose.stream(letter.draft, self._files),
                 )
@@ -268,7 +268,9 @@ class Courier:
 
 
 def _log(letter: _Due, state: str, error: str) -> None:
-    log.warning("out-%d %s: %.300s", letter.id, state, _ADDRESS.sub("ADDRESS", fields.flat(error)))
+    log.warning(
+        "out-%d %s: %.300s", letter.id, state, _ADDRESS.sub("ADDRESS", escaping.flat(error))
+    )
 
 
 def _due(wanted: list[tuple[int, int]], held: str, now: int, db: Db) -> list[_Due]:
@@ -287,7 +289,7 @@ def _due(wanted: list[tuple[int, int]], held: str, now: int, db: Db) -> list[_Du
 
 def _note(db: Db, setback: _Setback) -> None:
     query = "UPDATE outbox SET due = ?, error = ?, attempts = attempts + 1 WHERE id = ?"
-    db.execute(query, (setback.due, fields.flat(setback.error)[:1000], setback.id))
+    db.execute(query, (setback.due, escaping.flat(setback.error)[:1000], setback.id))
     if setback.due is None:
         query = "UPDATE letters SET failed = ?, refusal = ? WHERE id = ?"
         db.execute(query, (setback.at, setback.refusal, setback.id))

@@ -7,16 +7,15 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from email.parser import BytesHeaderParser
-from email.utils import getaddresses
 from functools import partial
 from pathlib import Path
 from typing import Self
 
 from gateway.config import Settings
-from gateway.mail.spool import SMALL_BYTES, Spool
+from gateway.mail import header_values, mime
+from gateway.mail.spool import SMALL_BYTES, Spool, move_durably
 from gateway.store.database import Database, Db, column
-from gateway.store.files import FileStore, sync_directory
+from gateway.store.files import FileStore
 
 log = logging.getLogger(__name__)
 
@@ -97,7 +96,7 @@ class Inbox:
             assert number is not None
             if digest and spool.path:
                 # Under the write lock, where no sweep can take a file of the same content.
-                _move(spool.path, self._files.path(digest))
+                move_durably(spool.path, self._files.path(digest))
                 self._files.keep(db, f"inbox:{number}", [digest])
             return number
 
@@ -167,14 +166,6 @@ class Inbox:
             await asyncio.sleep(POLL_SECONDS)
 
 
-def _move(source: Path, target: Path) -> None:
-    if not target.parent.is_dir():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        sync_directory(target.parent.parent)
-    source.replace(target)
-    sync_directory(target.parent)
-
-
 def queued(db: Db) -> list[Queued]:
     query = "SELECT id, at, mail_from, state = 'parked', attempts, error FROM inbox ORDER BY id"
     return [Queued(*row) for row in db.execute(query)]
@@ -216,5 +207,5 @@ def _senders(received: Received) -> set[str]:
     if isinstance(start, Path):
         with start.open("rb") as file:
             start = file.read(SMALL_BYTES)
-    named = getaddresses(list(map(str, BytesHeaderParser().parsebytes(start).get_all("From", []))))
-    return {received.mail_from.lower(), *(address.lower() for _, address in named)}
+    named = mime.parse(start).headers.get("from", [])
+    return {received.mail_from.lower(), *(a for v in named for a in header_values.addresses(v))}

@@ -14,7 +14,7 @@ from typing import Any
 
 from gateway.config import Settings, Smtp
 from gateway.errors import OperatorError
-from gateway.mail import fields
+from gateway.mail import escaping
 from gateway.mail.inbox import Inbox
 from gateway.mail.outbox import Postbox
 from gateway.mail.session import NO_SPACE, SHUTTING_DOWN, Session
@@ -57,7 +57,7 @@ class Listener:
         self.lmtp = settings.smtp.protocol == "lmtp"
         self.tls = tls_context(settings.smtp)
         self.closing = False
-        self._domain = fields.address(settings.archive.address).rpartition("@")[2]
+        self._domain = escaping.address(settings.archive.address).rpartition("@")[2]
         self.hostname = settings.smtp.hostname or self._domain
         self._settings, self._postbox, self._clock = settings, postbox, clock
         self._servers: list[asyncio.Server] = []

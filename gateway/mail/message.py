@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from email.utils import parsedate_tz
 
 from gateway.errors import Problem
-from gateway.mail import automatic, content, headers, mime
+from gateway.mail import automatic, content, mime
+from gateway.mail.characters import clean
 from gateway.mail.content import Attachment
+from gateway.mail.header_values import MESSAGE_ID, addresses, one_line, usable
 from gateway.mail.subject import strip
-
-__all__ = ["Attachment", "Message", "read"]
 
 MAX_SUBJECT = 2000
 MAX_REFERENCES = 50
@@ -25,7 +25,6 @@ class Message:
     """A mail as its sender meant it. docs/reading-mail.md describes each field."""
 
     sender: str = ""
-    sender_name: str = ""
     one_from: bool = False
     recipients: tuple[str, ...] = ()
     subject: str = ""
@@ -48,22 +47,22 @@ class Message:
 def read(raw: bytes) -> Message:
     """Read any bytes. What cannot be read is reported in `problem`."""
     root = mime.parse(raw)
+    problem = None
     try:
-        (text, fresh, attachments), problem = content.read(root), None
+        text, fresh, attachments = content.read(root)
     except Problem as error:
         text, fresh, attachments, problem = "", "", (), error.with_traceback(None)
-    senders = headers.addresses(root.get("from"))
-    sender = senders[0] if senders and headers.usable(senders[0]) else ""
-    recipients = headers.addresses(root.get("to")) + headers.addresses(root.get("cc"))
-    raw_subject = headers.one_line(root.get("subject"))[:MAX_SUBJECT]
+    senders = addresses(root.get("from"))
+    sender = senders[0] if senders and usable(senders[0]) else ""
+    recipients = addresses(root.get("to")) + addresses(root.get("cc"))
+    raw_subject = one_line(root.get("subject"))[:MAX_SUBJECT]
     subject = strip(raw_subject)
-    parents = headers.MESSAGE_ID.findall(root.get("in-reply-to"))
-    references = parents + headers.MESSAGE_ID.findall(root.get("references"))[::-1]
+    parents = MESSAGE_ID.findall(root.get("in-reply-to"))
+    references = parents + MESSAGE_ID.findall(root.get("references"))[::-1]
     return Message(
         sender=sender,
-        sender_name=headers.display_name(root.get("from")),
         one_from=bool(sender) and len(senders) == len(root.headers["from"]) == 1,
-        recipients=tuple(filter(headers.usable, dict.fromkeys(recipients))),
+        recipients=tuple(filter(usable, dict.fromkeys(recipients))),
         subject=subject.text,
         raw_subject=raw_subject,
         is_reply=subject.first_prefix == "reply" or bool(parents and not subject.first_prefix),
@@ -77,13 +76,13 @@ def read(raw: bytes) -> Message:
         spam=subject.spam or automatic.is_spam(root),
         problem=problem,
         doubled_headers=any(len(root.headers.get(name, ())) > 1 for name in _SINGLE),
-        authentication_results=headers.clean(root.get("authentication-results")),
+        authentication_results=clean(root.get("authentication-results")),
         dkim_signed="dkim-signature" in root.headers,
     )
 
 
 def _message_id(value: str) -> str:
-    found = headers.MESSAGE_ID.search(value) or headers.MESSAGE_ID.fullmatch(f"<{value}>")
+    found = MESSAGE_ID.search(value) or MESSAGE_ID.fullmatch(f"<{value}>")
     return found[0] if found else ""
 
 

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from gateway.errors import Problem
-from gateway.mail import headers as header
+from gateway.mail.characters import decode
+from gateway.mail.header_values import one_line, parameters
 
 MAX_PARTS = 1000
 MAX_DEPTH = 30
@@ -55,11 +56,11 @@ class Part:
 
     def parameter(self, name: str, of: str = "content-type") -> str:
         value = self.get(of)
-        return header.parameters(value).get(name, "") if name in value.lower() else ""
+        return parameters(value).get(name, "") if name in value.lower() else ""
 
     def name(self) -> str:
         name = self.parameter("filename", "content-disposition") or self.parameter("name")
-        return header.one_line(name) if name else ""
+        return one_line(name) if name else ""
 
     def data(self) -> bytes:
         """The body without its transfer encoding."""
@@ -80,7 +81,7 @@ class Part:
                 raise Problem("mail.damaged") from None
 
     def text(self) -> str:
-        return header.decode(self.data(), self.parameter("charset").partition(" ")[0])
+        return decode(self.data(), self.parameter("charset").partition(" ")[0])
 
 
 def parse(source: bytes, start: int = 0, end: int | None = None) -> Part:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import chain
 
 from gateway.config import DAY, Settings
-from gateway.mail import compose, fields
+from gateway.mail import compose, escaping
 from gateway.mail.bounces import Outcome
 from gateway.mail.compose import Enclosure, Extra, Kind, Letter
 from gateway.store.database import Db, column, scalar
@@ -65,8 +65,8 @@ class Postbox:
     def __init__(self, settings: Settings, secret: bytes, files: FileStore) -> None:
         self._key = hmac.digest(secret, b"stamps", "sha256")
         self._files = files
-        self._sender = fields.mailbox(settings.archive.name, settings.archive.address)
-        self._local, _, self._domain = fields.address(settings.archive.address).rpartition("@")
+        self._sender = escaping.mailbox(settings.archive.name, settings.archive.address)
+        self._local, _, self._domain = escaping.address(settings.archive.address).rpartition("@")
 
     def post(self, db: Db, letter: Letter, now: int) -> int:
         """Queue a letter, as part of the caller's transaction."""
@@ -101,7 +101,7 @@ class Postbox:
             return False
         ours = self.return_address(int(found[1], 16), int(found[2], 16))
         try:
-            return hmac.compare_digest(fields.address(address).lower().encode(), ours.encode())
+            return hmac.compare_digest(escaping.address(address).lower().encode(), ours.encode())
         except ValueError:
             return False
 
@@ -137,7 +137,7 @@ def refusals(db: Db) -> list[tuple[Sent, Outcome]]:
     return [(Sent(*row[:-1]), Outcome(row[-1])) for row in rows]
 
 
-def note_bounce(db: Db, sent: Sent, outcome: Outcome, now: int = 0) -> bool:
+def note_bounce(db: Db, sent: Sent, outcome: Outcome, now: int) -> bool:
     """False if this is no news. A notice of delay does not hide the failure that follows it."""
     known = scalar(db, "SELECT bounce FROM letters WHERE id = ?", sent.id)
     overrides = known in (None, Outcome.OTHER.value) or outcome is Outcome.COMPLAINT

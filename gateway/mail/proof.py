@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable
 from enum import Enum
 from pathlib import Path
 
-from gateway.config import Settings
-from gateway.mail.headers import without_asides
+from gateway.config import DAY, Settings
+from gateway.mail.header_values import without_asides
 from gateway.mail.message import Message
 
-MAX_AGE = 3 * 86400  # Message-IDs must be remembered for MAX_AGE + MAX_LEAD
-MAX_LEAD = 86400
+MAX_AGE = 3 * DAY  # Message-IDs must be remembered for MAX_AGE + MAX_LEAD
+MAX_LEAD = DAY
 
 Resolve = Callable[[str], Awaitable[bytes | None]]  # a name's TXT record
 
@@ -43,9 +43,9 @@ async def prove(
     if not _meant_for_us_now(message, settings.archive.address, now):
         return Proof.UNPROVEN
     if verdict is Proof.UNPROVEN and settings.auth.verify_dkim and message.dkim_signed:
-        from gateway.mail import signatures  # dkimpy and dnspython take 0.1 s to load
+        from gateway.mail import dkim_check  # dkimpy and dnspython take 0.1 s to load
 
-        if await signatures.vouch(raw, domain, resolve or signatures.dns(settings.auth.resolver)):
+        if await dkim_check.vouch(raw, domain, resolve or dkim_check.dns(settings.auth.resolver)):
             return Proof.PROVEN
     return verdict
 

@@ -21,7 +21,8 @@ import aiosmtplib
 
 from gateway.config import Relay, Settings
 from gateway.errors import OperatorError
-from gateway.mail import fields
+from gateway.mail import escaping
+from gateway.mail.spool import move_durably
 from gateway.store.files import sync_directory
 
 CONNECT_SECONDS = 30.0
@@ -65,7 +66,7 @@ class Connection:
 
     def __init__(self, settings: Settings, relay: Relay) -> None:
         self._relay = relay
-        own = fields.address(settings.archive.address)
+        own = escaping.address(settings.archive.address)
         self._hostname = settings.smtp.hostname or own.rpartition("@")[2]
         self._offers: dict[str, str] = {}
         self._reader = asyncio.StreamReader()
@@ -221,10 +222,9 @@ class Maildir:
                 file.writelines(piece.replace(b"\r\n", b"\n") for piece in parcel.pieces)
                 file.flush()
                 os.fsync(file.fileno())
-            Path(name).replace(self._root / "new" / parcel.name)
+            move_durably(Path(name), self._root / "new" / parcel.name)
         finally:
             Path(name).unlink(missing_ok=True)
-        sync_directory(self._root / "new")
 
 
 async def check(settings: Settings) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import quote
 
 from gateway.errors import Problem
-from gateway.mail.headers import decode
+from gateway.mail.characters import decode
 from gateway.mail.mime import MAX_DEPTH, MAX_PARTS, Headers, Part
 
 SIGNATURE = bytes.fromhex("789f3e22")

@@ -50,21 +50,21 @@ def multipart(*parts, kind=b"mixed", boundary=b"b"):
 
 
 @pytest.mark.parametrize(
-    ("value", "address", "name"),
+    ("value", "address"),
     [
-        ("Ada@Example.ORG", "ada@example.org", ""),
-        ("Doe, John <j@example.org>", "j@example.org", "Doe, John"),
-        ('"boss@example.com" <j@example.org>', "j@example.org", "boss@example.com"),
-        ("j@example.org <j@example.org>", "j@example.org", "j@example.org"),
-        ("j@example.org (John (x@example.com))", "j@example.org", "John (x@example.com)"),
-        ("=?utf-8?q?G=C3=B6del?=\r\n <k@example.org>", "k@example.org", "Gödel"),
-        ("=?utf-8?q?a=0D=0ABcc:_x?= <k@example.org>", "k@example.org", "a Bcc: x"),
-        ("<jörg@bücher.example>", "jörg@bücher.example", ""),
+        ("Ada@Example.ORG", "ada@example.org"),
+        ("Doe, John <j@example.org>", "j@example.org"),
+        ('"boss@example.com" <j@example.org>', "j@example.org"),
+        ("j@example.org <j@example.org>", "j@example.org"),
+        ("j@example.org (John (x@example.com))", "j@example.org"),
+        ("=?utf-8?q?G=C3=B6del?=\r\n <k@example.org>", "k@example.org"),
+        ("=?utf-8?q?a=0D=0ABcc:_x?= <k@example.org>", "k@example.org"),
+        ("<jörg@bücher.example>", "jörg@bücher.example"),
     ],
 )
-def test_one_sender_is_found(value, address, name):
+def test_one_sender_is_found(value, address):
     message = headed(f"From: {value}")
-    assert (message.sender, message.sender_name, message.one_from) == (address, name, True)
+    assert (message.sender, message.one_from) == (address, True)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from dkim.canonicalization import Relaxed, Simple
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from gateway.mail import signatures
+from gateway.mail import dkim_check
 from gateway.mail.bounces import Outcome, judge
 from gateway.mail.message import read
 
@@ -116,7 +116,7 @@ names = st.text("abcö論я019_", min_size=1, max_size=40)
 def assert_clean(message):
     names = [attachment.name for attachment in message.attachments]
     values = dataclasses.astuple(dataclasses.replace(message, attachments=(), problem=None))
-    lines = [*names, *message.recipients, *message.references, message.subject, message.sender_name]
+    lines = [*names, *message.recipients, *message.references, message.subject]
     for text in [value for value in values if isinstance(value, str)] + lines:
         assert unicodedata.is_normalized("NFC", text)
         assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", text)
@@ -160,4 +160,4 @@ def test_what_the_standard_library_writes_is_read_back(text, encoding, files, fo
 def test_body_hashes_agree_with_dkimpy(body):
     for form in (Simple, Relaxed):
         expected = sha256(form.canonicalize_body(body + b"\r\n")).digest()
-        assert signatures._body_hash(BytesIO(body + b"\r\n"), relaxed=form is Relaxed) == expected
+        assert dkim_check._body_hash(BytesIO(body + b"\r\n"), relaxed=form is Relaxed) == expected

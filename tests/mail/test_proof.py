@@ -14,7 +14,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization as keys
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from gateway.mail import signatures
+from gateway.mail import dkim_check
 from gateway.mail.message import read
 from gateway.mail.proof import MAX_AGE, MAX_LEAD, Proof, prove
 
@@ -132,7 +132,7 @@ async def test_a_category_address_in_cc_names_the_archive(check):
 @pytest.mark.parametrize("form", [b"simple", b"relaxed"])
 @pytest.mark.parametrize("body", ["", "\r\n\r\n", "a", " \r\n", "a  b \t\r\n\r\n\r\n c\r\n" * 9])
 async def test_a_signed_body_is_hashed_as_dkimpy_does(check, monkeypatch, form, body):
-    monkeypatch.setattr(signatures, "_CHUNK", 11)
+    monkeypatch.setattr(dkim_check, "_CHUNK", 11)
     raw = signed(mail(body), canonicalize=(form, form))
     assert await check(raw) is Proof.PROVEN
     assert await check(raw + b"cancel\r\n") is Proof.UNPROVEN
@@ -157,7 +157,7 @@ async def test_ed25519_is_understood(check):
 
 async def test_any_signature_will_do_up_to_the_limit(check):
     raw = signed(mail())
-    for _ in range(signatures.MAX_SIGNATURES - 1):
+    for _ in range(dkim_check.MAX_SIGNATURES - 1):
         raw = signed(signed(raw, selector=b"gone"), "relay.example")
     assert await check(b"DKIM-Signature: junk\r\n" + raw) is Proof.PROVEN
     assert await check(signed(raw, selector=b"gone")) is Proof.UNPROVEN
@@ -215,7 +215,7 @@ async def test_garbled_signatures_and_keys_never_raise(check):
 
 
 async def test_silent_dns_is_given_up_on(check, monkeypatch):
-    monkeypatch.setattr(signatures, "DNS_SECONDS", 0.01)
+    monkeypatch.setattr(dkim_check, "DNS_SECONDS", 0.01)
     assert await check(signed(mail()), resolve=lambda _: asyncio.Event().wait()) is Proof.UNPROVEN
 
 

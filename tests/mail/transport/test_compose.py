@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.mail import compose, fields, outbox
+from gateway.mail import compose, escaping, outbox
 from gateway.mail.compose import Enclosure, Extra, Letter
 
 NOW = 1_800_000_000
@@ -69,7 +69,7 @@ def test_no_text_breaks_out_of_its_header(text):
     text += "\r\nBcc: x@example.org"
     message = drafted(Letter("a@b.org", text, "body", in_reply_to=text, headers={"X-Note": text}))
     assert "Bcc" not in message and message.get_content() == "body\r\n"
-    assert message["Subject"].split() == fields.flat(text)[:300].split()
+    assert message["Subject"].split() == escaping.flat(text)[:300].split()
 
 
 def test_endless_and_broken_text_is_still_valid_mail():
@@ -87,10 +87,10 @@ def test_a_recipient_must_be_one_address(to):
 
 
 def test_addresses_are_written_as_smtp_needs_them():
-    assert fields.address("a@faß.example") == "a@xn--fa-hia.example"
-    assert fields.address("a, b@example.org") == '"a, b"@example.org'
-    assert fields.address('"a b"@example.org') == '"a b"@example.org'
-    assert fields.address("a..b@example.org") == '"a..b"@example.org'
+    assert escaping.address("a@faß.example") == "a@xn--fa-hia.example"
+    assert escaping.address("a, b@example.org") == '"a, b"@example.org'
+    assert escaping.address('"a b"@example.org') == '"a b"@example.org'
+    assert escaping.address("a..b@example.org") == '"a..b"@example.org'
 
 
 @pytest.mark.parametrize(

@@ -321,8 +321,8 @@ async def test_an_untrusted_certificate_gets_no_password(configure, sink, author
 
 
 async def test_off_loopback_nothing_goes_without_tls(delivering, sink, setback, monkeypatch):
-    assert not any(map(relay._is_loopback, ["192.0.2.1", "localhost.example.org", "0.0.0.0"]))
-    monkeypatch.setattr(relay, "_is_loopback", lambda host: False)
+    assert not any(map(relay.is_loopback, ["192.0.2.1", "localhost.example.org", "0.0.0.0"]))
+    monkeypatch.setattr(relay, "is_loopback", lambda host: False)
     there = await sink(auth_require_tls=False)
     office = await delivering(there, **LOGIN)
     office.post(ANN)

@@ -31,12 +31,13 @@ _SELECTOR = re.compile(rb"[\w.-]{1,100}")
 # dkimpy lets these out on malformed signatures and keys.
 _MALFORMED = (dkim.DKIMException, InvalidTagValueList, ValueError, LookupError, AssertionError)
 
+Resolve = Callable[[str], Awaitable[bytes | None]]  # a name's TXT record
 _Tags = dict[bytes, bytes]
 _Field = list[bytes]  # name and value
 _suffixes = cache(PublicSuffixList)
 
 
-def dns(server: str | None) -> Callable[[str], Awaitable[bytes | None]]:
+def dns(server: str | None) -> Resolve:
     """Look TXT records up at "host:port", or where the system does."""
 
     async def resolve(name: str) -> bytes | None:
@@ -51,21 +52,19 @@ def dns(server: str | None) -> Callable[[str], Awaitable[bytes | None]]:
     return resolve
 
 
-async def vouch(
-    raw: bytes | Path, domain: str, resolve: Callable[[str], Awaitable[bytes | None]]
-) -> bool:
+async def vouch(raw: bytes | Path, domain: str, resolve: Resolve) -> bool:
     """Whether `domain` signed the headers that matter and the whole body."""
     fields, body_start, signatures = await asyncio.to_thread(_candidates, raw, domain)
     keys = await asyncio.gather(*(_key(tags, resolve) for _, tags in signatures))
     for (field, tags), key in zip(signatures, keys, strict=True):
-        if key is None:
-            continue
-        if await asyncio.to_thread(_verify, raw, fields, body_start, field, tags, key):
+        if key is not None and await asyncio.to_thread(
+            _verify, raw, fields, body_start, field, tags, key
+        ):
             return True
     return False
 
 
-async def _key(tags: _Tags, resolve: Callable[[str], Awaitable[bytes | None]]) -> bytes | None:
+async def _key(tags: _Tags, resolve: Resolve) -> bytes | None:
     try:
         async with asyncio.timeout(DNS_SECONDS):
             return await resolve(f"{tags[b's'].decode()}._domainkey.{tags[b'd'].decode()}.")
@@ -91,10 +90,12 @@ def _candidates(
         fields = dkim.rfc822_parse(head)[0]
     except _MALFORMED:
         return [], 0, []
+    if len(fields) > _MAX_FIELDS:
+        return [], 0, []
     needed = _COVERED & {name.lower() for name, _ in fields}
     signatures = [
         (field, tags)
-        for field in (fields if len(fields) <= _MAX_FIELDS else [])
+        for field in fields
         if field[0].lower() == b"dkim-signature" and (tags := _fit(field[1], domain, needed))
     ]
     return fields, len(head), signatures[:MAX_SIGNATURES]
