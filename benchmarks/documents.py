@@ -11,7 +11,8 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from gateway.documents import bibliography, fields, markup, reading
-from gateway.documents.spelling import fold, split_authors
+from gateway.documents.authors import split_authors
+from gateway.documents.spelling import fold
 from gateway.errors import Problem
 
 ID = re.compile(r"hep-th/\d{7}")

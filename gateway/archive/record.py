@@ -9,7 +9,8 @@ from typing import Any
 
 from gateway.archive import dates
 from gateway.archive.papers import Metadata
-from gateway.documents.spelling import split_authors, untex
+from gateway.documents.authors import split_authors
+from gateway.documents.spelling import untex
 
 _CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")

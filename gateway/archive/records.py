@@ -18,7 +18,7 @@ from gateway.archive import dates
 from gateway.archive.record import Record, from_mapping
 from gateway.config import ADDRESS
 from gateway.documents import fields
-from gateway.documents.spelling import split_authors
+from gateway.documents.authors import split_authors
 from gateway.errors import Problem
 from gateway.taxonomy import arxiv_categories, arxiv_names, group_of
 

@@ -10,8 +10,9 @@ from gateway.archive.publishing import Content
 from gateway.commands import uploads
 from gateway.commands.request import Request
 from gateway.documents import fields
+from gateway.documents.authors import split_authors
 from gateway.documents.reading import Reading
-from gateway.documents.spelling import split_authors, untex
+from gateway.documents.spelling import untex
 from gateway.errors import Problem
 from gateway.learning.classifier import Article, Judgement
 from gateway.learning.referee import Manuscript

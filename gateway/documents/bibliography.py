@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
-from gateway.documents import printed
+from gateway.documents import pdf_references
 from gateway.documents.markup import Source, expanded, plain, uncommented
 from gateway.documents.pdf import Line
 
@@ -141,4 +141,4 @@ def _fields(record: str, strings: dict[str, str]) -> dict[str, str]:
 
 def from_pdf(lines: Sequence[Line]) -> tuple[str, ...]:
     """The entries of the list that a PDF prints."""
-    return _bounded(printed.entries(lines))
+    return _bounded(pdf_references.entries(lines))

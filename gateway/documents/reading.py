@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gateway.documents import bibliography, bundles, frontpage, pdf, tex
+from gateway.documents import bibliography, bundles, markup, pdf, pdf_front, tex, tex_front
 
 MOST_TEXT = 500_000  # characters of the full text that are kept
 MOST_PDFS = 20  # looked at in search of the paper
@@ -51,10 +51,10 @@ def read(files: Sequence[tuple[str, bytes]]) -> Reading:
 
 def _from_tex(paper: tex.Manuscript) -> Reading:
     return Reading(
-        title=paper.title(),
-        authors=paper.authors(),
-        abstract=paper.abstract(),
-        text=paper.text()[:MOST_TEXT],
+        title=tex_front.read_title(paper.tex),
+        authors=tex_front.read_authors(paper.tex),
+        abstract=tex_front.read_abstract(paper.tex),
+        text=markup.plain(tex.after_preamble(paper.tex))[:MOST_TEXT],
         preamble=paper.preamble[:MOST_TEXT],
         bibliography=bibliography.from_tex(paper.tex, paper.databases),
         has_paper=True,
@@ -66,13 +66,13 @@ def _from_pdfs(files: list[tuple[str, bytes]]) -> Reading:
 
     def promise(file: tuple[str, bytes]) -> tuple[bool, bool, int]:
         lines = pdf.lines(*file, most_pages=2)
-        front = frontpage.read(lines)
+        front = pdf_front.read(lines)
         aside = _ASIDE.search(file[0]) or _ASIDE.match(front.title)
         return bool(front.abstract), not aside, sum(len(line.text) for line in lines)
 
     files = sorted(files, key=lambda file: (file[0].count("/"), "fig" in file[0]))[:MOST_PDFS]
     lines = pdf.lines(*(max(files, key=promise) if len(files) > 1 else files[0]))
-    front = frontpage.read(lines)
+    front = pdf_front.read(lines)
     return Reading(
         title=front.title,
         authors=front.authors,

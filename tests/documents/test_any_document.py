@@ -6,9 +6,10 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gateway.documents.authors import split_authors
 from gateway.documents.fields import parse
 from gateway.documents.reading import MOST_TEXT, read
-from gateway.documents.spelling import fold, split_authors, untex
+from gateway.documents.spelling import fold, untex
 from gateway.errors import Problem
 from tests.documents.making import Sheet, pdf, tar, zipped
 

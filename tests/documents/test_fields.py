@@ -1,7 +1,7 @@
 import pytest
 
+from gateway.documents.authors import split_authors
 from gateway.documents.fields import parse
-from gateway.documents.spelling import split_authors
 from gateway.errors import Problem
 
 TITLE = "Tides on rocky planets"

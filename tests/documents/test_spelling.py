@@ -1,6 +1,7 @@
 import pytest
 
-from gateway.documents.spelling import fold, split_authors, untex
+from gateway.documents.authors import split_authors
+from gateway.documents.spelling import fold, untex
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
 
+from gateway.documents.authors import is_affiliation, looks_like_name, name_pieces
 from gateway.documents.pdf import GAP, RAISED, Line, joined
-from gateway.documents.spelling import is_affiliation, looks_like_name, name_pieces
 
 _ABSTRACT = re.compile(
     r"(?i:a ?b ?s ?t ?r ?a ?c ?t|summary|résumé|resumen|resumo|zusammenfassung)"
