@@ -104,17 +104,19 @@ def test_a_stuck_reader_holds_up_nobody_and_its_death_loses_nothing(tmp_path):
     gateway.run("verify")
 
 
-def test_large_mail_that_is_slow_to_read_holds_up_nobody(tmp_path):
+def test_large_mail_holds_up_only_its_own_senders_later_changes(tmp_path):
     gateway = Watched(tmp_path)
-    with gateway.serving() as daemon:
+    with gateway.serving() as daemon, gateway.database() as db:
         gateway.ask("help", files=DATA)
         [reader] = children(daemon.pid)
         os.kill(reader, signal.SIGSTOP)
-        slow = gateway.send("help", files=DATA)
-        assert gateway.ask("listing", sender=READER).command == "listing"
-        assert not gateway.answers(slow)
+        large, later = gateway.send("subscribe hep-th", files=DATA), gateway.send("cancel")
+        assert gateway.ask("listing").status == "ok"
+        assert gateway.ask("subscribe", sender=READER).status == "ok"
+        assert not gateway.answers(large)
         os.kill(reader, signal.SIGCONT)
-        assert gateway.answer(slow).status == "ok"
+        assert gateway.answer(large).status == gateway.answer(later).status == "ok"
+        assert column(db, "SELECT address FROM subscriptions") == [READER]
 
 
 def memory(pid, kind):

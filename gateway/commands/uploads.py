@@ -11,6 +11,7 @@ from gateway.documents.reading import Reading
 from gateway.errors import Problem
 from gateway.mail import message
 from gateway.mail.message import Message
+from gateway.mail.spool import SMALL_BYTES
 from gateway.store.files import File, FileStore
 
 MAX_TEXT = 2_000_000
@@ -19,6 +20,12 @@ _PIECE = re.compile(r"(.+)\.(\d{3})")
 
 def _bytes(raw: bytes | Path) -> bytes:
     return raw.read_bytes() if isinstance(raw, Path) else raw
+
+
+def sender(raw: Path) -> str:
+    """Whom a large message is from, at the cost of a small one."""
+    with raw.open("rb") as file:
+        return message.read(file.read(SMALL_BYTES).partition(b"\r\n\r\n")[0]).sender
 
 
 def outline(raw: bytes | Path) -> Message:

@@ -22,6 +22,7 @@ from gateway.commands.workbench import Detour, Workbench
 from gateway.config import DAY
 from gateway.errors import Problem
 from gateway.mail.inbox import AlreadyDone, Inbox, Received
+from gateway.mail.message import Message
 from gateway.mail.proof import Proof, prove
 from gateway.sandbox import READING_SECONDS, Died, OverLimit, Sandbox
 from gateway.site import Site
@@ -94,11 +95,16 @@ class Worker:
         self._on_commit()
 
     async def _handle(self, received: Received) -> None:
-        site, raw = self._site, received.raw
-        if isinstance(raw, Path):
-            message = await self._mail_readers.run(READING_SECONDS, uploads.outline, raw)
+        if isinstance(raw := received.raw, Path):
+            # It takes its turn before it is read, or a small mail after it would overtake it.
+            async with self._turn_of(uploads.sender(raw)):
+                message = await self._mail_readers.run(READING_SECONDS, uploads.outline, raw)
+                await self._act_on(received, message, has_turn=True)
         else:
-            message = uploads.outline(raw)
+            await self._act_on(received, uploads.outline(raw), has_turn=False)
+
+    async def _act_on(self, received: Received, message: Message, *, has_turn: bool) -> None:
+        site, raw = self._site, received.raw
         category = self._category(received)
         by_a_person = message.sender and received.mail_from and not message.automatic
         is_request = (
@@ -112,7 +118,7 @@ class Worker:
         bench = Workbench(raw if message.attachments else None)
         arrival = Arrival(received, message, is_request, Proof.UNPROVEN, orders, bench)
         changes = any(COMMANDS[order.command].changes for order in orders)
-        async with self._turn_of(message.sender) if changes else nullcontext():
+        async with self._turn_of(message.sender) if changes and not has_turn else nullcontext():
             if is_request:
                 peer, at = received.peer_trusted, received.at
                 proof = await prove(message, raw, trusted_peer=peer, settings=site.settings, now=at)
