@@ -6,8 +6,12 @@ import sqlite3
 import tarfile
 from urllib.parse import unquote
 
+import aiohttp
+import pytest
+
 from gateway.archive import publishing
 from gateway.usage import log
+from gateway.web import files as serving
 from tests.world import HOLES, READER, pdf_of
 
 PDF = b"%PDF-1.4\n" + random.Random(0).randbytes(600_000)
@@ -131,3 +135,21 @@ async def test_a_download_that_stalls_is_counted_and_holds_up_nothing(reader):
         async with asyncio.timeout(60):
             assert (await reader.world.ask("help")).status == "ok"
             assert (await reader.get("/")).status == 200
+
+
+async def test_a_reader_who_stops_reading_is_cut_off(reader, monkeypatch):
+    ended, send = asyncio.Event(), serving.send
+
+    async def watched(*given):
+        try:
+            await send(*given)
+        finally:
+            ended.set()
+
+    monkeypatch.setattr(serving, "send", watched)
+    monkeypatch.setattr(serving, "STALLED", 0.2)
+    reader.add(files={"a.pdf": PDF * 40})
+    async with reader.session.get(f"{reader.origin}/pdf/{ID}") as stalled:
+        await asyncio.wait_for(ended.wait(), 60)
+        with pytest.raises(aiohttp.ClientError):
+            await stalled.read()
