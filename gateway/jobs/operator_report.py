@@ -10,8 +10,8 @@ from gateway.jobs import charts
 from gateway.jobs.run import Run
 from gateway.mail import outbox
 from gateway.mail.outbox import Extra, Letter
-from gateway.store.database import Db
-from gateway.usage import forecasts, sheets, statistics, tables, totals
+from gateway.store.database import Db, snapshot
+from gateway.usage import forecasts, sheets, statistics, tables
 from gateway.usage.counting import HOUR
 from gateway.usage.periods import Period
 from gateway.usage.tables import Line
@@ -22,7 +22,7 @@ TOP, FEW, IN_SHEET = 10, 5, 1000
 def letters(job: Run, kind: str, period: Period) -> list[Letter]:
     """One for each operator. `kind` is "week", "year" or "now"."""
     db, unit = job.db, "month" if kind == "year" else "day"
-    with totals.snapshot(db):
+    with snapshot(db):
         by_time = tables.by_time(db, unit, period)
         by_category = tables.by_category(db, period, tables.categories(db))
         by_paper = tables.most_read(db, period, "", IN_SHEET)

@@ -1,21 +1,16 @@
 """Scores the forecasts that have come due, refits the predictor, and forecasts the new papers."""
 
-import time
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from gateway.config import DAY
 from gateway.jobs.run import Run
-from gateway.store.database import Db, transaction
+from gateway.store.database import Db, in_turns
 from gateway.usage import forecasts, history
 from gateway.usage.forecasts import Forecast
 from gateway.usage.history import Window
 
-T = TypeVar("T")
-
 FEWEST = 40  # papers to learn from: half of these validate
 MOST = 20_000  # the latest; older ones say little of today's readers, and cost time
-BATCH = 500
 
 
 def run(job: Run) -> str:
@@ -54,13 +49,11 @@ def _is_stale(db: Db, last: Forecast, window: Window, age: int, stages: Sequence
 
 
 def _score(job: Run) -> int:
-    due = history.to_score(job.db, job.now)
-    for batch in _batches(due):
-        with transaction(job.db):
-            for window in batch:
-                actual = history.count(job.db, window, window.days)
-                forecasts.score(job.db, window.key, window.days, actual, job.now)
-    return len(due)
+    def score(window: Window) -> None:
+        actual = history.count(job.db, window, window.days)
+        forecasts.score(job.db, window.key, window.days, actual, job.now)
+
+    return len(list(in_turns(job.db, history.to_score(job.db, job.now), score)))
 
 
 def _forecast(
@@ -76,24 +69,13 @@ def _forecast(
     cases = list(filter(None, stood))
     features = Features(cases)
     prediction = predict(features, features.counted, features.uncounted)
-    for batch in _batches(features.uncounted.tolist()):
-        with transaction(job.db):
-            for row in batch:
-                case = cases[row]
-                forecast = Forecast(
-                    int(case.id),
-                    job.now,
-                    case.days_seen,
-                    *prediction.of(row),
-                    prediction.model,
-                    days=case.days_seen + case.days_left,
-                )
-                forecasts.store(job.db, forecast, int(prediction.median[row]))
-    return f"{len(features.uncounted)} by {prediction}."
 
+    def store(row: int) -> None:
+        case, figures = cases[row], prediction.of(row)
+        days = case.days_seen + case.days_left
+        forecast = Forecast(
+            int(case.id), job.now, case.days_seen, *figures, prediction.model, days=days
+        )
+        forecasts.store(job.db, forecast, int(prediction.median[row]))
 
-def _batches(items: Sequence[T]) -> Iterator[Sequence[T]]:
-    for start in range(0, len(items), BATCH):
-        if start:
-            time.sleep(0.02)  # lets the daemon have the write lock
-        yield items[start : start + BATCH]
+    return f"{len(list(in_turns(job.db, features.uncounted.tolist(), store)))} by {prediction}."

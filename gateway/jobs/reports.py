@@ -6,9 +6,9 @@ from gateway.archive import people
 from gateway.config import DAY
 from gateway.jobs import author_report, operator_report
 from gateway.jobs.run import Run
-from gateway.store.database import Db, transaction
+from gateway.store.database import Db, in_turns, transaction
 from gateway.templating import plural
-from gateway.usage import log, tables, totals
+from gateway.usage import log, tables
 from gateway.usage.periods import Period, day_of
 
 
@@ -73,15 +73,13 @@ def _authors_if_due(job: Run) -> int:
         return 0
     addresses = [address for address in people.report_readers(db) if address > reached]
     ranks = author_report.Ranks(db, month) if addresses else None
-    sent = 0
 
-    def serve(address: str) -> None:
-        nonlocal sent
-        if ranks and (letter := author_report.letter(job, address, month, ranks)):
+    def serve(address: str) -> bool:
+        if letter := ranks and author_report.letter(job, address, month, ranks):
             job.site.postbox.post(db, letter, job.now)
-            sent += 1
         _note(db, "authors", month, address)
+        return bool(letter)
 
-    totals.in_turns(db, addresses, serve)
+    sent = sum(in_turns(db, addresses, serve))
     _note(db, "authors", month)
     return sent

@@ -16,7 +16,7 @@ from operator import itemgetter
 from typing import Any
 
 from gateway.config import DAY, Usage
-from gateway.store.database import Db, scalar, transaction
+from gateway.store.database import Db, in_turns, scalar, transaction
 from gateway.usage import log, totals
 from gateway.usage.access_logs import Hit, Links, LogFile
 from gateway.usage.counting import HOUR, Row, changes, reach, tally
@@ -64,7 +64,7 @@ def import_logs(
         )
         no_browser = log.web_reader(secret, "", "") & log.BROWSER
         pieces = _pieces(progress(rows, "Counting", scalar(stage, "SELECT count(*) FROM seen")))
-        totals.in_turns(db, pieces, lambda piece: _merge(db, *piece, no_browser, result))
+        list(in_turns(db, pieces, lambda piece: _merge(db, *piece, no_browser, result)))
     with transaction(db):
         for file in useful:
             for first, last in _stretches(file.days):

@@ -1,22 +1,16 @@
 """Keeps the tables of totals equal to what the rules make of the events."""
 
-import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import partial
-from itertools import chain
-from typing import Any, TypeVar
+from typing import Any
 
-from gateway.store.database import Db, column, transaction
+from gateway.store.database import Db, column, in_turns, snapshot, transaction
 from gateway.usage.counting import Counts, changes, summed, tally
 
-T = TypeVar("T")
 COUNTS = ", ".join(Counts._fields)
 SUMS = ", ".join(f"sum({name})" for name in Counts._fields)
 ROW = "reader, at, request, link, source, left_out, times"
 MONTH = "strftime('%Y-%m', day * 86400, 'unixepoch')"
-# Seconds with the write lock and without. Early in its wait, SQLite tries every 50 ms at least.
-TURN, GAP = 0.13, 0.055
 
 _MARKS = ", ".join("?" * len(Counts._fields))
 _ADD = "ON CONFLICT DO UPDATE SET " + ", ".join(f"{c} = {c} + excluded.{c}" for c in Counts._fields)
@@ -38,31 +32,6 @@ def add(db: Db, paper: int, days: Mapping[int, Sequence[int]]) -> None:
         db.executemany(_ADD_SHELVES, rows)
         db.executemany(_ADD_ARCHIVE, [row[1:] for row in rows])
         db.execute(_ADD_PAPER, (paper, *summed(days.values())))
-
-
-def in_turns(db: Db, items: Iterable[T], work: Callable[[T], object]) -> None:
-    """Do much writing in short transactions, between which the daemon gets the lock."""
-    remaining = iter(items)
-    for first in remaining:
-        with transaction(db):
-            end = time.monotonic() + TURN
-            for item in chain([first], remaining):
-                work(item)
-                if time.monotonic() > end:
-                    break
-            else:
-                return
-        time.sleep(GAP)
-
-
-@contextmanager
-def snapshot(db: Db) -> Iterator[None]:
-    """Read one state of the database, without keeping anyone from writing."""
-    db.execute("SAVEPOINT snapshot")
-    try:
-        yield
-    finally:
-        db.execute("RELEASE snapshot")
 
 
 def rebuild(db: Db) -> int:
@@ -93,10 +62,8 @@ def rebuild(db: Db) -> int:
     ):
         with snapshot(db):
             mends = changes(_keyed(db, f"SELECT * FROM {table}"), _keyed(db, truth))
-        wrong += len(mends)
-        in_turns(
-            db, [(*key, *counts) for key, counts in mends.items()], partial(db.execute, insert)
-        )
+        steps = [(*key, *counts) for key, counts in mends.items()]
+        wrong += len(list(in_turns(db, steps, partial(db.execute, insert))))
     return wrong
 
 

@@ -15,7 +15,7 @@ from gateway.config import DAY
 from gateway.jobs import author_report, reports, schedule
 from gateway.jobs.run import Run
 from gateway.site import Site
-from gateway.usage import forecasts, totals
+from gateway.usage import forecasts
 from tests.usage.making import at, download, publish
 
 MONDAY = at("2026-03-16T06:00")
@@ -189,7 +189,7 @@ def test_after_a_crash_each_author_still_gets_one(site, db, monkeypatch):
     people.add_owner(db, 1, "author-imported@example.org", quiet=True)
     write = author_report.letter
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(totals, "TURN", 0)
+        patch.setattr("gateway.store.database.SHORT_TURN", (0, 0))
         patch.setattr(author_report, "letter", lambda *a: 1 / (a[1] != authors[3]) and write(*a))
         reports.run(Run(site, db, APRIL))
     assert reports.run(Run(site, db, APRIL + 60)) == "sent 2 authors' reports"

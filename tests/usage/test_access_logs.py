@@ -7,7 +7,7 @@ import pytest
 from gateway.config import DAY
 from gateway.errors import OperatorError
 from gateway.store.database import scalar
-from gateway.usage import importing, log, statistics, totals
+from gateway.usage import importing, log, statistics
 from gateway.usage.access_logs import LogFile
 from gateway.usage.counting import Counts
 from tests.usage.making import at, publish
@@ -103,9 +103,11 @@ def test_a_half_written_line_waits_for_the_next_import(load):
 def test_an_interrupted_import_is_finished_by_the_next(db, load, monkeypatch):
     text = "".join(line(time=f"12:00:{second:02} +0000") for second in range(0, 60, 10))
     monkeypatch.setattr(importing, "PIECE", 2)
-    monkeypatch.setattr(totals, "TURN", 0)
+    monkeypatch.setattr("gateway.store.database.SHORT_TURN", (0, 0))
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(totals.time, "sleep", lambda _: 1 / 0)
+        patch.setattr(
+            "time.sleep", lambda pause: 1 / (not scalar(db, "SELECT 1 FROM usage_events"))
+        )
         load(text)
     assert scalar(db, "SELECT count(*) FROM usage_events") == 2
     assert load(text) == Counts(1, 1, 1, 1, double_clicks=5)
