@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from gateway.documents import quoting
 from gateway.documents.courtesies import closes_letter, without_signature
 from gateway.errors import Problem
 
@@ -42,7 +43,7 @@ _CATEGORY_CODE = re.compile(r"[a-z]{2}[.-][A-Za-z]{2}")
 _DELIMITER = re.compile(r"\\\\(?: \( ?https?://.*)?")
 _FORWARD = re.compile(
     r"(?i)[-_ ]*+(?:begin )?(?:forwarded (?:message|by)|weitergeleitete nachricht|"
-    r"message transféré|mensaje reenviado)\b"
+    r"message transféré|mensaje reenviado|messaggio inoltrato|пересылаемое сообщение)\b"
 )
 _EARLIER = re.compile(
     r"(?i)-{2,}+ ?(?:original|ursprüngliche|message d'origine|mensaje original)|"
@@ -91,20 +92,43 @@ def parse(body: str) -> Fields:
 
 def _own_words(lines: list[str]) -> int:
     """How many lines come before quoted, forwarded or earlier mail."""
+    top = next((at for at, line in enumerate(lines) if line), 0)
     started = False
     for at, line in enumerate(lines):
-        before, after = lines[at - 1] if at else "", lines[at + 1 : at + 3]
-        wrapped = f"{line} {after[0]}" if after and not before and "@" in line + after[0] else ""
-        if _FORWARD.match(line) or _EARLIER.match(line) or _EARLIER.match(wrapped):
+        apart, after = not (at and lines[at - 1]), lines[at + 1 : at + 6]
+        if _introduces_mail(line, after, apart):
+            return at
+        # At the very top, headers are those of the forwarded mail that is being read.
+        if at > top and _starts_headers(line, after, apart):
             return at
         # A wrapped abstract may well have a line that begins "> 5 GeV".
         quoted = line.startswith(">") and not re.match(r"> ?[\d$]", line)
-        if quoted and (not started or not before or any(a.startswith(">") for a in after)):
-            return at
-        if re.match(r"\*?From:", line) and re.search(r"(?:Sent|To):", "".join(after)):
+        if quoted and (not started or apart or any(a.startswith(">") for a in after[:2])):
             return at
         started = started or bool((label := _label(line)) and label.key not in _OF_RECORDS)
     return len(lines)
+
+
+def _introduces_mail(line: str, after: list[str], apart: bool) -> bool:
+    """A shape counts only with further evidence, as a line of an abstract may have it too."""
+    wrapped = f"{line} {after[0]}" if after and apart and "@" in line + after[0] else ""
+    if _FORWARD.match(line) or _EARLIER.match(line) or _EARLIER.match(wrapped):
+        return True
+    if line.startswith("-----"):
+        return quoting.is_marker(line)
+    if not apart or line.startswith(">") or _label(line):
+        return False
+    if not any(a.startswith(">") for a in after[:3]):
+        return False
+    goes_on = not (quoting.is_attribution(after[0]) or _label(after[0]))
+    return quoting.is_attribution(line) or (goes_on and quoting.is_attribution(wrapped))
+
+
+def _starts_headers(line: str, after: list[str], apart: bool) -> bool:
+    if re.match(r"\*?From:", line):  # which an .abs record has too
+        return bool(re.search(r"(?:Sent|To):", "".join(after[:2])))
+    foreign = apart and quoting.is_from_line(line) and not _label(line)
+    return foreign and quoting.is_header_block(line, after)
 
 
 def _read(lines: list[str], sent: list[str]) -> Fields:

@@ -79,6 +79,12 @@ def test_a_body_as_people_write_it_reads_like_a_clean_one(body):
         "\nOn 4 Jan 2027, the archive wrote:\n> Title: Old",
         "\nOn Mon, 4 Jan 2027 at 10:00, Preprint Archive <archive@example.org>\nwrote:\n\n> Hi",
         "\nFrom: Archive\nSent: Monday\nTo: Ann\n\nTitle: Old",
+        "\nVon meinem iPhone gesendet",
+        "\nEnvoyé de mon iPhone",
+        "\n-----Messaggio originale-----\nDa: Archivio\n\nTitle: Old",
+        "\nVon: Archiv\nGesendet: Montag\nAn: Ann\n\nTitle: Old",
+        "\nOp 4 jan 2027 om 10:00 schreef Archief:\n\n> Title: Old",
+        "\nIl giorno 4 gen 2027 alle ore 10:00 Archivio <a@example.org>\nha scritto:\n\n> Ciao",
     ],
 )
 def test_what_follows_the_abstract_is_not_part_of_it(ending):
@@ -97,6 +103,9 @@ def test_what_follows_the_abstract_is_not_part_of_it(ending):
         "Of all methods ours is the\nbest.",
         "Main Results\n\nThe tides of all planets that we looked at were stronger than thought.",
         "This communication reports a new bound.",
+        "Sent from Alice to Bob, each photon carries a bit of the key.",
+        "The bound holds\n--- as in the original paper ---\nfor all moons.",
+        "For a ratio of 1:10 one writes:\nx = 10 y.",
         "We find\n\\\\\nno more.",
         "Our Monte Carlo code is called\nTidal Wave",
     ],
@@ -105,6 +114,11 @@ def test_an_abstract_keeps_lines_that_only_look_like_its_end(more):
     values = parse(f"{CLEAN}\n{more}\nComments: 3 pages").values
     paragraphs = [ABSTRACT, *(part.replace("\n", " ") for part in more.split("\n\n"))]
     assert values == VALUES | {"abstract": "\n\n".join(paragraphs), "comments": "3 pages"}
+
+
+def test_a_paragraph_just_above_an_attribution_is_kept():
+    body = CLEAN + "\nMoons recede.\nOp 4 jan 2027 om 10:00 schreef <a@example.org>:\n> Hoi"
+    assert "Moons recede." in parse(body).values["abstract"]
 
 
 def test_optional_fields_and_their_synonyms():
@@ -139,8 +153,16 @@ def test_a_correction_takes_nothing_from_the_quoted_mail():
     assert parse("yes, but\nTitle: New\n\n" + quoted(CLEAN)).values == {"title": "New"}
 
 
-def test_a_field_above_a_forwarded_submission_is_added():
-    body = "Categories: gr-qc\n\n----- Forwarded message -----\n" + HEADERS + CLEAN
+@pytest.mark.parametrize(
+    "head",
+    [
+        "----- Forwarded message -----\n" + HEADERS,
+        "----- Forwarded Message -----\nFrom: Ann\nTo: Bo\nSent: Monday\n\n",
+        "----- Messaggio inoltrato -----\n\nDa: Ann\nData: lunedì\nOggetto: put\n\n",
+    ],
+)
+def test_a_field_above_a_forwarded_submission_is_added(head):
+    body = "Categories: gr-qc\n\n" + head + CLEAN
     assert parse(body).values == VALUES | {"categories": "gr-qc"}
 
 
