@@ -116,7 +116,8 @@ def _clause(field: str | None, term: re.Match[str]) -> str:
 
 def find(db: Db, query: str, page: int = 1, size: int = PAGE) -> Page:
     found, match = "FROM search WHERE search MATCH ?", expression(query)
-    ranked = f"SELECT rowid {found} ORDER BY {_RANK} LIMIT ? OFFSET ?"
+    all_tie = match.count(":") == match.count("tags:")  # it asks only for categories and years
+    ranked = f"SELECT rowid {found} ORDER BY {'rowid DESC' if all_tie else _RANK} LIMIT ? OFFSET ?"
     with snapshot(db):
         total, skipped = scalar(db, f"SELECT count(*) {found}", match), (page - 1) * size
         keys = column(db, ranked, match, size, skipped) if skipped < total else []

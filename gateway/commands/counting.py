@@ -60,5 +60,9 @@ def stats(request: Request, subject: PaperId | str, period: Period | None) -> Re
         return Reply("stats_mine", rows=rows, total=len(owned))
     if subject:
         shelf = SHELF.resolve(request, subject)
-        return Reply("stats", shelf=shelf, stats=statistics.for_category(db, shelf, now, period))
+        if period and not period.months:  # added up paper by paper; a second try must ask the same
+            counted = request.bench.search(statistics.for_category, shelf, now - now % 60, period)
+        else:
+            counted = statistics.for_category(db, shelf, now, period)
+        return Reply("stats", shelf=shelf, stats=counted)
     return Reply("stats", shelf="", stats=statistics.for_archive(db, now, period))
