@@ -148,11 +148,8 @@ def _names(parts: list[str], alone: bool) -> list[str]:
     pairs = list(zip(parts[::2], parts[1::2], strict=False))
     if len(parts) % 2 or not all(_is_inverted(*pair, len(parts) == 2) for pair in pairs):
         return parts
-    if (
-        alone
-        and len(parts) > 2
-        and all(" " not in p and "." not in p and len(p) > 1 for p in parts)
-    ):
+    bare = all(" " not in part and "." not in part and len(part) > 1 for part in parts)
+    if alone and bare and len(parts) > 2:
         return parts  # surnames alone
     names = []
     for last, given in pairs:

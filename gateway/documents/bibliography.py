@@ -1,7 +1,7 @@
 """The entries of a bibliography, from TeX, BibTeX or a PDF, each as one line of plain text."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from gateway.documents import pdf_references
@@ -35,9 +35,8 @@ def from_tex(tex: str, databases: Sequence[str] = ()) -> tuple[str, ...]:
 
 
 def _bounded(entries: Iterable[str]) -> tuple[str, ...]:
-    return tuple(entry[:MOST_LENGTH] for entry in entries if re.search(r"\w\w", entry))[
-        :MOST_ENTRIES
-    ]
+    kept = [entry[:MOST_LENGTH] for entry in entries if re.search(r"\w\w", entry)]
+    return tuple(kept[:MOST_ENTRIES])
 
 
 def _items(tex: str) -> Iterator[str]:
@@ -84,18 +83,17 @@ def _journal(macro: re.Match[str]) -> str:
 
 
 def _described(fields: dict[str, str]) -> str:
-    said = dict(fields)
-    said["volume"] = (
-        f"{said.get('volume', '')} ({said.pop('year', '') or said.pop('date', '')[:4]})"
-    )
-    said["volume"] = said["volume"].replace("()", "") + " " + said.pop("pages", "")
+    """A BibTeX record as a journal would print it."""
+    said = defaultdict(str, fields)
     journal = said.pop("journal", "") or said.pop("journaltitle", "")
-    said["volume"] = f"{journal} {said['volume']}"
-    if "eprint" in said and re.fullmatch(r"\d{4}\.\d{4,5}(?:v\d+)?", said["eprint"]):
+    year = said.pop("year", "") or said.pop("date", "")[:4]
+    volume = f"{said['volume']} ({year})".replace("()", "")
+    said["volume"] = f"{journal} {volume} {said.pop('pages', '')}"
+    if re.fullmatch(r"\d{4}\.\d{4,5}(?:v\d+)?", said["eprint"]):
         said["eprint"] = "arXiv:" + said["eprint"]
     if "doi" in said:
         said["doi"] = "doi:" + said["doi"]
-    return ", ".join(said[name].strip() for name in _BIB_ORDER if said.get(name, "").strip())
+    return ", ".join(filter(None, (said[name].strip() for name in _BIB_ORDER)))
 
 
 def _biblatex(tex: str) -> list[str]:

@@ -28,25 +28,14 @@ _RESERVED = re.compile(
     r"(?i:title|authors?|abstract)|begin|end|and|thanks|footnote|address|affiliation|email|"
     r"(?:sub)*section|bibitem|item|cite|[ln]?ref|href|url|doi|maketitle|[a-z]?def|[uvrHdckboOlLij]"
 )
-_UNSEEN = dict.fromkeys(
-    re.findall(
-        r"\w+",
-        "bibitem label cite citep citet nocite ref eqref footnote footnotemark footnotetext "
-        "thanks index "
-        "thanksref tnoteref fnref corref inst orcidID orcidlink orcid IEEEauthorrefmark hspace "
-        "vspace includegraphics bibliographystyle bibliography usepackage documentclass color "
-        "textcolor pagestyle thispagestyle bibinfo bibfield BibitemShut selectlanguage end "
-        "keywords pacs phantom parbox input IEEEmembership titlenote",
-    ),
-    1,
-) | {
-    "setlength": 2,
-    "addtolength": 2,
-    "setcounter": 2,
-    "fontsize": 2,
-    "rule": 2,
-    "addcontentsline": 3,
-}
+_UNSEEN_NAMES = """bibitem label cite citep citet nocite ref eqref footnote footnotemark
+    footnotetext thanks index thanksref tnoteref fnref corref inst orcidID orcidlink orcid
+    IEEEauthorrefmark hspace vspace includegraphics bibliographystyle bibliography usepackage
+    documentclass color textcolor pagestyle thispagestyle bibinfo bibfield BibitemShut
+    selectlanguage end keywords pacs phantom parbox input IEEEmembership titlenote"""
+# Commands that print nothing, and how many arguments go with each.
+_UNSEEN = dict.fromkeys(_UNSEEN_NAMES.split(), 1) | {"addcontentsline": 3}
+_UNSEEN |= dict.fromkeys(("setlength", "addtolength", "setcounter", "fontsize", "rule"), 2)
 _BRACKET = re.compile(r"[\[\]{]")
 _WITH_LAYOUT = ("tabular", "minipage", "array", "thebibliography")
 _CHOOSING = ("begin", "texorpdfstring", "ensuremath", "href")
@@ -58,6 +47,8 @@ _SPACING = re.compile(
 _PRINTED = {"---": "—", "--": "–", "``": "“", "''": "”"}
 _SAID = {"TeX": "TeX", "LaTeX": "LaTeX", "etal": "et al.", "lq": "‘", "rq": "’", "and": " and "}
 _SAID |= dict.fromkeys(("par", "newblock", "newline", "quad", "qquad", "item", "linebreak"), " ")
+
+_Macros = dict[str, tuple[int, str | None, str]]  # number of arguments, the first's default, text
 
 
 class Source:
@@ -127,19 +118,17 @@ def without(tex: str, names: str) -> str:
 def expanded(tex: str) -> str:
     """Take out the definitions of macros, and put each simple one's text where it is used."""
     source, kept, at = Source(tex), [], 0
-    macros: dict[str, tuple[int, str | None, str]] = {}
+    macros: _Macros = {}
     for found in _DEFINITION.finditer(tex):
         if found.start() >= at:
             kept.append(tex[at : found.start()])
             body, at = (found["of"], found.end()) if found["of"] else source.group(found.end())
-            name, pattern = found["latex"] or found["plain"] or found["alias"], found["pattern"]
-            simple = not re.search(r"@[a-z]++(?![.\w])|\\(?:if|csname|[gex]?def)", body)
-            if (
-                simple
-                and not _RESERVED.fullmatch(name)
-                and not (pattern or "").strip("#123456789 \n")
-            ):
-                count = int(found["count"] or (pattern or "").count("#"))
+            name = found["latex"] or found["plain"] or found["alias"]
+            pattern = found["pattern"] or ""
+            programmed = re.search(r"@[a-z]++(?![.\w])|\\(?:if|csname|[gex]?def)", body)
+            delimited = pattern.strip("#123456789 \n")
+            if not (programmed or delimited or _RESERVED.fullmatch(name)):
+                count = int(found["count"] or pattern.count("#"))
                 macros[name] = (count, found["default"], body)
     tex = "".join([*kept, tex[at:]])
     room = 2 * len(tex) + MOST_EXPANSION
@@ -150,7 +139,7 @@ def expanded(tex: str) -> str:
     return tex
 
 
-def _substituted(tex: str, macros: dict[str, tuple[int, str | None, str]], room: int) -> str:
+def _substituted(tex: str, macros: _Macros, room: int) -> str:
     source, kept, at, size = Source(tex), [], 0, len(tex)
     for found in re.finditer(r"\\(?:([A-Za-z]+)|.)", tex):
         if found[1] not in macros or found.start() < at:

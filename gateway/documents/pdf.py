@@ -26,13 +26,8 @@ _ACCENTS = dict(zip("`´ˆ˜¯˘˙¨˚˝ˇ¸˛", "\u0300\u0301\u0302\u0303\u0304
 # Ligatures; PDFium's marks for a line-end hyphen; and the codes in TeX's bitmap fonts, which come
 # with no table for Unicode.
 _SPELLED = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
-_SPELLED |= dict.fromkeys((2, 0xAD, 0xFFFE), "-") | {
-    11: "ff",
-    12: "fi",
-    14: "ffi",
-    21: "–",
-    22: "—",
-}
+_SPELLED |= dict.fromkeys((2, 0xAD, 0xFFFE), "-")
+_SPELLED |= {11: "ff", 12: "fi", 14: "ffi", 21: "–", 22: "—"}
 _SPELLED |= dict(enumerate(("ff", "fi", "fl", "ffi", "ffl"), 27))
 
 
@@ -85,8 +80,8 @@ def lines(name: str, data: bytes, most_pages: int = MOST_PAGES) -> list[Line]:
             for number in pages:
                 with closing(document[number]) as page:
                     text = page.get_textpage()
-                    letters = list(_letters(text, page.get_height()))
-                    rows = _rows(_unnumbered(list(_rows(_accented(letters)))))
+                    letters = _accented(list(_letters(text, page.get_height())))
+                    rows = _rows(_without_line_numbers(list(_rows(letters))))
                     found += (_line(row, number, text) for row in rows)
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
@@ -129,7 +124,7 @@ def _is_stroke(handle: Any, index: int) -> bool:
     return bool(letter.left + 0.5 < (stroke.left + stroke.right) / 2 < letter.right - 0.5)
 
 
-def _unnumbered(rows: list[list[_Letter]]) -> Iterator[_Letter]:
+def _without_line_numbers(rows: list[list[_Letter]]) -> Iterator[_Letter]:
     """Leave out a manuscript's line numbers: small ones, or those that most lines have."""
     usual = median([letter.size for row in rows for letter in row[::8] if letter.size] or [0])
     texts = ("".join(letter.text[0] for letter in row) for row in rows)

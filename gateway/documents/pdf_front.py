@@ -38,6 +38,15 @@ class Front:
     abstract: str = ""
 
 
+@dataclass
+class _Row:
+    """A line of a byline."""
+
+    line: Line
+    names: list[str]
+    evident: bool  # more than their shape says that they are names
+
+
 def read(lines: list[Line]) -> Front:
     """The PDF's own Title and Author entries are not used: they are too often wrong."""
     lines = [line for line in lines if line.page < lines[0].page + 3]
@@ -54,13 +63,11 @@ def read(lines: list[Line]) -> Front:
     page = [line for line in lines if line.page == last.page]
     above = [line for line in page if 0 < title[0].y - line.y < 90]
     abstract = "" if start is None else _abstract(below[start:])
-    return Front(
-        " ".join(joined(_unmarked(line) for line in title).split()),
-        _authors(byline, sure=False)
-        or _authors(above, sure=True)
-        or _authors([line for line in page if line.right < min(t.left for t in title)], sure=True),
-        abstract,
+    beside = [line for line in page if line.right < min(t.left for t in title)]
+    authors = (
+        _authors(byline, sure=False) or _authors(above, sure=True) or _authors(beside, sure=True)
     )
+    return Front(" ".join(joined(map(_unmarked, title)).split()), authors, abstract)
 
 
 def _unmarked(line: Line) -> str:
@@ -127,40 +134,48 @@ def _names(marked: str) -> tuple[list[str], bool]:
             break
         names.append(piece)
     rest = pieces[len(names) :]
-    if (
-        rest
-        and len(names) < 2
-        and not (re.search(f"[@{RAISED}]", marked) or any(map(is_affiliation, rest)))
-    ):
-        names = names if names and names[0].isupper() and not rest[0].isupper() else []
+    if rest and len(names) == 1:
+        addressed = re.search(f"[@{RAISED}]", marked) or any(map(is_affiliation, rest))
+        if not (addressed or (names[0].isupper() and not rest[0].isupper())):
+            names = []
     return names, len(names) > 1 or bool(re.search(rf"\b[A-Z]\.|[@*∗†{RAISED}]", marked))
 
 
 def _authors(lines: list[Line], sure: bool) -> tuple[str, ...]:
     """Names in the type of the first evident author; but not the places in their addresses."""
-    rows: list[tuple[Line, list[str], bool]] = []
+    rows: list[_Row] = []
     for line, marked in _rejoined(lines):
         names, evident = _names(marked)
-        upper = next((row for row in rows[::-1][:9] if _follows(row[0], line, 1.7)), None)
-        if upper and upper[1] and is_affiliation(line.text) and not names:
-            rows[rows.index(upper)] = (*upper[:2], True)
-        if upper and _same_type(upper[0], line) and names:
-            listing = len(upper[1]) > 1 and GAP not in upper[0].marked
-            listing |= bool(upper[1]) and upper[0].text.endswith((",", " and", "&"))
-            marked_off = re.search(
-                rf"\b[A-Z]\. |[@*∗†]|\w{RAISED}|^and |^\S*[A-Z]{{2}} .*[A-Z], .*[a-z]", marked
-            )
-            if not (listing or marked_off or is_affiliation(marked) or _is_roll(upper[0], lines)):
+        if upper := next((row for row in rows[:-10:-1] if _follows(row.line, line, 1.7)), None):
+            if upper.names and not names and is_affiliation(line.text):
+                upper.evident = True
+            if names and _same_type(upper.line, line) and _is_place(marked, upper, lines):
                 names = []
-        rows.append((line, names, evident))
-    named = [row for row in rows if row[1] and not _BANNER.match(row[0].text)]
-    if named and not named[0][0].marked.startswith(RAISED):  # then such marks open affiliations
-        named = [row for row in named if not row[0].marked.startswith(RAISED)]
-    first = next((row for row in named if row[2]), None if sure or not named else named[0])
-    found = [
-        name for line, names, _ in named if first and _same_type(line, first[0]) for name in names
-    ]
+        rows.append(_Row(line, names, evident))
+    named = [row for row in rows if row.names and not _BANNER.match(row.line.text)]
+    if named and not named[0].line.marked.startswith(RAISED):  # then such marks open affiliations
+        named = [row for row in named if not row.line.marked.startswith(RAISED)]
+    first = next((row for row in named if row.evident), None if sure or not named else named[0])
+    if first is None:
+        return ()
+    found = [name for row in named if _same_type(row.line, first.line) for name in row.names]
     return tuple(dict.fromkeys(map(_in_usual_case, found)))
+
+
+def _is_place(marked: str, upper: _Row, lines: list[Line]) -> bool:
+    """Whether what looks like a name, under a line in the same type, is part of an address."""
+    listing = len(upper.names) > 1 and GAP not in upper.line.marked
+    open_ended = upper.names and upper.line.text.endswith((",", " and", "&"))
+    marked_off = re.search(
+        rf"\b[A-Z]\. |[@*∗†]|\w{RAISED}|^and |^\S*[A-Z]{{2}} .*[A-Z], .*[a-z]", marked
+    )
+    return not (
+        listing
+        or open_ended
+        or marked_off
+        or is_affiliation(marked)
+        or _is_name_type(upper.line, lines)
+    )
 
 
 def _in_usual_case(name: str) -> str:
@@ -171,7 +186,7 @@ def _in_usual_case(name: str) -> str:
     )
 
 
-def _is_roll(line: Line, lines: list[Line]) -> bool:
+def _is_name_type(line: Line, lines: list[Line]) -> bool:
     """Whether a line's type is kept for names, the affiliations having another."""
     affiliations = [other for other in lines[:60] if is_affiliation(other.text)]
     return bool(affiliations) and not any(_same_type(line, other) for other in affiliations)

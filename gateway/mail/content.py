@@ -38,22 +38,7 @@ class Attachment:
 
 def read(root: Part) -> tuple[str, str, tuple[Attachment, ...]]:
     """The whole text, its fresh part, and the files. Raises Problem."""
-    texts: list[tuple[Part, str]] = []
-    files: list[tuple[Part, str]] = []
-    for part in _parts(root):
-        name = part.name()
-        attached = name or part.token("content-disposition") == "attachment"
-        if part.kind in ("text/plain", "text/html") and (
-            not attached or _STRAY_TEXT.fullmatch(name)
-        ):
-            text = _DATA_URL.sub("", part.text()) if part.kind == "text/html" else part.text()
-            texts += [(part, text)] if text.strip() else []
-        elif part.kind == "application/pgp-encrypted":
-            raise Problem("mail.encrypted")
-        elif _WRAPPING.fullmatch(part.kind) or _WRAPPING_NAME.search(name):
-            continue
-        elif attached or not (part.alternative and part.kind.startswith("text/")):
-            files.append((part, name))
+    texts, files = _texts_and_files(root)
     plain = {part.alternative for part, _ in texts if part.kind == "text/plain"} - {0}
     shown = [(p, text) for p, text in texts if p.kind == "text/plain" or p.alternative not in plain]
     if sum(len(text) for _, text in shown) > MAX_TEXT:
@@ -68,21 +53,38 @@ def read(root: Part) -> tuple[str, str, tuple[Attachment, ...]]:
     return text, fresh, _attachments(files, [text for _, text in texts]) if files else ()
 
 
+def _texts_and_files(root: Part) -> tuple[list[tuple[Part, str]], list[tuple[Part, str]]]:
+    """The parts that are text, each with its text, and those that are files, each with its name."""
+    texts, files = [], []
+    for part in _parts(root):
+        name = part.name()
+        attached = name or part.token("content-disposition") == "attachment"
+        in_body = not attached or _STRAY_TEXT.fullmatch(name)
+        if in_body and part.kind in ("text/plain", "text/html"):
+            text = _DATA_URL.sub("", part.text()) if part.kind == "text/html" else part.text()
+            if text.strip():
+                texts.append((part, text))
+        elif part.kind == "application/pgp-encrypted":
+            raise Problem("mail.encrypted")
+        elif _WRAPPING.fullmatch(part.kind) or _WRAPPING_NAME.search(name):
+            continue
+        elif attached or not (part.alternative and part.kind.startswith("text/")):
+            files.append((part, name))
+    return texts, files
+
+
 def _parts(root: Part) -> list[Part]:
     parts: list[Part] = []
     for part in mime.leaves(root):
         if part.kind.endswith("ms-tnef") or part.name().lower() == "winmail.dat":
             # The plain text beside a winmail.dat is the same as the one inside.
-            told = any(p.kind == "text/plain" and p.data().strip() for p in parts[-1:])
-            inside = winmail.unpack(part)
-            for inner in inside:
-                if told and inner.enclosed == part.enclosed:
-                    parts[-1].alternative = inner.alternative
-            parts += [
-                inner
-                for inner in inside
-                if not (told and inner.kind == "text/plain" and inner.enclosed == part.enclosed)
-            ]
+            beside = [p for p in parts[-1:] if p.kind == "text/plain" and p.data().strip()]
+            for inner in winmail.unpack(part):
+                if beside and inner.enclosed == part.enclosed:
+                    beside[0].alternative = inner.alternative
+                    if inner.kind == "text/plain":
+                        continue
+                parts.append(inner)
         else:
             parts.append(part)
         if len(parts) > mime.MAX_PARTS:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from lxml import etree
 
@@ -18,19 +19,25 @@ _QUOTE = re.compile(r"cite|quote|border-left: ?(?!none)", re.I)
 _NO_MARGIN = re.compile(r"Mso(?:Normal|PlainText)|margin(?:-bottom)?: ?0")
 
 
+class _Element(NamedTuple):
+    edge: int = 0  # line ends before and after it
+    quotes: int = 0
+    hidden: bool = False
+    preformatted: bool = False
+
+
 class _Writer:
     """A target for lxml's parser. No tree is built, so the time is linear and nothing recurses."""
 
     def __init__(self) -> None:
         self.lines: list[str] = []
         self.words: list[str] = []
-        # For each open element: line ends at its edges, quote level, hidden, preformatted.
-        self.open = [(0, 0, False, False)]
+        self.open = [_Element()]
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         if len(self.open) > MAX_NESTING:
             raise Problem("mail.too_deep", limit=MAX_NESTING)
-        _, quotes, hidden, preformatted = self.open[-1]
+        outer = self.open[-1]
         looks = " ".join(attributes.get(name, "") for name in ("type", "class", "style"))
         edge = 1 if tag in _LINES else 0
         if tag in _PARAGRAPHS:
@@ -40,16 +47,15 @@ class _Writer:
         elif tag in ("td", "th"):
             self.data(" ")
         self.separate(edge)
-        self.open.append((
-            edge,
-            min(_MAX_QUOTES, quotes + (tag == "blockquote" and bool(_QUOTE.search(looks)))),
-            hidden or tag in _HIDDEN or "display:none" in looks.replace(" ", ""),
-            preformatted or tag == "pre" or "white-space:pre" in looks.replace(" ", ""),
-        ))  # fmt: skip
+        quotes = outer.quotes + (tag == "blockquote" and bool(_QUOTE.search(looks)))
+        style = looks.replace(" ", "")
+        hidden = outer.hidden or tag in _HIDDEN or "display:none" in style
+        preformatted = outer.preformatted or tag == "pre" or "white-space:pre" in style
+        self.open.append(_Element(edge, min(quotes, _MAX_QUOTES), hidden, preformatted))
 
     def end(self, tag: str) -> None:
         if len(self.open) > 1:
-            self.separate(self.open[-1][0])
+            self.separate(self.open[-1].edge)
             self.open.pop()
 
     def data(self, text: str) -> None:
@@ -67,7 +73,7 @@ class _Writer:
                 self.words.append(line)
 
     def end_line(self) -> None:
-        self.lines.append(("> " * self.open[-1][1] + "".join(self.words)).rstrip())
+        self.lines.append(("> " * self.open[-1].quotes + "".join(self.words)).rstrip())
         self.words = []
 
     def separate(self, edge: int) -> None:
