@@ -58,6 +58,18 @@ def test_only_a_clearly_wrong_category_is_doubted(claimed, doubted):
     assert ("astro-ph.GA" in judgement.cross_lists) == (claimed != "astro-ph.GA")
 
 
+@pytest.mark.parametrize(
+    "abstract",
+    [
+        "This is a test. It has two sentences.",
+        "We report on experiments with students, workers and markets, and give a short proof.",
+    ],
+)
+def test_an_author_is_not_doubted_without_a_confident_alternative(abstract):
+    paper = Article("A test paper", abstract, categories=("hep-th",))
+    assert not Classifier(ARXIV).judge(paper).disagrees
+
+
 def test_a_neighbouring_category_stands():
     sumsets = Article(
         "Sumsets of primes",
@@ -80,6 +92,18 @@ def test_own_categories_work_from_their_descriptions(categories):
     judgement = Classifier(categories).judge(GLACIER)
     assert (judgement.ranked[0].name, judgement.sure, judgement.screened) == ("ice", True, None)
     assert "glacier" in [term.label for term in judgement.words]
+
+
+def test_one_shared_word_does_not_decide_between_close_neighbours():
+    names = ["Epidemiology", "Infectious Diseases", "Public Health", "Pediatrics", "Health Policy"]
+    paper = Article(
+        "Measles in Samoan nurseries",
+        "Serosurveys of unvaccinated toddlers traced infectious contacts after an outbreak."
+        " Nurses visited forty villages, interviewed caregivers and reviewed clinic ledgers. Missed"
+        " boosters, crowded dormitories and vitamin deficiency predicted admission to hospital.",
+    )
+    judgement = Classifier({name: name for name in names}).judge(paper)
+    assert (judgement.ranked[0].name, judgement.sure) == ("Infectious Diseases", False)
 
 
 def test_a_description_needs_no_word_in_common_with_the_paper():

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from gateway.learning import text
 from gateway.learning.account import Term, weightiest
 from gateway.learning.classifier import screening
 from gateway.learning.classifier.model import Article, Blocks, SubjectModel, softmax
@@ -20,6 +21,7 @@ MODEL_FILE = "classifier.npz"
 _SURE = 0.6
 _CROSS_LIST = 0.25
 _DISAGREEMENT = 2000  # the best category is this many times likelier than the author's
+_FEWEST_STEMS = 8  # on fewer, one stray word decides: no ground for correcting an author
 _WORDS = 8
 
 
@@ -33,7 +35,7 @@ class Guess:
 class Judgement:
     ranked: tuple[Guess, ...]  # every category of the archive, best first
     sure: bool  # the first can be taken without asking
-    disagrees: bool  # the author's primary category is clearly wrong
+    disagrees: bool  # it is sure, and the author's primary category is clearly wrong
     cross_lists: tuple[str, ...]  # likely, and neither the primary nor given by the author
     words: tuple[Term, ...]  # what weighed most for or against the first
     screened: str | None  # why to hold it: "not_research" or "off_subject"
@@ -80,15 +82,17 @@ class Classifier:
     def judge(self, article: Article) -> Judgement:
         ranked, opinion = self._rank(article)
         best = ranked[0]
+        sure = best.probability >= _SURE
         chosen = article.categories or [best.name]
-        known = (guess for guess in ranked if guess.name not in self.starter.unmet)
-        claimed = next((guess for guess in known if guess.name == chosen[0]), best)
-        likely = [guess.name for guess in ranked if guess.probability >= _CROSS_LIST]
+        chances = {g.name: g.probability for g in ranked if g.name not in self.starter.unmet}
+        far_off = best.probability > _DISAGREEMENT * chances.get(chosen[0], best.probability)
+        likely = [g.name for g in ranked if g.probability >= _CROSS_LIST and g.name not in chosen]
+        enough_text = len(set(text.terms(article.prose, bigrams=False))) >= _FEWEST_STEMS
         return Judgement(
             ranked=ranked,
-            sure=best.probability >= _SURE,
-            disagrees=best.probability > _DISAGREEMENT * claimed.probability,
-            cross_lists=tuple(name for name in likely if name not in chosen)[:2],
+            sure=sure,
+            disagrees=enough_text and sure and far_off,
+            cross_lists=tuple(likely[:2]) if enough_text else (),
             words=weightiest(self._account(article, best.name))[:_WORDS],
             screened=screening.screen(article, opinion),
         )

@@ -19,6 +19,8 @@ STARTER_FILE = DATA / "starter.npz"
 _COSINE = 50.0
 _HANDICAP = 0.2
 _UNMET_HANDICAP = 0.001
+_RIVAL_COSINE = 35.0  # a shared word says less about which of the archive's own categories it is
+_AT_HOME = 0.7  # the share of known pairs of words in a paper that the starter reads well
 _NARROWEST = 0.025  # the share of arXiv that the narrowest archive is taken to cover
 _FAMILIAR = 0.45  # nearly every arXiv abstract has this share of known pairs of words
 _RARE = 10.0  # the IDF of a term that the starter lacks
@@ -59,6 +61,7 @@ class Starter:
         self._places = [everything.index(code) for code in categories]
         # Categories of arXiv's that are too small or too young to be in the starter.
         self.unmet = arxiv_names().keys() & self.described
+        self._own = np.array([code not in self.unmet for code in self.described], bool)
         kept = np.isin(self.model.categories, list(categories))
         self._breadth = max(np.average(kept, weights=self.model.sizes), _NARROWEST)
         self._takes_anything = any(
@@ -77,20 +80,22 @@ class Starter:
             handicap = _UNMET_HANDICAP if code in self.unmet else _HANDICAP
             self._kin[row] = handicap * fields / fields.max()
             self._profiles[row] = self._vector(profile)
+        self._crowding = _crowding(self._kin[self._own])
 
     def opinion(self, prose: Terms) -> Opinion:
         fields, cosines = self._read(prose), self._profiles @ self._vector(prose)
-        odds = np.append(fields, np.exp(_COSINE * cosines) * (self._kin @ fields))
+        known = np.array_split(self._idf(prose) != _RARE, 2)  # the words, then their pairs
+        known_words, known_phrases = (part.sum() / max(len(part), 1) for part in known)
+        odds = np.append(fields, self._described_odds(fields, cosines, known_phrases))
         ours = odds[self._places]
-        words, phrases = np.array_split(self._idf(prose) != _RARE, 2)
-        inside, known_phrases = ours.sum() / odds.sum(), phrases.sum() / max(len(phrases), 1)
+        inside = ours.sum() / odds.sum()
         # Of a paper in a jargon new to it, the starter cannot say that it belongs elsewhere.
-        foreign = len(self.described) > len(self.unmet) and known_phrases < _FAMILIAR
+        foreign = self._own.any() and known_phrases < _FAMILIAR
         return Opinion(
             logs=np.log(ours / ours.sum()),
             belonging=1.0 if self._takes_anything or foreign else inside / self._breadth,
             resemblance=cosines.max(initial=0),
-            known_words=words.sum() / max(len(words), 1),
+            known_words=known_words,
             known_phrases=known_phrases,
         )
 
@@ -104,6 +109,17 @@ class Starter:
         return [
             Term(spelt[key], amount, weight) for key, amount, weight in lines if amount * weight
         ]
+
+    def _described_odds(self, fields: Floats, cosines: Floats, known_phrases: float) -> Floats:
+        kinship, own = self._kin @ fields, self._own
+        odds: Floats = np.exp(_COSINE * cosines) * kinship
+        if own.any():
+            # Close neighbours in a jargon new to the starter are hard to tell apart, so their
+            # odds are shared out more evenly.
+            doubt = 1 + 2 * self._crowding * max(0, 1 - known_phrases / _AT_HOME)
+            logits = _RIVAL_COSINE * cosines[own] + np.log(kinship[own])
+            odds[own] = odds[own].sum() * softmax(logits / doubt)
+        return odds
 
     def _read(self, prose: Terms) -> Floats:
         evidence = self.model.evidence(Blocks(prose, _NOTHING, _NOTHING))
@@ -122,3 +138,11 @@ class Starter:
         vector = np.zeros(len(self._keys))
         vector[there] = values[here] / np.linalg.norm(values)
         return vector
+
+
+def _crowding(kin: Floats) -> float:
+    """Say how alike a category and its nearest neighbour are on average, from 0 to 1."""
+    if len(kin) < 2:
+        return 0
+    unit = kin / np.linalg.norm(kin, axis=1, keepdims=True)
+    return float((unit @ unit.T - np.eye(len(kin))).max(axis=1).mean())
