@@ -1,7 +1,9 @@
 """Ranked search over titles, authors and abstracts, with SQLite's FTS5."""
 
 import re
+import sqlite3
 from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from gateway.archive import papers
@@ -124,16 +126,18 @@ def find(db: Db, query: str, page: int = 1, size: int = PAGE) -> Page:
         return Page(papers.by_keys(db, keys), total, page, size)
 
 
-def matching(db: Db, query: str, keys: list[int]) -> set[int]:
-    """Those of the given papers that a query finds."""
-    among = "SELECT rowid FROM search WHERE search MATCH ? AND rowid BETWEEN ? AND ?"
-    found: set[int] = set()
-    match, rest = expression(query), sorted(keys)
-    while rest:  # one look-up for each run of neighbouring keys
-        run = [key for key in rest if key < rest[0] + 2000]
-        found.update(column(db, among, match, run[0], run[-1]))
-        rest = rest[len(run) :]
-    return found.intersection(keys)
+def excerpt(db: Db, some: Iterable[Paper]) -> Db:
+    """An index of a few papers, in memory. A search of it costs the same in any archive."""
+    small = sqlite3.connect(":memory:")
+    small.execute(scalar(db, "SELECT sql FROM sqlite_master WHERE name = 'search'"))
+    for paper in some:
+        index(small, paper)
+    small.commit()
+    return small
+
+
+def matching(db: Db, query: str) -> set[int]:
+    return set(column(db, "SELECT rowid FROM search WHERE search MATCH ?", expression(query)))
 
 
 def similar(db: Db, paper: Paper, page: int = 1, size: int = PAGE) -> Page:

@@ -50,6 +50,7 @@ class Mailing:
     def __init__(self, job: Run, edition: Edition) -> None:
         self._job, self._edition = job, edition
         self.items = news.items(job.db, edition)
+        self._index = search.excerpt(job.db, (item.paper for item in self.items))
         self._chosen = cache(self._choose)
         self._spans: dict[tuple[str, int | None], tuple[int, int]] = {}
         data = bytearray()
@@ -88,9 +89,8 @@ class Mailing:
     def _choose(self, choice: str) -> Picks:
         found: set[int] = set()
         if ":" in choice:
-            keys = [item.paper.key for item in self.items]
             with suppress(Problem):
-                found = search.matching(self._job.db, subscriptions.query_of(choice), keys)
+                found = search.matching(self._index, subscriptions.query_of(choice))
         sections = [_section(item, choice, item.paper.key in found) for item in self.items]
         return tuple(frozenset(n for n, s in enumerate(sections) if s == name) for name in SECTIONS)
 

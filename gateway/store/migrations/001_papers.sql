@@ -66,7 +66,7 @@ CREATE TABLE shelf_counts (
     PRIMARY KEY (shelf, month)
 ) WITHOUT ROWID;
 
--- Derived. The rowid is the paper's key.
+-- Derived. The rowid is the paper's key. First letters are indexed for authors' initials.
 CREATE VIRTUAL TABLE search USING fts5 (
-    title, authors, abstract, tags, tokenize = 'porter unicode61 remove_diacritics 2'
+    title, authors, abstract, tags, tokenize = 'porter unicode61 remove_diacritics 2', prefix = 1
 );
