@@ -43,18 +43,6 @@ class LazyGroup(click.Group):
             raise click.ClickException(str(error)) from None
 
 
-EVALUATIONS = {
-    "classifier": "classify:evaluate",
-    "predictor": "predict:evaluate",
-    "router": "router:evaluate",
-}
-REBUILDS = {
-    "starter": "classify:rebuild",
-    "router": "router:rebuild",
-}
-evaluate = LazyGroup("evaluate", places=EVALUATIONS, help="Print a model's accuracy table.")
-rebuild = LazyGroup("rebuild", places=REBUILDS, help="Refit a model that the package carries.")
-
 COMMANDS = {
     "init": "setup:init",
     "check": "check:check",
@@ -69,8 +57,8 @@ COMMANDS = {
     "predict": "predict:predict",
     "references": "references:references",
     "referee": "referee:referee",
-    "evaluate": "__init__:evaluate",
-    "rebuild": "__init__:rebuild",
+    "evaluate": "evaluate:evaluate",
+    "rebuild": "rebuild:rebuild",
     "moderate": "moderate:moderate",
     "queue": "queue:queue",
     "backup": "upkeep:backup",

@@ -7,6 +7,7 @@ import click
 
 from gateway.archive import referee as verdicts
 from gateway.cli import context
+from gateway.cli.inputs import confined_reader
 from gateway.errors import OperatorError
 from gateway.learning.referee.keywords import DEFAULT_FILE
 from gateway.templating import Templates, date
@@ -28,21 +29,21 @@ def referee(
         click.echo(DEFAULT_FILE.read_bytes(), nl=False)
     elif files:
         _show(_try(files, secrets.randbits(32) if seed is None else seed))
+    elif replay:
+        with context.archive() as (_, db):
+            verdict = verdicts.replay(db, replay)
+        if verdict is None:
+            raise OperatorError(f"there is no verdict {replay}; --history lists them")
+        _show(verdict)
     else:
         with context.archive() as (_, db):
-            if replay is None:
-                for number, at, address in verdicts.history(db):
-                    click.echo(f"{number}\t{date(at, '%Y-%m-%d %H:%M')}\t{address}")
-            elif verdict := verdicts.replay(db, replay):
-                _show(verdict)
-            else:
-                raise OperatorError(f"there is no verdict {replay}; --history lists them")
+            for number, at, address in verdicts.history(db):
+                click.echo(f"{number}\t{date(at, '%Y-%m-%d %H:%M')}\t{address}")
 
 
 def _try(files: tuple[Path, ...], seed: int) -> verdicts.Verdict:
-    from gateway.documents.reading import read
-
-    paper = read([(path.name, path.read_bytes()) for path in files])
+    with confined_reader() as read:
+        paper = read([(path.name, path.read_bytes()) for path in files])
     if not paper.text.strip():
         raise OperatorError(f"{files[0]}: no text was found; give TeX, a PDF or a bundle of them")
     manuscript = verdicts.Manuscript(paper.text, paper.authors, paper.bibliography, paper.preamble)

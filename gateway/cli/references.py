@@ -1,9 +1,6 @@
-"""`gateway references`, and reading papers' files under limits from the shell."""
+"""`gateway references`."""
 
-import asyncio
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -11,27 +8,7 @@ import click
 from gateway.archive import marks, papers
 from gateway.archive.references import resolve
 from gateway.cli import context
-from gateway.documents.reading import Reading, read
-from gateway.errors import OperatorError
-from gateway.sandbox import READING_SECONDS, Died, OverLimit, Sandbox
-
-
-@contextmanager
-def confined_reader() -> Iterator[Callable[[Sequence[tuple[str, bytes]]], Reading]]:
-    """`read`, in another process: these files too were written by strangers."""
-    sandbox = Sandbox(size=1)
-    with asyncio.Runner() as runner:
-
-        def confined(files: Sequence[tuple[str, bytes]]) -> Reading:
-            try:
-                return runner.run(sandbox.run(READING_SECONDS, read, files))
-            except (OverLimit, Died) as error:
-                raise OperatorError(f"cannot read {files[0][0]}: {error}") from None
-
-        try:
-            yield confined
-        finally:
-            runner.run(sandbox.close())
+from gateway.cli.inputs import confined_reader
 
 
 @click.command()

@@ -15,7 +15,7 @@ from gateway.archive.intake import Intake
 from gateway.archive.records import expected
 from gateway.archive.transfer import Importer
 from gateway.cli import context
-from gateway.cli.references import confined_reader
+from gateway.cli.inputs import confined_reader
 from gateway.errors import OperatorError, Problem
 from gateway.store.database import Db, scalar
 from gateway.store.files import File

@@ -1,0 +1,41 @@
+"""`gateway rebuild`: refitting the models that the package carries."""
+
+from pathlib import Path
+
+import click
+
+from gateway.cli import context
+from gateway.cli.classify import labelled
+from gateway.learning.classifier.starter import STARTER_FILE
+from gateway.learning.patterns import sections
+from gateway.learning.router import MODEL
+
+
+@click.group()
+def rebuild() -> None:
+    """Refit a model that the package carries."""
+
+
+@rebuild.command()
+@click.argument("files", type=context.INPUT, nargs=-1, required=True)
+@click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=STARTER_FILE)
+def starter(files: tuple[Path, ...], output: Path) -> None:
+    """Fit the starter classifier on FILES of arXiv records."""
+    from gateway.learning.classifier.training import train_starter
+
+    model = train_starter(labelled(*files))
+    model.save(output)
+    size = output.stat().st_size
+    click.echo(f"Wrote {output}: {len(model.categories)} categories, {size:,} bytes.")
+
+
+@rebuild.command()
+def router() -> None:
+    """Refit the request router on the examples that the package carries."""
+    from gateway.learning.router import training
+
+    written = sections(training.TRAINING)
+    training.fit(written).save()
+    patterns = len(list(training.examples(written)))
+    mails = patterns * training.MAILS_PER_PATTERN
+    click.echo(f"Fitted on {mails:,} mails made from {patterns} patterns: {MODEL}")
