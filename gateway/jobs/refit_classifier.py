@@ -33,13 +33,13 @@ def run(job: Run) -> str:
 
     in_use = "the model in use" if current.learnt else "the starter model"
     if not trial or not trial.papers:
-        return f"Kept {in_use}: too few of the {len(articles):,} papers are new to test another on."
+        return f"Kept {in_use}: too few new papers to fit and test another on."
     result = (
         f"of {trial.papers:,} recent papers that neither had learnt from, the new model filed"
         f" {trial.new_right:,} rightly and {in_use} {trial.old_right:,}"
     )
     if model is None:
-        return f"Kept {in_use}, which was not clearly matched: {result}."
+        return f"Kept {in_use}, as the new one was not clearly as good: {result}."
     model.save(path)
     return f"Installed a model fitted on {model.sizes.sum():,} papers: {result}."
 

@@ -47,13 +47,12 @@ class Sketch(NamedTuple):
             return 1.0
         # A full sample says nothing of hashes beyond its last.
         ends = [sketch.body[-1] for sketch in (self, other) if len(sketch.body) == _SAMPLE]
-        return max(
-            max(
-                _part(one.abstract, np.union1d(two.abstract, two.front), _FEWEST),
-                _part(one.body[one.body <= min(ends, default=2**32 - 1)], two.body, 2 * _FEWEST),
-            )
-            for one, two in ((self, other), (other, self))
-        )
+        end = min(ends, default=2**32 - 1)
+        parts = []
+        for one, two in ((self, other), (other, self)):
+            parts.append(_part(one.abstract, np.union1d(two.abstract, two.front), _FEWEST))
+            parts.append(_part(one.body[one.body <= end], two.body, 2 * _FEWEST))
+        return max(parts)
 
 
 def _part(shingles: Terms, within: Terms, fewest: int) -> float:

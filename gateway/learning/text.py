@@ -46,19 +46,16 @@ def words(text: str) -> list[str]:
 def terms(text: str, *, bigrams: bool = True, keep_stop_words: bool = False) -> Terms:
     """Hash a text's stems in order, and after them each pair of neighbours."""
     stems = np.fromiter(map(_stem, _kept(text, keep_stop_words)), np.uint32)
-    return (
-        np.concatenate([stems, stems[:-1] * np.uint32(0x9E3779B1) + stems[1:]])
-        if bigrams
-        else stems
-    )
+    if not bigrams:
+        return stems
+    return np.concatenate([stems, stems[:-1] * np.uint32(0x9E3779B1) + stems[1:]])
 
 
-def spellings(text: str, *, keep_stop_words: bool = False) -> dict[int, str]:
+def spellings(text: str) -> dict[int, str]:
     """Map each term of a text to the words that first gave it, to show to a reader."""
-    kept = _kept(text, keep_stop_words)
+    kept = _kept(text, keep_stop_words=False)
     phrases = kept + [f"{first} {second}" for first, second in pairwise(kept)]
-    keys = terms(text, keep_stop_words=keep_stop_words).tolist()
-    return dict(zip(reversed(keys), reversed(phrases), strict=True))
+    return dict(zip(reversed(terms(text).tolist()), reversed(phrases), strict=True))
 
 
 def tags(names: Iterable[str]) -> Terms:
@@ -136,6 +133,13 @@ class Vocabulary:
         values = (1 + np.log(counts[known])) * self.idf[columns]
         lengths = np.sqrt(np.bincount(rows, values * values))
         return rows, columns, (values / lengths[rows]).astype(np.float32)
+
+
+def side_by_side(vocabularies: Sequence[Vocabulary], vectors: Sequence[Vector]) -> Vector:
+    """Join one vector from each vocabulary, as `scipy.sparse.hstack` joins their matrices."""
+    starts = np.cumsum([0, *map(len, vocabularies[:-1])])
+    columns = [vector.columns + start for vector, start in zip(vectors, starts, strict=True)]
+    return Vector(np.concatenate(columns), np.concatenate([vector.values for vector in vectors]))
 
 
 def _batches(documents: Sequence[Terms]) -> Iterable[Sequence[Terms]]:

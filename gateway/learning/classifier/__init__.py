@@ -53,9 +53,9 @@ class Classifier:
         self.damaged = False
         self._source: tuple[Path, object] | None = None
         known = learnt.categories if learnt else ()
-        self.starter = Starter(
-            categories, dict(zip(known, learnt.digests, strict=True)) if learnt else {}
-        )
+        digests = dict(zip(known, learnt.digests, strict=True)) if learnt else {}
+        self.starter = Starter(categories, digests)
+        # The learnt categories that the archive still has: where in the model, and where in names.
         self._rows = [row for row, code in enumerate(known) if code in categories]
         self._places = [self.names.index(known[row]) for row in self._rows]
 

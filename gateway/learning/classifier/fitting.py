@@ -55,7 +55,7 @@ def fit_parts(
 
     sums = sparse.csr_matrix(primary.T, dtype=np.float32) @ prose
     centroids = _stack(_largest(row, _CENTROID_WEIGHTS) for row in _unit(sums.sqrt()))
-    scaled = [m * BLOCK_WEIGHTS[name] for name, m in zip(Blocks._fields, matrices, strict=True)]
+    scaled = [matrix * weight for matrix, weight in zip(matrices, BLOCK_WEIGHTS, strict=True)]
     return SubjectModel(
         categories=tuple(categories),
         vocabularies=vocabularies,

@@ -16,7 +16,7 @@ from gateway.learning.text import Terms, Vector, Vocabulary
 
 Floats = NDArray[np.float64]
 
-BLOCK_WEIGHTS = {"text": 1.0, "authors": 0.45, "notes": 0.3}
+BLOCK_WEIGHTS = (1.0, 0.45, 0.3)  # of the text, the authors and the notes
 _LINEAR_PARTS = ("svm", "centroids", "history")
 _ARRAY_PARTS = ("sizes", "digests", "seen", "blend")
 _LONGEST = 10_000  # characters read of a field
@@ -51,16 +51,16 @@ class Blocks(NamedTuple):
 
     @classmethod
     def of(cls, article: Article) -> Self:
-        names = [_name(author) for author in article.authors[:_MOST_AUTHORS]]
-        # An initial finds the author again under other spellings; the full name tells Wangs apart.
-        forms = [form for n in names if n for form in (f"{n[0][0]}. {n[-1]}", " ".join(n))]
+        forms = [form for author in article.authors[:_MOST_AUTHORS] for form in _forms(author)]
         notes = re.sub(r"\d+", " ", f"{article.comments} {article.journal_ref}"[:_LONGEST])
         return cls(text.terms(article.prose), text.tags(forms), text.terms(notes))
 
 
-def _name(author: str) -> list[str]:
+def _forms(author: str) -> list[str]:
+    """An initial finds the author again under other spellings; the full name tells Wangs apart."""
     surname, _, given = author.partition(",")
-    return [word for word in text.words(f"{given} {surname}") if word != "jr"]
+    name = [word for word in text.words(f"{given} {surname}") if word != "jr"]
+    return [f"{name[0][0]}. {name[-1]}", " ".join(name)] if name else []
 
 
 def fingerprints(articles: Sequence[Article]) -> Terms:
@@ -88,10 +88,16 @@ class SubjectModel:
 
     def evidence(self, blocks: Blocks) -> Floats:
         """Give a row for each category, and a column for each kind of evidence."""
-        vectors = self._vectors(blocks)
+        vectors = list(map(Vocabulary.vector, self.vocabularies, blocks))
         prose, authors, _ = vectors
+        scaled = [
+            Vector(columns, values * weight)
+            for (columns, values), weight in zip(vectors, BLOCK_WEIGHTS, strict=True)
+        ]
         # Margins near -1 say little, and far beyond either side they say little more.
-        margins = np.arcsinh(3 * (self.svm.scores(self._join(vectors)) + 1))
+        margins = np.arcsinh(
+            3 * (self.svm.scores(text.side_by_side(self.vocabularies, scaled)) + 1)
+        )
         likeness = self.centroids.scores(prose)
         likeness /= max(likeness.max(), 1e-9)
         # The SVMs overrule the centroids more than they add to them.
@@ -128,16 +134,3 @@ class SubjectModel:
             history,
             *(arrays[name] for name in _ARRAY_PARTS),
         )
-
-    def _vectors(self, blocks: Blocks) -> list[Vector]:
-        return [v.vector(block) for v, block in zip(self.vocabularies, blocks, strict=True)]
-
-    def _join(self, vectors: Sequence[Vector]) -> Vector:
-        columns, values, offset = [], [], 0
-        for name, vocabulary, vector in zip(
-            Blocks._fields, self.vocabularies, vectors, strict=True
-        ):
-            columns.append(vector.columns + offset)
-            values.append(vector.values * BLOCK_WEIGHTS[name])
-            offset += len(vocabulary)
-        return Vector(np.concatenate(columns), np.concatenate(values))

@@ -17,9 +17,9 @@ def screen(article: Article, opinion: Opinion) -> str | None:
     chatty, plain, scholarly = _registers()
     words = set(text.words(article.prose))
     moves = len(_stems(article.prose) & scholarly)
-    # Plain words alone are only plain style.
     remarks = len(words & chatty)
-    if 3 * remarks + len(words & plain) * (1 if remarks else 1 / 3) - moves > _TALK:
+    plainness = len(words & plain) / (1 if remarks else 3)  # without remarks, only plain style
+    if 3 * remarks + plainness - moves > _TALK:
         return "not_research"
 
     if opinion.resemblance < _RESEMBLANCE:

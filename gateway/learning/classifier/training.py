@@ -20,7 +20,7 @@ from gateway.learning.classifier.model import (
     fingerprints,
     softmax,
 )
-from gateway.learning.classifier.starter import starter_model
+from gateway.learning.classifier.starter import Starter, starter_model
 
 # From this many papers on, a model needs no help from the starter, nor its held-out papers back.
 _LARGE = 100_000
@@ -60,28 +60,30 @@ def train(
     held = _hold_out(articles, new & [not (large and a.corrected) for a in articles])
     model = course.fit(~held, _USUAL_BLEND)
 
-    exam, usual, opinions = held & course.taught, _USUAL_BLEND, []
-    if not large:
-        exam &= _unseen(articles, None)  # the starter is too sure of the papers that it knows
+    if large:
+        exam, usual = held & course.taught, _USUAL_BLEND
+        evidence, answers = course.examine(model, exam)
+    else:
+        # The starter is too sure of the papers that it knows.
+        exam, usual = held & course.taught & _unseen(articles, None), _modest_blend(model)
         starter = Classifier({code: categories[code] for code in model.categories}, model).starter
-        opinions = [starter.opinion(course.blocks[i].text).logs for i in np.flatnonzero(exam)]
-        usual = _modest_blend(model)
-    evidence, answers = course.examine(model, exam, opinions)
+        evidence, answers = course.examine(model, exam, starter)
 
     trial = None
     if current:
         # Each half is judged with the blend that was fitted on the other.
+        tests: list[tuple[Article, Classifier]] = []
         odd = np.cumsum(held) % 2 == 1
-        blends = [
-            _calibrate(evidence[half], answers[half], usual) for half in (odd[exam], ~odd[exam])
-        ]
-        judges = [Classifier(categories, replace(model, blend=blend)) for blend in blends]
-        tests = [(articles[i], judges[int(odd[i])]) for i in np.flatnonzero(held & new)]
+        for half in (odd, ~odd):
+            blend = _calibrate(evidence[~half[exam]], answers[~half[exam]], usual)
+            challenger = Classifier(categories, replace(model, blend=blend))
+            tests += [(articles[i], challenger) for i in np.flatnonzero(half & held & new)]
         trial = _try(tests, current)
         if not trial.passed:
             return None, trial
     blend = _calibrate(evidence, answers, usual)
-    return replace(model, blend=blend) if large else course.fit(course.taught, blend), trial
+    final = replace(model, blend=blend) if large else course.fit(course.taught, blend)
+    return final, trial
 
 
 def train_starter(articles: Sequence[Article]) -> SubjectModel:
@@ -91,7 +93,7 @@ def train_starter(articles: Sequence[Article]) -> SubjectModel:
         raise OperatorError(f"no category has the {_FEWEST} papers that it takes to learn it")
     held = _hold_out(articles, course.taught)
     model = course.fit(~held, _USUAL_BLEND)
-    exam = course.examine(model, held & course.taught, [])
+    exam = course.examine(model, held & course.taught)
     return replace(model, blend=_calibrate(*exam, _USUAL_BLEND))
 
 
@@ -112,15 +114,15 @@ class _Course:
         return fit_parts(articles, blocks, self.categories, blend)
 
     def examine(
-        self, model: SubjectModel, chosen: Mask, opinions: Sequence[Floats]
+        self, model: SubjectModel, chosen: Mask, starter: Starter | None = None
     ) -> tuple[Floats, NDArray[np.intp]]:
         """Give the evidence by paper, category and kind, and each paper's true category."""
         places = np.flatnonzero(chosen).tolist()
         evidence = np.zeros((len(places), len(self.categories), len(_USUAL_BLEND)))
         for row, place in enumerate(places):
             evidence[row, :, :-1] = model.evidence(self.blocks[place])
-        if opinions:
-            evidence[:, :, -1] = opinions
+            if starter:
+                evidence[row, :, -1] = starter.opinion(self.blocks[place].text).logs
         answers = [self.categories.index(self.articles[i].categories[0]) for i in places]
         return evidence, np.array(answers, np.intp)
 
@@ -160,15 +162,15 @@ def _calibrate(evidence: Floats, answers: NDArray[np.intp], usual: Floats) -> Fl
     def loss(blend: Floats) -> tuple[float, Floats]:
         chances, away = softmax(evidence @ blend), (blend - usual) / leeway
         surprise = -np.log(chances[rows, answers] + 1e-300).sum()
-        return surprise + away @ away / 2, np.tensordot(
-            chances, evidence
-        ) - observed + away / leeway
+        gradient = np.tensordot(chances, evidence) - observed + away / leeway
+        return surprise + away @ away / 2, gradient
 
     best: Floats = minimize(loss, usual, jac=True, bounds=[(0, None)] * len(usual)).x
     return best
 
 
 def _try(tests: Sequence[tuple[Article, Classifier]], current: Classifier) -> Trial:
+    """Set each article's challenger against the classifier in use."""
     right, surprise = np.zeros(2, int), np.zeros(2)
     for article, challenger in tests:
         for side, classifier in enumerate((challenger, current)):

@@ -33,10 +33,10 @@ class Prediction:
         return int(self.downloads[row]), int(self.low[row]), int(self.high[row])
 
     def __str__(self) -> str:
-        return (
-            f'the model "{self.model}", which erred by {self.error:.1f} in validation,'
-            f" where the median erred by {self.median_error:.1f}"
-        )
+        chosen = f'the model "{self.model}", which erred by {self.error:.1f} in validation'
+        if self.model == "median":
+            return chosen
+        return f"{chosen}, where the median erred by {self.median_error:.1f}"
 
 
 def folds(rows: Rows, count: int, seed: int = 0) -> list[Split]:

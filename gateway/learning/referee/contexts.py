@@ -37,14 +37,17 @@ def _syntax(before: Sequence[str], after: Sequence[str]) -> Terms:
     for side, outwards in (("before", before), ("after", after)):
         near = outwards[:REACH]
         end = next((n for n, word in enumerate(near) if _CONTRAST.fullmatch(word)), len(near))
-        found += [f"{side} contrast"] * (end < len(near))
+        if end < len(near):
+            found.append(f"{side} contrast")
         negations = [n for n, word in enumerate(near[:end]) if _NEGATION.fullmatch(word)]
-        found += [f"{side} negation"] * bool(negations)
+        if negations:
+            found.append(f"{side} negation")
         stems = terms(" ".join(near[:end]), bigrams=False, keep_stop_words=True)
         for n, stem in enumerate(stems):
             negated = any(m > n if side == "before" else m < n for m in negations)
             found += [f"{stem} {negated}", f"{side} {stem} {negated}"]
-            found += [f"{side} next {stem}"] * (n == 0)
+            if n == 0:
+                found.append(f"{side} next {stem}")
     return tags(found)
 
 

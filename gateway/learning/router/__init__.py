@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from gateway.learning import DATA
 from gateway.learning.linear import Linear, load_arrays, save_arrays
-from gateway.learning.router.arguments import arguments
+from gateway.learning.router.arguments import pick_arguments
 from gateway.learning.router.reading import Reading, read
-from gateway.learning.text import Terms, Vector, Vocabulary, tags, terms, words
+from gateway.learning.text import Terms, Vocabulary, side_by_side, tags, terms, words
 
 MODEL = DATA / "router.npz"
 BLOCKS = ("words", "letters", "facts")
@@ -105,19 +105,15 @@ class Router:
         scores = CLAUSE_SHARE * keenest + (1 - CLAUSE_SHARE) * self._scores(mail)
         scores[none] += CHANCE * np.log2(len(clauses))
         second, best = np.argsort(scores)[-2:]
-        sure = scores[best] > 0 and scores[best] - scores[second] > SURE_LEAD
-        if has_document and self.commands[best] == "put":
+        command = self.commands[best]
+        if has_document and command == "put":
             return Route("put", "", True)  # however odd the title: its author confirms it anyway
         telling = [clauses[n] for n in np.argsort(-alone[:, best], kind="stable")]
-        found = arguments(self.commands[best], telling, mail.ids, self.asking, now)
-        return Route(self.commands[best], found or "", bool(sure) and found is not None)
+        found = pick_arguments(command, telling, mail.ids, self.asking, now)
+        ahead = scores[best] > 0 and scores[best] - scores[second] > SURE_LEAD
+        return Route(command, found or "", bool(ahead) and found is not None)
 
     def _scores(self, mail: Reading) -> NDArray[np.float64]:
-        columns, values, start = [], [], 0
-        for vocabulary, block in zip(self.vocabularies, features(mail, self.known), strict=True):
-            vector = vocabulary.vector(block)
-            columns.append(vector.columns + start)
-            values.append(vector.values)
-            start += len(vocabulary)
-        scores = self.svm.scores(Vector(np.concatenate(columns), np.concatenate(values)))
-        return np.split(scores, 2)[mail.has_document]
+        vectors = list(map(Vocabulary.vector, self.vocabularies, features(mail, self.known)))
+        plain, attached = np.split(self.svm.scores(side_by_side(self.vocabularies, vectors)), 2)
+        return attached if mail.has_document else plain

@@ -45,6 +45,7 @@ _FAULT = (
     "error|mistake|wrong|false|incorrect|flaw|gap|bug|invalid|counterexample|supersed|duplicate"
     "|twice|co-?author|journal|publisher|proof|result|data"
 )
+_MINE = r"mine\b|(?:my|our) (?:\w+ )?(?:paper|pre|art|work|s[tu]|down|num)"
 _TITLE = r"(?i:(?:dr|prof|professor)\.? )?"
 _NAME = r"(?:(?:[^\W\da-z][\w.'’-]*|van|von|der|de) ){0,3}[^\W\da-z][\w'’-]+"
 _AUTHOR = re.compile(
@@ -62,7 +63,7 @@ _AFTERTHOUGHT = re.compile(
 )
 
 
-def arguments(
+def pick_arguments(
     command: str,
     clauses: Sequence[Clause],
     ids: Sequence[str],
@@ -80,34 +81,31 @@ def arguments(
     match command:
         case "get":
             form = _form(text)
-            return (
-                " ".join(id if id.endswith((".abs", ".bib")) else id + form for id in ids) or None
-            )
+            wanted = [id if id.endswith((".abs", ".bib")) else id + form for id in ids]
+            return " ".join(wanted) or None
         case "find":
-            return next(filter(None, (_query(c.text, asking) for c in clauses)), None)
+            return _first(*(_query(clause.text, asking) for clause in clauses)) or None
         case "list":
             period = _period(text, now)
             form = ".abs" if _says(r"(?<!no )(?<!without )abstracts", text) else ""
-            return period and " ".join([period + form, *[*clauses[0].categories, *categories][:1]])
+            category = _first(*clauses[0].categories, *categories)
+            return f"{period}{form} {category}".strip() if period else None
         case "subscribe":
             return _interests(clauses, asking)
         case "cancel":
             return _unwanted(clauses, text)
         case "stats":
-            mine = (
-                ["mine"]
-                if _says(r"mine\b|(?:my|our) (?:\w+ )?(?:paper|pre|art|work|s[tu]|down|num)", text)
-                else []
-            )
-            return next(iter([*ids, *mine, *reversed(categories)]), "")
+            return _first(*ids, "mine" if _says(_MINE, text) else "", *reversed(categories))
         case "withdraw":
             named = clauses[0].ids or ids
             return f"{named[0]} {_reason(clauses)}".strip() if len(set(named)) == 1 else None
         case "help":
-            return next(
-                (name for name, cue in _HELP_TOPICS.items() if re.search(cue, text, re.I)), ""
-            )
+            return _first(*(n for n, cue in _HELP_TOPICS.items() if re.search(cue, text, re.I)))
     return ""
+
+
+def _first(*choices: str) -> str:
+    return next(filter(None, choices), "")
 
 
 def _says(pattern: str, text: str) -> bool:
@@ -135,7 +133,9 @@ def _period(text: str, now: int | None) -> str | None:
     day = datetime.fromtimestamp(now, UTC)
     if month:
         return f"{(day.year - (number > day.month)) % 100:02}{number:02}"
-    return f"{day - timedelta(days=day.day * _says('(?:last|previous) month', text)):%y%m}"
+    if _says("(?:last|previous) month", text):
+        day -= timedelta(days=day.day)
+    return f"{day:%y%m}"
 
 
 def _interests(clauses: Sequence[Clause], asking: frozenset[str]) -> str | None:
@@ -175,12 +175,12 @@ def _reason(clauses: Sequence[Clause]) -> str:
     stated = [part for clause in clauses for part in _REASON.split(clause.text, 1)[1:]]
     after_id = re.findall(r"\d[,:] (\w+ \w+ \w.*)", clauses[0].text)
     others = [c.text for c in clauses[1:] if _says(_FAULT, c.text)]
-    return next(iter(stated + after_id + others), "").rstrip(".?!;")
+    return _first(*stated, *after_id, *others).rstrip(".?!;")
 
 
 def _authors(found: re.Match[str]) -> list[str]:
     """Surnames alone, since papers often give only initials."""
-    names = next(filter(None, found.groups())).split(" and ")
+    names = _first(*found.groups("")).split(" and ")
     return [f"author:{name.split()[-1]}" for name in names]
 
 
