@@ -23,13 +23,13 @@ from tests.process import free_port, wait_for
 from tests.watching import Watched, children
 from tests.world import HOLES, Mail, body_of, compose
 
-KILLS = int(os.environ.get("GATEWAY_KILLS", 4))
+KILLS = int(os.environ.get("GATEWAY_KILLS", 5))
 SEED = int(os.environ.get("GATEWAY_SEED", 1))
 AUTHORS = 3  # at once
 SUBSCRIBERS = [f"reader{n:03}@example.net" for n in range(250)]  # more than one batch
 HALF_QUEUED = "SELECT 1 FROM editions WHERE reached != '' AND NOT finished"
-MAILING_DUE = """UPDATE jobs SET ran = ran - 7 * 86400 WHERE name = 'announce'
-                 AND 'daily' NOT IN (SELECT kind FROM outbox JOIN letters USING (id))"""
+MAILING_DONE = "SELECT 1 FROM jobs WHERE name = 'announce' AND ran > 0"
+MOMENTS = ("under load", "under load", "in a mailing", "under load", "while starting")
 UNFINISHED = {
     "mail in the inbox": "SELECT 1 FROM inbox",
     "mail in the outbox": "SELECT 1 FROM outbox",
@@ -123,25 +123,31 @@ class People:
         self.joined.append(fan)
 
 
-def crash(gateway, relay, random, lives):
-    """Start the daemon and kill it. Progress sets the moment, so a slow machine gets as far."""
-    target = len(relay.answers) + random.randint(1, 25)
-    starting, in_mailing, with_workers = (random.random() < share for share in (0.1, 0.3, 0.5))
-    delay = random.uniform(0, 1.5 if starting else 0.01 if in_mailing else 0.1)
+def await_moment(moment, gateway, process, relay, random, lives):
+    """Progress sets the moment, so that a slow machine gets as far as a quick one."""
+    if moment == "while starting":
+        return time.sleep(random.uniform(0, 1.5))
+    gateway.wait_until_ready(process)
+    if moment == "in a mailing":
+        with gateway.database() as db:
+            while not scalar(db, f"{HALF_QUEUED} UNION {MAILING_DONE}"):
+                assert "announce failed" not in gateway.log.read_text()
+                time.sleep(0.001)  # it is half queued only briefly
+        return None
+    target = len(relay.answers) + random.randint(5, 30)
+    wait_for(lambda: len(relay.answers) >= target or any(f.result() for f in lives if f.done()))
+    return time.sleep(random.uniform(0, 0.1))
+
+
+def crash(moment, gateway, relay, random, lives):
+    """Start the daemon and kill it. Returns what it left unfinished."""
+    with_workers = moment == "in a mailing" or random.random() < 0.5
+    if moment == "in a mailing":
+        with gateway.database() as db:
+            db.execute("UPDATE jobs SET ran = 0 WHERE name = 'announce'")
     process = gateway.start()
     try:
-        if not starting:
-            gateway.wait_until_ready(process)
-            with gateway.database() as db:
-                wait_for(
-                    lambda: (
-                        len(relay.answers) >= target
-                        or (in_mailing and scalar(db, HALF_QUEUED))
-                        or any(life.done() and life.result() for life in lives)  # it has failed
-                    )
-                )
-                db.execute(MAILING_DUE)
-        time.sleep(delay)
+        await_moment(moment, gateway, process, relay, random, lives)
         assert process.poll() is None, gateway.log.read_text()
     finally:
         workers = children(process.pid) if with_workers else []  # as systemd would end them
@@ -172,8 +178,8 @@ def test_every_accepted_message_takes_effect_once_and_is_answered(tmp_path, requ
     with ThreadPoolExecutor(AUTHORS) as threads:
         try:
             lives = [threads.submit(people.live, n) for n in range(AUTHORS)]
-            for _ in range(KILLS):
-                interrupted.update(crash(gateway, relay, random, lives))
+            for moment in itertools.islice(itertools.cycle(MOMENTS), KILLS):
+                interrupted.update(crash(moment, gateway, relay, random, lives))
             people.enough.set()
             with gateway.serving():
                 for life in lives:
