@@ -15,7 +15,7 @@ from gateway.errors import Problem
 SHIPPED = Path(__file__).parent / "templates"
 WIDTH = 79
 _LONG_PROSE = re.compile(rf"^\S.{{{WIDTH},}}", re.M)
-_LIKE_LAYOUT = re.compile(r"\n(?=\\\\|--|%|[\w-]+:)")
+_LIKE_LAYOUT = re.compile(r"\n(?=\\\\|--|%|[\w-]+: )")
 
 
 def wrap(text: str, first: str = "", rest: str = "") -> str:

@@ -108,31 +108,29 @@ def _merged(request: Request, orders: list[Order], earlier: Paper | None) -> Ord
 @stage("review")
 def _on_review(request: Request, answer: str) -> Replies | None:
     """A "yes" or a category publishes. Corrections are shown again, unless "yes" heads them."""
-    order, taxonomy = request.order, request.settings.taxonomy
-    agreed = first_word(answer) == "yes"
-    said = re.sub(r"^\W*yes\W*", "", answer, flags=re.I)
-    said = re.sub(r"\n\W*yes\W*$", "", unsigned(said), flags=re.I)
-    written = fields.parse(said).values
+    order, agreed = request.order, first_word(answer) == "yes"
+    said = unsigned(re.sub(r"(?i)^\W*yes\b\W*|\n[^\w\n]*yes[^\w\n]*$", "", answer))
     opening = said.partition("\n")[0]
-    numbered = {str(n): code for n, code in enumerate(order.choices, 1)}
-    picked = (
-        [numbered[opening.strip(".")]]
-        if opening.strip(".") in numbered
-        else taxonomy.named_in(opening)
-    )
-    if picked and not written:
-        written = {"categories": " ".join(picked)}
-    elif agreed and order.choices:
-        written = {"categories": order.choices[0]} | written
-    reserved = re.match(r"but\b", opening, re.I) and not picked and not fields.parse(said).values
-    if (
-        not (agreed or (written and (order.shown or order.choices)))
-        or reserved
-        or request.bench.raw
-    ):
+    written = fields.parse(said).values or _pick(request, opening, agreed)
+    if request.bench.raw:  # other files: these cannot be what the author agrees to
         return None
-    only_categories = written.keys() <= {"categories"}
-    settled = only_categories or (agreed and bool(fields.parse(opening).values))
+    if agreed and not written and first_word(opening) == "but":
+        return None
+    if not agreed and not (written and (order.shown or order.choices)):
+        return None
+    if agreed and order.choices:
+        written = {"categories": order.choices[0]} | written
+    settled = written.keys() <= {"categories"} or (agreed and bool(fields.parse(opening).values))
     corrections = tuple((dict(order.corrections) | written).items())
     order = replace(order, corrections=corrections, guessed=not settled)
     return dispatch.perform(replace(request, order=order, confirmed=settled))
+
+
+def _pick(request: Request, line: str, agreed: bool) -> dict[str, str]:
+    """The categories that a line chooses. Without a "yes", "Why hep-th?" chooses none."""
+    taxonomy, line = request.settings.taxonomy, re.sub(r"(?i),? please", "", line).strip(" .")
+    numbered = {str(n): [code] for n, code in enumerate(request.order.choices, 1)}
+    codes = numbered.get(line) or taxonomy.named_in(line)
+    plain = taxonomy.lookup(line) or len(codes) == len(line.split())
+    doubted = re.search(r"(?i)\?|\bnot\b", line)
+    return {"categories": " ".join(codes)} if codes and (agreed or plain) and not doubted else {}

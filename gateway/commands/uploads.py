@@ -14,7 +14,6 @@ from gateway.mail.message import Message
 from gateway.mail.spool import SMALL_BYTES
 from gateway.store.files import File, FileStore
 
-MAX_TEXT = 2_000_000
 _PIECE = re.compile(r"(.+)\.(\d{3})")
 
 
@@ -31,9 +30,6 @@ def sender(raw: Path) -> str:
 def outline(raw: bytes | Path) -> Message:
     """A message with a checksum in place of each attachment, so that it is small to pass on."""
     mail = message.read(_bytes(raw))
-    if len(mail.text) > MAX_TEXT:
-        problem = Problem("requests.long_body", most=MAX_TEXT)
-        return replace(mail, text="", fresh="", attachments=(), problem=problem)
     if not mail.attachments:
         return mail
     sums = tuple(replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in mail.attachments)

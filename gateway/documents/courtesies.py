@@ -121,7 +121,7 @@ def without_signature(lines: list[str]) -> list[str]:
 
 def unsigned(text: str) -> str:
     """A short letter without its sign-off and signature; nothing, if that is all it has."""
-    lines = [line.strip() for line in text.strip().split("\n", 200)[:200]]
+    lines = [line.strip() for line in text.strip().split("\n", 5000)]
     named = _NAME.fullmatch(lines[0].partition(" | ")[0][:100]) and not lines[0].endswith(".")
     block = " ".join(lines[:8]).partition("  ")[0]
     if closes_letter(lines[0]) or (named and _CONTACT.search(block)):

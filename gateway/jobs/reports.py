@@ -16,12 +16,12 @@ def run(job: Run) -> str:
     if job.by_hand:
         until = Period.around(day_of(job.now), "day").until
         _to_operators(job, "now", Period(until - 7 * DAY, until))
-        return "sent the operators a report on the seven days up to now"
+        return "Sent the operators a report on the seven days up to now."
     log.still_logging(job.db, job.now)
     sent = [f"the {unit}ly report" for unit in ("week", "year") if _operators_if_due(job, unit)]
     if authors := _authors_if_due(job):
         sent.append(plural(authors, "author's report", "authors' reports"))
-    return f"sent {', '.join(sent)}" if sent else "no report is due"
+    return f"Sent {', '.join(sent)}." if sent else "No report is due."
 
 
 def _last_whole(job: Run, unit: str) -> Period:

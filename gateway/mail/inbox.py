@@ -13,9 +13,9 @@ from typing import Self
 
 from gateway.config import Settings
 from gateway.mail import header_values, mime
-from gateway.mail.spool import SMALL_BYTES, Spool, move_durably
+from gateway.mail.spool import SMALL_BYTES, Spool
 from gateway.store.database import Database, Db, column
-from gateway.store.files import FileStore
+from gateway.store.files import FileStore, move_durably
 
 log = logging.getLogger(__name__)
 

@@ -22,8 +22,7 @@ import aiosmtplib
 from gateway.config import Relay, Settings
 from gateway.errors import OperatorError
 from gateway.mail import escaping
-from gateway.mail.spool import move_durably
-from gateway.store.files import sync_directory
+from gateway.store.files import move_durably, sync_directory
 
 CONNECT_SECONDS = 30.0
 STALL_SECONDS = 600.0  # RFC 5321, 4.5.3.2.6: giving up sooner makes duplicates

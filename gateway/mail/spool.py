@@ -6,8 +6,6 @@ import os
 import tempfile
 from pathlib import Path
 
-from gateway.store.files import sync_directory
-
 SMALL_BYTES = 64_000
 _BUFFER_BYTES = 512_000
 
@@ -70,12 +68,3 @@ class Spool:
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
-
-
-def move_durably(source: Path, target: Path) -> None:
-    """Give a file that is synced its lasting name."""
-    if not target.parent.is_dir():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        sync_directory(target.parent.parent)
-    source.replace(target)
-    sync_directory(target.parent)

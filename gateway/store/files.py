@@ -31,21 +31,31 @@ def sync_directory(path: Path) -> None:
         os.close(descriptor)
 
 
+def _make_folder(path: Path) -> None:
+    if not path.is_dir():
+        path.mkdir(parents=True, exist_ok=True)
+        sync_directory(path.parent)
+
+
+def move_durably(source: Path, target: Path) -> None:
+    """Give a file that is synced its lasting name."""
+    _make_folder(target.parent)
+    source.replace(target)
+    sync_directory(target.parent)
+
+
 def write_durably(path: Path, data: bytes) -> None:
     """Create or replace a file so that a crash leaves either the old content or the new."""
-    if not path.parent.is_dir():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        sync_directory(path.parent.parent)
+    _make_folder(path.parent)
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(descriptor)
-        Path(temporary).replace(path)
+        move_durably(Path(temporary), path)
     finally:
         Path(temporary).unlink(missing_ok=True)
-    sync_directory(path.parent)
 
 
 @dataclass(frozen=True)

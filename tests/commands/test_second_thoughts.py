@@ -41,6 +41,8 @@ async def test_a_signature_is_never_published(world):
         ),
         ("yes, but the title should be shorter", "confirm", "Nothing is published"),
         ("No, the title should be shorter", "confirm", "Nothing is published"),
+        ("Why hep-th?", "confirm", "Nothing is published"),
+        ("gr-qc, please", "ok", "Categories: gr-qc\n"),
         ("No thanks", "ok", "dropped"),
     ],
 )

@@ -101,7 +101,7 @@ def test_a_simulated_year_is_reported_exactly_and_once(site, db, settings, monke
 
 
 def test_an_empty_archive_gets_a_report_that_says_how_to_begin(site, db):
-    assert reports.run(Run(site, db, MONDAY - DAY)) == "no report is due"
+    assert reports.run(Run(site, db, MONDAY - DAY)) == "No report is due."
     reports.run(Run(site, db, MONDAY))
     [mail] = take(db)
     assert "no papers yet" in words(mail) and "no papers yet" in words(mail, "html")
@@ -115,7 +115,7 @@ def test_by_hand_it_reaches_up_to_now_and_uses_nothing_up(site, db):
     reports.run(Run(site, db, MONDAY, by_hand=True))
     [mail] = take(db)
     assert "25 downloads" in mail["Subject"] and f"{paper.id} Just in" in words(mail)
-    assert reports.run(Run(site, db, MONDAY)) == "sent the weekly report"
+    assert reports.run(Run(site, db, MONDAY)) == "Sent the weekly report."
 
 
 def test_weeks_missed_while_down_go_in_one_report(site, db):
@@ -135,8 +135,8 @@ def test_weeks_missed_while_down_go_in_one_report(site, db):
 )
 def test_a_week_must_be_over_in_the_zone_and_in_the_log(configure, db, zone, too_early, due):
     site = Site.open(configure(archive={"timezone": zone}))
-    assert reports.run(Run(site, db, at(too_early))) == "no report is due"
-    assert reports.run(Run(site, db, at(due))) == "sent the weekly report"
+    assert reports.run(Run(site, db, at(too_early))) == "No report is due."
+    assert reports.run(Run(site, db, at(due))) == "Sent the weekly report."
 
 
 def test_operators_hear_of_forecasts_backlog_and_trouble(site, db):
@@ -192,8 +192,8 @@ def test_after_a_crash_each_author_still_gets_one(site, db, monkeypatch):
         patch.setattr("gateway.store.database.SHORT_TURN", (0, 0))
         patch.setattr(author_report, "letter", lambda *a: 1 / (a[1] != authors[3]) and write(*a))
         reports.run(Run(site, db, APRIL))
-    assert reports.run(Run(site, db, APRIL + 60)) == "sent 2 authors' reports"
-    assert reports.run(Run(site, db, APRIL + DAY)) == "no report is due"
+    assert reports.run(Run(site, db, APRIL + 60)) == "Sent 2 authors' reports."
+    assert reports.run(Run(site, db, APRIL + DAY)) == "No report is due."
     assert [mail["To"] for mail in take(db, "author")] == authors
 
 
