@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test lint reference
+.PHONY: run test lint reference bench
 
 run: .venv/run-ready
 	$(BIN)/gateway serve
@@ -18,6 +18,14 @@ lint: .venv/test-ready
 # Rewrites the files that are made from the command table and the settings.
 reference: .venv/run-ready
 	$(BIN)/python -m tests.reference
+
+# As root, with Debian's postfix installed: make bench DATA=FOLDER. See docs/speed.md.
+bench: .venv/test-ready .venv/mailman/bin/mailman
+	$(BIN)/python -m benchmarks.speed $(DATA) --mailman .venv/mailman
+
+.venv/mailman/bin/mailman: | $(BIN)/pip
+	$(PYTHON) -m venv .venv/mailman
+	.venv/mailman/bin/pip install --quiet mailman==3.3.10
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -53,7 +53,7 @@ class Bench:
         )
 
     async def rates(self, loads):
-        """The median rate of each (system, make, count), taken in turns after one round of warming."""
+        """The median rate of each (system, make, count), in turns, after a round of warming."""
         found = {name: [] for name in loads}
         for _ in range(self.rounds + 1):
             for name, (system, make, count) in loads.items():
@@ -141,7 +141,7 @@ class Bench:
         self.tail("During the mailing", times)
 
     def subscribe(self):
-        """A day of real papers, and readers of one to three categories, a fifth with a search too."""
+        """A day of real papers; readers of one to three categories, a fifth with searches too."""
         settings, chance = config.load(self.gateway.installation.config), random.Random(0)
         with closing(connect(settings.database)) as db, transaction(db):
             day = papers.by_keys(db, range(1000, 1000 + DAY_OF_PAPERS))

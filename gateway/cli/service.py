@@ -7,6 +7,7 @@ import click
 
 from gateway.cli import context
 from gateway.jobs import schedule
+from gateway.mail import outbox
 from gateway.store.directory import is_serving
 
 
@@ -31,5 +32,6 @@ def run(job: str) -> None:
     """Run a scheduled job now, whatever the day."""
     settings = context.settings()
     click.echo(schedule.perform(settings, job, context.now(), by_hand=True))
-    if not is_serving(settings):
-        click.echo("The daemon is not running; any mail from this job waits for it.", err=True)
+    with context.archive() as (_, db):
+        if outbox.trouble(db, 0, 0).waiting and not is_serving(settings):
+            click.echo("The daemon is not running, so mail waits in the outbox.", err=True)

@@ -1,19 +1,15 @@
 """The one transaction of a message: its effects, its replies, and its leaving the inbox."""
 
 import zlib
-from dataclasses import dataclass
 from pathlib import Path
 
 from gateway.archive import subscriptions
 from gateway.commands import notices, returns, seen, uploads
+from gateway.commands.arrival import Arrival
 from gateway.commands.conversation import Conversation
 from gateway.commands.models import Models
-from gateway.commands.request import Order
-from gateway.commands.workbench import Workbench
 from gateway.mail import bounces
-from gateway.mail.inbox import Received
 from gateway.mail.listener import ROLES
-from gateway.mail.message import Message
 from gateway.mail.proof import Proof
 from gateway.site import Site
 from gateway.store.database import Db
@@ -21,18 +17,6 @@ from gateway.store.files import File
 from gateway.tokens import token_in
 
 QUOTED_BYTES = 1_000_000  # of a bounce; what it quotes of our mail can be far longer
-
-
-@dataclass(frozen=True)
-class Arrival:
-    """A message, and all that can be known of it without the database."""
-
-    received: Received
-    message: Message
-    is_request: bool  # a person wrote it to the archive's address
-    proof: Proof
-    orders: list[Order]
-    bench: Workbench
 
 
 def handle(db: Db, site: Site, models: Models, arrival: Arrival, now: int) -> str:

@@ -14,11 +14,12 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 from gateway import commands
-from gateway.commands import notices, understanding, uploads
-from gateway.commands.handling import Arrival, handle
+from gateway.commands import notices, uploads
+from gateway.commands.arrival import Arrival
+from gateway.commands.handling import handle
 from gateway.commands.models import Models
 from gateway.commands.table import COMMANDS
-from gateway.commands.workbench import Detour, Workbench
+from gateway.commands.workbench import Detour
 from gateway.config import DAY
 from gateway.errors import Problem
 from gateway.mail.inbox import AlreadyDone, Inbox, Received
@@ -105,21 +106,10 @@ class Worker:
 
     async def _act_on(self, received: Received, message: Message, *, has_turn: bool) -> None:
         site, raw = self._site, received.raw
-        category = self._category(received)
-        by_a_person = message.sender and received.mail_from and not message.automatic
-        is_request = (
-            bool(by_a_person) and category is not None and not self._is_ours(message.sender)
-        )
-        orders = (
-            understanding.orders(message, category or "", site.settings, self.models)
-            if is_request
-            else []
-        )
-        bench = Workbench(raw if message.attachments else None)
-        arrival = Arrival(received, message, is_request, Proof.UNPROVEN, orders, bench)
-        changes = any(COMMANDS[order.command].changes for order in orders)
+        arrival = Arrival.of(site, self.models, received, message)
+        bench, changes = arrival.bench, any(COMMANDS[o.command].changes for o in arrival.orders)
         async with self._turn_of(message.sender) if changes and not has_turn else nullcontext():
-            if is_request:
+            if arrival.is_request:
                 peer, at = received.peer_trusted, received.at
                 proof = await prove(message, raw, trusted_peer=peer, settings=site.settings, now=at)
                 arrival = replace(arrival, proof=proof)
@@ -131,27 +121,9 @@ class Worker:
                     outcome = await self._transact(arrival)
         log.info("in-%d %s: %s", received.id, arrival.proof.value, outcome)
         self.outcomes[outcome.partition(":")[0].partition(",")[0]] += 1
-        if changes or bench.results:
+        if changes or uploads.saved(bench):
             with suppress(sqlite3.Error):  # the daemon's rounds sweep too
                 await self._database.write(site.files.sweep, first=True)
-
-    def _category(self, received: Received) -> str | None:
-        """What follows "archive+" in the address, or None if the mail is not for the archive."""
-        own = self._site.settings.archive.address.rpartition("@")[0]
-        for address in received.recipients:
-            local = address.rpartition("@")[0]
-            if local == own:
-                return ""
-            if local.startswith(f"{own}+") and not self._site.postbox.is_return_address(address):
-                return local[len(own) + 1 :]
-        return None
-
-    def _is_ours(self, address: str) -> bool:
-        archive = self._site.settings.archive
-        local, _, domain = address.rpartition("@")
-        return (
-            f"{local.partition('+')[0]}@{domain}" == archive.address or address == archive.address
-        )
 
     def _turn_of(self, sender: str) -> AbstractAsyncContextManager[Any]:
         """One sender's changes are made in the order in which they came."""
