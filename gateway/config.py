@@ -61,7 +61,7 @@ def _url_pattern(text: str) -> str:
 
 UrlPattern = Annotated[str, AfterValidator(_url_pattern)]
 Address = Annotated[str, AfterValidator(_address)]
-Domain = Annotated[str, AfterValidator(lambda text: text.strip().lstrip("@.").lower())]
+Domain = Annotated[str, AfterValidator(lambda text: text.strip().lstrip("*@.").lower())]
 Location = Annotated[Path, AfterValidator(_beside_config)]
 Network = Annotated[IPv4Network | IPv6Network, BeforeValidator(lambda n: ip_network(n, False))]
 Port = Annotated[int, Field(ge=0, le=65535)]

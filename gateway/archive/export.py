@@ -8,6 +8,7 @@ from typing import Any
 
 from gateway.archive import dates, papers, people, references
 from gateway.archive.papers import Paper
+from gateway.errors import OperatorError
 from gateway.store.database import Db, column, scalar
 from gateway.store.files import File, FileStore
 
@@ -43,6 +44,8 @@ def copy(store: FileStore, folder: Path, file: File) -> Path:
     suffix = "".join(c for c in Path(file.name).suffix[:10] if c.isascii() and c.isalnum())
     path = Path("files", file.digest[:2], f"{file.digest}.{suffix}".rstrip("."))
     if not (folder / path).exists():
+        if fault := store.fault(file.digest):
+            raise OperatorError(f"{file.name}: {fault}; `gateway verify` names its paper")
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(store.path(file.digest), folder / path)
     return path

@@ -145,6 +145,10 @@ def find(db: Db, wanted: PaperId, now: int) -> Paper:
     raise Problem("papers.no_such_version", paper=paper)
 
 
+def removed_since(db: Db, since: int) -> bool:
+    return bool(scalar(db, "SELECT 1 FROM papers WHERE changed >= ? AND state = 'removed'", since))
+
+
 def full_text(db: Db, key: int) -> str:
     """The text read from a paper's files, or "" if there is none."""
     compressed = scalar(db, "SELECT compressed FROM full_texts WHERE paper = ?", key)

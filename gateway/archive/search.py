@@ -2,6 +2,7 @@
 
 import re
 import sqlite3
+import time
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -14,6 +15,7 @@ from gateway.errors import Problem
 from gateway.store.database import Db, column, scalar, snapshot
 from gateway.taxonomy import group_of
 
+PURGE_PAGES = 200
 MAX_TERMS = 20
 MAX_WORDS = 60
 SIMILAR_TERMS = 12
@@ -68,6 +70,18 @@ def index(db: Db, paper: Paper) -> None:
     if row and stored != row:
         columns = "rowid, title, authors, abstract, tags"
         db.execute(f"INSERT INTO search ({columns}) VALUES (?, ?, ?, ?, ?)", row)
+
+
+def purge(db: Db) -> None:
+    """Merge the index, a little at a time. Until then it holds the words of what was dropped."""
+    pages = -PURGE_PAGES  # negative begins a merge of all; positive goes on with it
+    while True:
+        before = db.total_changes
+        db.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", (pages,))
+        if db.total_changes - before < 2:
+            return
+        pages = PURGE_PAGES
+        time.sleep(0.005)  # the daemon's turn
 
 
 def expression(query: str) -> str:

@@ -1,6 +1,5 @@
 """Looks for damage in the database, the files, and what is derived from the papers."""
 
-import hashlib
 from collections.abc import Iterator
 
 from gateway.archive import papers, shelves
@@ -23,15 +22,10 @@ def database_faults(db: Db) -> Iterator[str]:
 def file_faults(db: Db, store: FileStore, progress: Progress) -> Iterator[str]:
     with store.unswept():
         for digest in progress(column(db, "SELECT DISTINCT digest FROM file_uses"), "Files"):
-            try:
-                with store.path(digest).open("rb") as file:
-                    if hashlib.file_digest(file, "sha256").hexdigest() == digest:
-                        continue
-                fault = "its content has changed"
-            except OSError as error:
-                fault = error.strerror or str(error)
-            users = column(db, "SELECT user FROM file_uses WHERE digest = ?", digest)
-            yield f"{store.path(digest)}, of {', '.join(_named(db, u) for u in users)}: {fault}"
+            if fault := store.fault(digest):
+                users = column(db, "SELECT user FROM file_uses WHERE digest = ?", digest)
+                names = ", ".join(dict.fromkeys(_named(db, user) for user in users))
+                yield f"{store.path(digest)}, of {names}: {fault}"
 
 
 def _named(db: Db, user: str) -> str:

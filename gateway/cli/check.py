@@ -161,7 +161,7 @@ def _header_is_stripped(mta: str | None, settings: Settings) -> str:
     if mta is None and sender and relay.is_loopback(sender.host):
         mta = f"{sender.host}:{sender.port}"
     if mta is None or not is_serving(settings):
-        raise Untested("start the daemon, then run `gateway check --mta HOST:PORT`")
+        raise Untested("with the daemon running, use `gateway check --mta HOST:PORT`")
     address, message_id = settings.archive.address, make_msgid(domain="forged.invalid")
     probe = (
         f"Authentication-Results: {name}; dmarc=pass header.from=forged.invalid\r\n"
@@ -169,7 +169,10 @@ def _header_is_stripped(mta: str | None, settings: Settings) -> str:
         f"Message-ID: {message_id}\r\nX-Spam-Flag: YES\r\n\r\n"  # so that it gets no answer
     )
     with smtplib.SMTP(mta, local_hostname=settings.archive.domain, timeout=PROBE_SECONDS) as server:
-        server.sendmail(settings.archive.operators[0], address, probe.encode())
+        try:
+            server.sendmail(settings.archive.operators[0], address, probe.encode())
+        except smtplib.SMTPRecipientsRefused:
+            raise Untested(f"{mta} takes no mail for {address}") from None
     deadline = time.monotonic() + PROBE_SECONDS
     with context.archive() as (site, db):
         while not (found := seen.lookup(db, seen.key_of(site.secret, PROBE_SENDER, message_id))):

@@ -23,7 +23,7 @@ def _perform(name: str, arguments: str, sender: str = "") -> None:
     commands.load()
     with context.archive() as (site, db):
         now, order = context.now(), Order(name, arguments)
-        allowance = Allowance(site.settings.limits.replies_per_day, now)
+        allowance = Allowance.load(db, site, "proven", sender, now)
         parts = (db, site, Models(site.settings), now, sender, order, allowance, Workbench())
         with transaction(db):
             replies = dispatch.perform(

@@ -24,7 +24,9 @@ def backup(target: Path) -> None:
     click.echo(f"Backed up the database and {plural(count, 'file')} to {target}.")
     if missing:
         lost = plural(len(missing), "file")
-        raise OperatorError(f"the archive lacks {lost}; `gateway verify` says which")
+        raise OperatorError(
+            f"{lost} missing or damaged; keep older backups, and run `gateway verify`"
+        )
 
 
 @click.command()

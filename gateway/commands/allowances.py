@@ -1,74 +1,87 @@
 """How much mail an address may be sent in a day. Everything scales with `replies_per_day`.
 
-Replies to proven and to unproven mail are counted apart, so a forger cannot use up what the real
-owner of an address may ask for.
+Each kind of mail has an allowance of its own, so a forger cannot use up, or set off the loop guard
+of, what the real owner of an address may ask for.
 """
 
 from dataclasses import dataclass
+from typing import Literal, Self
 
 from gateway.config import DAY
-from gateway.store.database import Db, scalar
+from gateway.site import Site
+from gateway.store.database import Db
+from gateway.usage.log import reader_hash
 
 GRANT_DAYS = 28
-EVERYONE = 0
+
+#: The last two belong to no address: all unproven addresses together, and mail for postmaster@.
+Kind = Literal["proven", "unproven", "invited", "strangers", "postmaster"]
+_SHARES: dict[Kind, float] = {
+    "proven": 1,
+    "unproven": 0.1,
+    "invited": 0.1,
+    "strangers": 5,
+    "postmaster": 2,
+}
 
 
 @dataclass
 class Allowance:
-    per_day: int
+    db: Db
+    site: Site
+    kind: Kind
+    key: int
     now: int
-    reader: int = EVERYONE
-    proven: int = 0
-    unproven: int = 0
-    granted: int = 0  # papers sent on unproven requests
     granted_until: int = 0
+    sent: int = 0
+    papers: int = 0  # sent under the grant
     idle_rounds: int = 0
     last_request: int = 0
 
     @classmethod
-    def load(cls, db: Db, reader: int, per_day: int, now: int) -> "Allowance":
-        row = db.execute("SELECT * FROM allowances WHERE reader = ?", (reader,)).fetchone()
-        if row is None:
-            return cls(per_day, now, reader)
-        if row[1] != now // DAY:
-            return cls(per_day, now, reader, granted_until=row[5])
-        return cls(per_day, now, reader, *row[2:])
+    def load(cls, db: Db, site: Site, kind: Kind, address: str, now: int) -> Self:
+        key = _key(site, kind, address)
+        row = db.execute("SELECT * FROM allowances WHERE key = ?", (key,)).fetchone()
+        _, day, *counts = row or (key, 0)
+        return cls(db, site, kind, key, now, *(counts if day == now // DAY else counts[:1]))
 
-    def save(self, db: Db) -> None:
-        counts = (self.proven, self.unproven, self.granted, self.granted_until, self.idle_rounds)
-        row = (self.reader, self.now // DAY, *counts, self.last_request)
-        db.execute("REPLACE INTO allowances VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
+    def save(self) -> None:
+        counts = (self.granted_until, self.sent, self.papers, self.idle_rounds, self.last_request)
+        row = (self.key, self.now // DAY, *counts)
+        self.db.execute("REPLACE INTO allowances VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
-    def has_room(self, db: Db, proven: bool) -> bool:
-        if proven:
-            return self.proven < self.per_day
-        query = "SELECT unproven FROM allowances WHERE reader = ? AND day = ?"
-        in_all = scalar(db, query, EVERYONE, self.now // DAY) or 0
-        own = min(self.per_day, max(3, self.per_day // 10))
-        return self.unproven < own and in_all < self.per_day * 5
+    @property
+    def _per_day(self) -> int:
+        return self.site.settings.limits.replies_per_day
 
-    def spend(self, db: Db, proven: bool) -> None:
-        if proven:
-            self.proven += 1
-            return
-        self.unproven += 1
-        everyone = Allowance.load(db, EVERYONE, self.per_day, self.now)
-        everyone.unproven += 1
-        everyone.save(db)
+    def _strangers(self) -> Self:
+        return self.load(self.db, self.site, "strangers", "", self.now)
+
+    def has_room(self) -> bool:
+        most = max(int(self._per_day * _SHARES[self.kind]), min(self._per_day, 3))
+        return self.sent < most and (self.kind != "unproven" or self._strangers().has_room())
+
+    def spend(self, mails: int = 1) -> None:
+        self.sent += mails
+        if self.kind == "unproven":
+            self._strangers().take(mails)
+
+    def take(self, mails: int = 1) -> bool:
+        """Spend and save, if there is room."""
+        if room := self.has_room():
+            self.spend(mails)
+            self.save()
+        return room
 
     @property
     def papers_per_day(self) -> int:
-        return max(1, self.per_day // 20)
-
-    def grant_files(self) -> None:
-        """The address has confirmed a download, so for some weeks it need not again."""
-        self.granted_until = self.now + GRANT_DAYS * DAY
+        return max(1, self._per_day // 20)
 
     def take_files(self, papers: int) -> bool:
         """Count papers against the grant, if it covers them."""
-        if self.now >= self.granted_until or self.granted + papers > self.papers_per_day:
+        if self.now >= self.granted_until or self.papers + papers > self.papers_per_day:
             return False
-        self.granted += papers
+        self.papers += papers
         return True
 
     def is_looping(self, request: int, *, exact: bool, failed: bool) -> bool:
@@ -76,12 +89,26 @@ class Allowance:
         idle = not exact and (failed or request == self.last_request)
         self.idle_rounds = self.idle_rounds + 1 if idle else 0
         self.last_request = request
-        return self.idle_rounds > max(3, self.per_day // 64)
+        return self.idle_rounds > max(3, self._per_day // 64)
+
+
+def welcome(db: Db, site: Site, address: str, now: int, *, grant_files: bool) -> None:
+    """Someone has confirmed a request, so they want our mail; after a `get`, our files too."""
+    theirs = Allowance.load(db, site, "unproven", address, now)
+    theirs.sent = theirs.idle_rounds = theirs.last_request = 0
+    if grant_files:
+        theirs.granted_until = now + GRANT_DAYS * DAY
+    theirs.save()
 
 
 def expire(db: Db, now: int) -> None:
     db.execute("DELETE FROM allowances WHERE day < ? AND granted_until < ?", (now // DAY, now))
 
 
-def forget(db: Db, reader: int) -> None:
-    db.execute("DELETE FROM allowances WHERE reader = ?", (reader,))
+def forget(db: Db, site: Site, address: str) -> None:
+    keys = [(_key(site, kind, address),) for kind in _SHARES]
+    db.executemany("DELETE FROM allowances WHERE key = ?", keys)
+
+
+def _key(site: Site, kind: Kind, address: str) -> int:
+    return reader_hash(site.secret, f"{kind} {address}")

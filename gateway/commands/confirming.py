@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from gateway.commands import dispatch, pending
+from gateway.commands import allowances, dispatch, pending
 from gateway.commands.arguments import SECRET, rest
 from gateway.commands.request import Replies, Reply, Request
 from gateway.commands.table import STAGES, command, stage
@@ -35,6 +35,9 @@ def confirm(request: Request, token: str, answer: str) -> Replies:
         pending.drop(db, store, token)
         if _declines(answer):
             return Reply("dropped", asked=order.command)
+    allowances.welcome(
+        db, request.site, request.sender, request.now, grant_files=order.stage == "bare"
+    )
     replies = STAGES[order.stage](replace(request, order=order, confirmed=True), answer)
     if replies is None:
         raise Unanswered(
@@ -46,7 +49,6 @@ def confirm(request: Request, token: str, answer: str) -> Replies:
                 stage=order.stage,
             )
         )
-    request.allowance.unproven = 0  # someone is there, and wants our mail
     return replies
 
 

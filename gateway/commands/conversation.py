@@ -89,7 +89,7 @@ class Conversation:
         allowance, proven = request.allowance, request.proven
         if self.suspect and not proven:
             return "no answer: spam, or failed DMARC"
-        has_room = allowance.has_room(self.db, proven) or (proven and dispatch.moderates(request))
+        has_room = allowance.has_room() or (proven and dispatch.moderates(request))
         if not has_room and not (proven and order.command == "cancel"):
             return "no answer: today's allowance of replies is used up"
         replies = [_explain(problem)] if problem else self._perform(request)
@@ -105,9 +105,10 @@ class Conversation:
         if has_room and not looping:
             self._send(request, replies)
         else:
+            allowance.spend()  # or silence would be a way to have orders stored without limit
             outcome = f"no answer: {'a loop' if looping else 'over the allowance'} ({outcome})"
         if first.about != FAREWELL:
-            allowance.save(self.db)
+            allowance.save()
         return outcome
 
     def _vouched(self, order: Order) -> Request:
@@ -142,15 +143,18 @@ class Conversation:
             or order.arguments.lower() not in ("", stopped[1])
         ):
             return None
-        # A subscriber who answers a mailing that a colleague passed on means their own.
-        passed_on = stopped[0] != self.message.sender
+        # A subscriber who answers a mailing that a colleague passed on means their own. If the
+        # mail is unproven, heeding that would tell a forger whether its From subscribes.
+        passed_on = self.proven and stopped[0] != self.message.sender
         return (
             None if passed_on and subscriptions.choices(self.db, self.message.sender) else stopped
         )
 
     def _request(self, address: str, order: Order, proven: bool) -> Request:
-        site, reader = self.site, log.reader_hash(self.site.secret, address)
-        allowance = Allowance.load(self.db, reader, site.settings.limits.replies_per_day, self.now)
+        site = self.site
+        allowance = Allowance.load(
+            self.db, site, "proven" if proven else "unproven", address, self.now
+        )
         parts = (self.db, site, self.models, self.now, address, order, allowance, self.bench)
         return Request(*parts, message_id=self.message.message_id, proven=proven)
 
@@ -170,23 +174,21 @@ class Conversation:
     def _send(self, request: Request, replies: list[Reply]) -> None:
         db, message, allowance = self.db, self.message, request.allowance
         for reply in replies:
-            allowance.spend(db, request.proven)
-            last = reply is replies[-1] and not allowance.has_room(db, request.proven)
+            allowance.spend()
+            last = reply is replies[-1] and not allowance.has_room()
             to = Addressee(request.sender, request.proven, message.message_id, last_today=last)
             post(db, self.site, to, request.order, reply, self.now)
             _log_uses(request, reply)
         if request.sender != message.sender and not self.suspect:
-            # The token proved another address. This one learns only where the answer went.
-            theirs = self._request(message.sender, request.order, self.proven).allowance
-            if theirs.has_room(db, self.proven):
-                theirs.spend(db, self.proven)
-                theirs.save(db)
-                first = replies[0]
-                note = Reply(
-                    "elsewhere", status=first.status, paper=first.paper, command=first.command
-                )
-                to = Addressee(message.sender, False, message.message_id)
-                post(db, self.site, to, request.order, note, self.now)
+            self._say_where(request.order, replies[0])
+
+    def _say_where(self, order: Order, reply: Reply) -> None:
+        """A token proved another address. Its sender learns only where the answer went."""
+        message = self.message
+        if self._request(message.sender, order, self.proven).allowance.take():
+            note = Reply("elsewhere", status=reply.status, paper=reply.paper, command=reply.command)
+            to = Addressee(message.sender, False, message.message_id)
+            post(self.db, self.site, to, order, note, self.now)
 
 
 def _explain(problem: Problem) -> Reply:
@@ -198,7 +200,7 @@ def _log_uses(request: Request, reply: Reply, left_out: str = "") -> None:
         paper, link = use.paper, f"{use.form} v{use.paper.version}"
         event = log.Event(
             paper.key,
-            request.allowance.reader,
+            log.reader_hash(request.site.secret, request.sender),
             request.now,
             use.form == "files",
             "mail",

@@ -61,7 +61,6 @@ def _on_bare_reply(request: Request, answer: str) -> Replies | None:
     """Any short reply will do. A long one is more likely a notice of absence."""
     if first_word(answer) != "yes" and len(unsigned(answer).split()) > BARE_REPLY_WORDS:
         return None
-    request.allowance.grant_files()
     return dispatch.perform(request)
 
 

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from gateway.archive import subscriptions
 from gateway.commands import notices, returns, seen, uploads
+from gateway.commands.allowances import Allowance
 from gateway.commands.arrival import Arrival
 from gateway.commands.conversation import Conversation
 from gateway.commands.models import Models
+from gateway.config import DAY, MB
 from gateway.mail import bounces
 from gateway.mail.listener import ROLES
 from gateway.mail.proof import Proof
@@ -79,8 +81,12 @@ def _pass_to_operators(db: Db, site: Site, arrival: Arrival, now: int) -> str:
     message, raw = arrival.message, arrival.received.raw
     if site.postbox.identify(db, recipients=(), references=[message.message_id]):
         return "our own mail, not passed on"  # an operator's address leads back here
+    size = raw.stat().st_size if isinstance(raw, Path) else len(raw)
+    if not Allowance.load(db, site, "postmaster", "", now).take(1 + size // MB):
+        notices.alarm(db, site, f"postmaster {now // DAY}", "postmaster_flood", now)
+        return "not passed on: too much has come for postmaster today"
     if isinstance(raw, Path):
-        file = File("message.eml", raw.name, raw.stat().st_size)
+        file = File("message.eml", raw.name, size)
     else:
         file = site.files.save("message.eml", raw)
     operators = site.settings.archive.operators

@@ -15,7 +15,6 @@ from gateway.commands.request import Order, Reply, Request
 from gateway.commands.table import Who, command, stage
 from gateway.config import DAY
 from gateway.errors import Problem
-from gateway.usage.log import reader_hash
 
 INVITATION_DAYS = 14
 _DOI = re.compile(r"(?:https?://(?:dx\.)?doi\.org/|doi:? ?)?(10\.\d{4,9}/\S*[^\s.,;])", re.I)
@@ -99,12 +98,8 @@ def share(request: Request, paper: Paper, address: str) -> Reply:
     db, site, now = request.db, request.site, request.now
     if address in people.owners(db, paper.key):
         raise Problem("requests.already_owner", paper=paper)
-    # The invited address has asked for nothing, so it gets no more of these than a stranger would.
-    theirs = Allowance.load(db, reader_hash(site.secret, address), request.allowance.per_day, now)
-    if not theirs.has_room(db, proven=False):
+    if not Allowance.load(db, site, "invited", address, now).take():
         raise Problem("requests.invited_enough")
-    theirs.spend(db, proven=False)
-    theirs.save(db)
     inviter = "" if moderates(request, paper.categories) else request.sender
     order = Order("share", paper.id, text=inviter, stage="invitation")
     token = pending.issue(db, address, order, now + INVITATION_DAYS * DAY)

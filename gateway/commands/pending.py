@@ -8,11 +8,12 @@ from pydantic import TypeAdapter
 from gateway.commands.request import Order, Reply, Request
 from gateway.config import DAY
 from gateway.errors import Problem
-from gateway.store.database import Db, column, scalar
+from gateway.store.database import Db, column
 from gateway.store.files import FileStore
 from gateway.tokens import new_token
 
 DAYS = 3
+OWN_SHARE = 0.5  # of the room for stored orders, past which one address gets no more
 _JSON = TypeAdapter(Order)
 
 
@@ -38,8 +39,10 @@ def keep(request: Request, order: Order) -> str:
     """Store a sender's order with its files. Unproven orders cannot crowd out proven ones."""
     db, proven = request.db, request.proven
     if size := _bytes(order):
-        taken = scalar(db, "SELECT total(bytes) FROM pending WHERE proven = ?", proven)
-        if taken + size > request.settings.limits.unconfirmed_bytes:
+        query = "SELECT total(bytes), total(bytes * (address = ?)) FROM pending WHERE proven = ?"
+        taken, own = db.execute(query, (request.sender, proven)).fetchone()
+        room = request.settings.limits.unconfirmed_bytes
+        if taken + size > room or own > room * OWN_SHARE:
             raise Problem("requests.no_room", days=DAYS)
     token = issue(db, request.sender, order, request.now + DAYS * DAY, proven=proven)
     request.site.files.keep(db, f"pending:{token}", (file.digest for file in order.files or ()))

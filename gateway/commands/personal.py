@@ -39,13 +39,12 @@ def forget(request: Request) -> Reply:
     db, site, address = request.db, request.site, request.sender
     owned = papers.by_keys(db, people.owned(db, address))
     orphans = papers.by_keys(db, people.sole_owned(db, address))
-    reader = log.reader_hash(site.secret, address)
     people.erase(db, address)
     referee.forget(db, address)
     for part in (moderation, pending, inbox, outbox):
         part.forget(db, site.files, address)
-    log.forget(db, reader)
-    allowances.forget(db, reader)
+    log.forget(db, log.reader_hash(site.secret, address))
+    allowances.forget(db, site, address)
     if orphans:
         operators = request.settings.archive.operators
         notices.tell(db, site, operators, "orphans", request.now, papers=orphans, cause="forgotten")

@@ -46,9 +46,10 @@ def _send_smaller(db: Db, site: Site, sent: Sent, now: int) -> None:
         post(db, site, Addressee(sent.to, proven=False), Order("get"), reply, now)
 
 
-def collect(site: Site, now: int, db: Db) -> None:
-    """Act on what the courier has finished with."""
+def collect(site: Site, now: int, db: Db) -> bool:
+    """Act on what the courier has finished with. True if an address is now wholly forgotten."""
     for sent, outcome in outbox.refusals(db):
         came_back(db, site, sent, outcome, now)
     # What we said to a forgotten address is the last trace of it.
-    db.execute("DELETE FROM letters WHERE about = 'farewell' AND id NOT IN (SELECT id FROM outbox)")
+    query = "DELETE FROM letters WHERE about = 'farewell' AND id NOT IN (SELECT id FROM outbox)"
+    return db.execute(query).rowcount > 0

@@ -11,7 +11,7 @@ from itertools import count
 from gateway.commands import notices, returns
 from gateway.mail import outbox
 from gateway.site import Site
-from gateway.store.database import Database, Db
+from gateway.store.database import Database, Db, empty_log
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,8 @@ async def keep_going(site: Site, database: Database, clock: Callable[[], float])
 
 async def make(site: Site, database: Database, now: int) -> None:
     await database.write(site.files.sweep, first=True)
-    await database.write(partial(returns.collect, site, now))
+    if await database.write(partial(returns.collect, site, now)):
+        await database.search(empty_log)  # on a connection that is in no transaction
 
 
 def watch(site: Site, now: int, db: Db) -> None:

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from gateway.archive import moderation, subscriptions
+from gateway.archive import moderation, papers, search, subscriptions
 from gateway.commands import admitting, allowances, notices, pending, seen
 from gateway.config import DAY
 from gateway.jobs.run import Run
@@ -34,6 +34,8 @@ def run(job: Run) -> str:
     strays = _offer_strays(job)
     with transaction(db):
         site.files.sweep(db)
+    if papers.removed_since(db, now - 2 * DAY):
+        search.purge(db)
     db.execute("PRAGMA optimize")
     empty_log(db)
     return (

@@ -200,8 +200,10 @@ def drop(db: Db, files: FileStore, numbers: list[int]) -> int:
 
 
 def forget(db: Db, files: FileStore, address: str) -> None:
-    """Erase every letter to an address, sent or not."""
-    query = "DELETE FROM letters WHERE recipient = ? COLLATE NOCASE RETURNING id"
+    """Erase every letter to an address, sent or not, and failed letters to others that name it."""
+    query = """DELETE FROM letters WHERE recipient = ?1 COLLATE NOCASE OR id IN
+               (SELECT id FROM outbox WHERE due IS NULL AND instr(content, CAST(?1 AS BLOB)))
+               RETURNING id"""
     drop(db, files, column(db, query, address))
 
 

@@ -17,7 +17,7 @@ Progress = Callable[[list[str], str], Iterable[str]]
 def back_up(
     db: Db, settings: Settings, files: FileStore, target: Path, progress: Progress
 ) -> tuple[int, list[str]]:
-    """Make `target` a data directory of one moment. Returns its files' count, and any missing."""
+    """Make `target` a data directory of one moment. Returns its files' count, and any unsound."""
     data_dir = settings.archive.data_dir
     if target.exists() and any(target.iterdir()):
         raise OperatorError(f"{target} is not empty; back up into a new folder")
@@ -34,7 +34,7 @@ def back_up(
             copies.path(digest).parent.mkdir(parents=True, exist_ok=True)
             if files.path(digest).exists():
                 shutil.copy(files.path(digest), copies.path(digest))
-            else:
+            if copies.fault(digest):
                 missing.append(digest)
     shutil.copy(data_dir / "secret", target)
     if settings.models_dir.is_dir():

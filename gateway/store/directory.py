@@ -3,15 +3,18 @@
 import fcntl
 import os
 import secrets
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from gateway.config import Settings
 from gateway.errors import OperatorError
-from gateway.store.database import connect
+from gateway.store.database import connect, is_passing, scalar
 from gateway.store.files import write_durably
 from gateway.store.schema import migrate
+
+SECRET_BYTES = 32
 
 
 @contextmanager
@@ -39,9 +42,27 @@ def prepare(settings: Settings) -> bytes:
     if os.geteuid() == 0 != data_dir.stat().st_uid:  # root's files would lock the daemon out
         owner = data_dir.owner()
         raise OperatorError(f"{data_dir} belongs to {owner}; run this as `sudo -u {owner} gateway`")
-    with lock(data_dir, "prepare"), closing(connect(settings.database)) as db:
-        settings.database.chmod(0o600)
-        migrate(db)
-        if not (data_dir / "secret").exists():
-            write_durably(data_dir / "secret", secrets.token_bytes(32))
-    return (data_dir / "secret").read_bytes()
+    with lock(data_dir, "prepare"):
+        key, path = data_dir / "secret", settings.database
+        # Starting afresh would give numbers out again, and take every paper's file for a stray.
+        used = key.exists() or any(data_dir.glob("files/*/*"))
+        if used and not (path.exists() and path.stat().st_size):
+            raise OperatorError(f"{path} is missing or empty; restore it from a backup")
+        try:
+            with closing(connect(path)) as db:
+                path.chmod(0o600)
+                migrate(db)
+                is_new = not scalar(
+                    db, "SELECT 1 FROM letters UNION ALL SELECT 1 FROM usage_events"
+                )
+        except sqlite3.DatabaseError as error:
+            advice = "" if is_passing(error) else "; restore it from a backup"
+            raise OperatorError(f"{path}: {error}{advice}") from None
+        if is_new and not key.exists():
+            write_durably(key, secrets.token_bytes(SECRET_BYTES))
+        if not key.exists() or key.stat().st_size != SECRET_BYTES:
+            raise OperatorError(
+                f"{key} is missing or damaged; restore it from a backup. If there is none, write"
+                f" {SECRET_BYTES} random bytes to it; `forget` then cannot unlink earlier use"
+            )
+        return key.read_bytes()

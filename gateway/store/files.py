@@ -71,11 +71,21 @@ class FileStore:
     def save(self, name: str, data: bytes) -> File:
         """Put content on disk. Unless `keep` follows, `tidy` deletes it a day later."""
         digest = hashlib.sha256(data).hexdigest()
-        try:
-            os.utime(self.path(digest))
-        except FileNotFoundError:
-            write_durably(self.path(digest), data)
+        with suppress(FileNotFoundError):
+            if self.path(digest).read_bytes() == data:  # else it is damaged, and this heals it
+                os.utime(self.path(digest))
+                return File(name, digest, len(data))
+        write_durably(self.path(digest), data)
         return File(name, digest, len(data))
+
+    def fault(self, digest: str) -> str:
+        """What is wrong with a file, if anything."""
+        try:
+            with self.path(digest).open("rb") as file:
+                sound = hashlib.file_digest(file, "sha256").hexdigest() == digest
+        except OSError as error:
+            return error.strerror or str(error)
+        return "" if sound else "its content has changed"
 
     def keep(self, db: Db, user: str, digests: Iterable[str]) -> None:
         """Record that `user`, such as "paper:12", needs these files."""

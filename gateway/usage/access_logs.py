@@ -92,9 +92,10 @@ def _moment(date: str, time: str, zone: str) -> int | None:
 @lru_cache(64)
 def _midnight(date: str, zone: str) -> int | None:
     try:
-        return int(datetime.strptime(date + zone, "%d/%b/%Y%z").timestamp())
+        day = datetime.strptime(date + zone, "%d/%b/%Y%z")
     except ValueError:
         return None
+    return int(day.timestamp()) if day.year >= 1990 else None  # else the server's clock was wrong
 
 
 class Link(NamedTuple):

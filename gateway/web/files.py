@@ -45,12 +45,13 @@ def _is_pdf(store: FileStore, file: File) -> bool:
 
 def pdf_of(store: FileStore, paper: Paper) -> File | None:
     """The paper itself: never a picture in its TeX, and a supplement only if there is no other."""
-    sources = [file for file in paper.files if file.name.lower().endswith(".tex")]
+    files = [file for file in paper.files if store.path(file.digest).exists()]
+    sources = [file for file in files if file.name.lower().endswith(".tex")]
     tex = b"".join(_read(store, file, 0, CHUNK * 4) for file in sources)
     shown = _PICTURE.findall(tex.decode(errors="replace"))
     pictures = {Path(name).name.removesuffix(".pdf") for name in shown}
     stems = {Path(file.name).stem for file in sources}
-    found = [f for f in paper.files if Path(f.name).stem not in pictures and _is_pdf(store, f)]
+    found = [f for f in files if Path(f.name).stem not in pictures and _is_pdf(store, f)]
     found.sort(key=lambda f: (bool(_ASIDE.search(f.name)), Path(f.name).stem not in stems))
     return found[0] if found else None
 

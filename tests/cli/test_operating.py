@@ -171,3 +171,34 @@ async def test_check_tries_a_forged_header_on_the_mail_server(world, tmp_path, s
         server.stop()
     assert ("does not pass on" if strips else "lets a forged") in said
     assert await world.mails() == []
+
+
+@pytest.mark.parametrize("name", ["archive.db", "secret"])
+async def test_a_lost_database_or_key_is_not_replaced_by_a_new_one(opened, tmp_path, name):
+    async with opened() as world:
+        await world.publish()
+    (tmp_path / "var" / name).unlink()
+    assert "restore it from a backup" in shell(tmp_path, "run", "tidy", status=1)
+    assert list(tmp_path.glob("var/files/*/*"))
+
+
+async def test_a_damaged_file_fails_the_backup_and_heals_when_sent_again(world, tmp_path):
+    id = await world.publish(files={"a.txt": b"text"})
+    next(world.site.files.paths()).write_bytes(b"tent")
+    assert "1 file missing or damaged" in shell(tmp_path, "backup", tmp_path / "b", status=1)
+    await world.ask(f"replace {id}", files={"a.txt": b"text"})
+    assert "sound" in shell(tmp_path, "verify")
+
+
+async def test_what_is_removed_or_forgotten_is_in_no_page_of_the_database(world, tmp_path):
+    def on_disk():
+        return b"".join(path.read_bytes() for path in tmp_path.glob("var/archive.db*"))
+
+    await world.publish(GRAPHS, category="math.CO", sender="carl@example.org")
+    id = await world.publish(HOLES | {"Title": "Zzyzxian black holes"})
+    await world.confirm(await world.ask(f"withdraw {id} entirely"))
+    await world.run("tidy")
+    assert b"zyzxian" not in on_disk()
+    await world.confirm(await world.ask("forget"))
+    await world.rounds()
+    assert AUTHOR.encode() not in on_disk()

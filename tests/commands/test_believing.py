@@ -210,3 +210,30 @@ async def test_one_senders_changes_keep_their_order(world):
     for message in messages:
         await world.hand_in(message)
     assert [mail.status for mail in await world.mails()] == ["ok", "ok"]
+
+
+async def test_forged_loops_silence_no_proven_reader_and_store_little(opened):
+    async with opened(limits={"replies_per_day": 60}) as world:
+        for _ in range(12):
+            await world.send("Re: x", "subscribe hep-th", proven=False)
+        assert len(world.db.execute("SELECT * FROM pending").fetchall()) <= 6
+        assert (await world.ask("Re: x", "subscribe hep-th")).status == "ok"
+
+
+async def test_a_forged_cancel_does_not_tell_who_subscribes(world):
+    await world.publish()
+    heard = []
+    for victim in (READER, "nobody@example.net"):
+        for address in (READER, "eve@example.com"):
+            await world.ask("subscribe", sender=address)
+        await world.ask("replace 1", f"Comments: for {len(heard)}")
+        [mailing] = [mail for mail in await world.run("announce") if mail.to != READER]
+        mails = await world.answer(mailing, "cancel", sender=victim)
+        heard.append([mail.text for mail in mails if mail.to == "eve@example.com"])
+    assert heard[0] == heard[1]
+
+
+async def test_a_flood_for_postmaster_is_cut_off_with_one_alarm(opened):
+    async with opened(limits={"replies_per_day": 2}) as world:
+        mails = [await world.deliver(compose("Spam"), to="postmaster@localhost") for _ in range(7)]
+        assert list(map(len, mails)) == [1, 1, 1, 1, 1, 0, 0] and "flood" in mails[4][0].words

@@ -9,7 +9,7 @@ CREATE TABLE pending (
     bytes INTEGER NOT NULL,
     request TEXT NOT NULL  -- JSON
 );
-CREATE INDEX pending_by_size ON pending (proven, bytes);
+CREATE INDEX pending_by_size ON pending (proven, address, bytes);
 
 -- The mails that have come of a submission that is sent in several.
 CREATE TABLE instalments (
@@ -41,14 +41,13 @@ CREATE TABLE seen (
     outcome TEXT NOT NULL
 );
 
--- What an address, under its keyed hash, was sent today. Row 0 sums all unproven addresses.
+-- What was sent today, under a keyed hash of the address and the kind of allowance.
 CREATE TABLE allowances (
-    reader INTEGER PRIMARY KEY,
+    key INTEGER PRIMARY KEY,
     day INTEGER NOT NULL,
-    proven INTEGER NOT NULL,
-    unproven INTEGER NOT NULL,
-    granted INTEGER NOT NULL,
     granted_until INTEGER NOT NULL,
+    sent INTEGER NOT NULL,
+    papers INTEGER NOT NULL,
     idle_rounds INTEGER NOT NULL,
     last_request INTEGER NOT NULL
 );
