@@ -22,6 +22,7 @@ def serve() -> None:
 
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
     logging.basicConfig(format=stamp + "%(message)s", level=logging.WARNING)
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     logging.getLogger("gateway").setLevel(logging.INFO)
     uvloop.run(daemon.serve(context.settings()))
 

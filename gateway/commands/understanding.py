@@ -76,20 +76,20 @@ def _near_miss(line: str) -> Order | None:
 def orders(message: Message, category: str, settings: Settings, models: Models) -> list[Order]:
     """What to do, in order; one more than MAX_COMMANDS if there are too many."""
     has_document = any(is_document(a.name, a.content_type) for a in message.attachments)
-    found, body = _exact_orders(message, has_document, settings)
+    found, rest = _exact_orders(message, has_document, settings)
     if not found and (order := _guess(message, has_document, category, settings, models)):
         found = [order]
-    return [_with_body(order, message, body, category) for order in found]
+    return [_with_body(order, message, rest, category) for order in found]
 
 
 def _exact_orders(
     message: Message, has_document: bool, settings: Settings
-) -> tuple[list[Order], str]:
-    """The commands in the Subject or else the body, and what follows them in the body."""
+) -> tuple[list[Order], str | None]:
+    """The commands in the Subject; or else those in the body, and the text after them."""
     if order := _exact(message.subject, has_document, settings):
-        return [order], message.fresh
+        return [order], None
     if token := token_in(message.subject):
-        return [Order("confirm", token)], message.fresh
+        return [Order("confirm", token)], None
     found: list[Order] = []
     rest = message.fresh
     for line in islice(re.finditer(r"\S.*", message.fresh), MAX_COMMANDS + 1):
@@ -131,10 +131,12 @@ def _looks_submitted(text: str) -> bool:
     return _SUBMISSION.search(text) is not None
 
 
-def _with_body(order: Order, message: Message, body: str, category: str) -> Order:
+def _with_body(order: Order, message: Message, rest: str | None, category: str) -> Order:
     command = COMMANDS[order.command]
-    text = body if command.reads_body else ""
-    if command.name == "comment":
+    text = ""
+    if command.reads_body:
+        text = message.fresh if rest is None else rest
+    elif command.name == "comment":
         text = f"{message.subject}\n\n{message.text}"
     elif command.takes_files:
         text = message.text  # uncut: what looks like a quotation may be part of a submission

@@ -37,20 +37,20 @@ class Attachment:
 
 
 def read(root: Part) -> tuple[str, str, tuple[Attachment, ...]]:
-    """The whole text, its fresh part, and the files. Raises Problem."""
+    """The whole text, that without any forwarded mail, and the files. Raises Problem."""
     texts, files = _texts_and_files(root)
     plain = {part.alternative for part, _ in texts if part.kind == "text/plain"} - {0}
     shown = [(p, text) for p, text in texts if p.kind == "text/plain" or p.alternative not in plain]
     if sum(len(text) for _, text in shown) > MAX_TEXT:
         raise Problem("mail.text_too_long", limit=MAX_TEXT)
-    text = _join([(part, text) for part, text in shown if not part.enclosed])
-    fresh = body.fresh(text)
+    text = own = _join([(part, text) for part, text in shown if not part.enclosed])
     if forwarded := [(part, text) for part, text in shown if part.enclosed]:
         # A covering note gives way, but a field that it adds is kept.
+        fresh = body.fresh(own)
         fields = {label.lower() for label in _FIELD.findall(fresh)}
         if len(fresh) < 500 and "title" not in fields and (inner := _join(forwarded)):
             text = f"{fresh}\n\n{inner}" if fields else inner
-    return text, fresh, _attachments(files, [text for _, text in texts]) if files else ()
+    return text, own, _attachments(files, [text for _, text in texts]) if files else ()
 
 
 def _texts_and_files(root: Part) -> tuple[list[tuple[Part, str]], list[tuple[Part, str]]]:

@@ -3,9 +3,10 @@
 import calendar
 from dataclasses import dataclass
 from email.utils import parsedate_tz
+from functools import cached_property
 
 from gateway.errors import Problem
-from gateway.mail import automatic, content, mime
+from gateway.mail import automatic, body, content, mime
 from gateway.mail.characters import clean
 from gateway.mail.content import Attachment
 from gateway.mail.header_values import MESSAGE_ID, addresses, one_line, usable
@@ -20,7 +21,7 @@ _SINGLE = (
 )  # fmt: skip
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Message:
     """A mail as its sender meant it. docs/reading-mail.md describes each field."""
 
@@ -34,7 +35,7 @@ class Message:
     references: tuple[str, ...] = ()
     date: int | None = None
     text: str = ""
-    fresh: str = ""
+    own_text: str = ""  # without a forwarded message
     attachments: tuple[Attachment, ...] = ()
     automatic: bool = False
     spam: bool = False
@@ -43,15 +44,20 @@ class Message:
     authentication_results: str = ""  # the topmost
     dkim_signed: bool = False
 
+    @cached_property
+    def fresh(self) -> str:
+        """What the sender wrote just now. Most requests are all in the Subject, and never ask."""
+        return body.fresh(self.own_text)
+
 
 def read(raw: bytes) -> Message:
     """Read any bytes. What cannot be read is reported in `problem`."""
     root = mime.parse(raw)
     problem = None
     try:
-        text, fresh, attachments = content.read(root)
+        text, own_text, attachments = content.read(root)
     except Problem as error:
-        text, fresh, attachments, problem = "", "", (), error.with_traceback(None)
+        text, own_text, attachments, problem = "", "", (), error.with_traceback(None)
     senders = addresses(root.get("from"))
     sender = senders[0] if senders and usable(senders[0]) else ""
     recipients = addresses(root.get("to")) + addresses(root.get("cc"))
@@ -70,7 +76,7 @@ def read(raw: bytes) -> Message:
         references=tuple(dict.fromkeys(references))[:MAX_REFERENCES],
         date=_date(root.get("date")),
         text=text,
-        fresh=fresh,
+        own_text=own_text,
         attachments=attachments,
         automatic=automatic.is_automatic(root, subject, text),
         spam=subject.spam or automatic.is_spam(root),
