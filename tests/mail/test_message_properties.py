@@ -117,7 +117,7 @@ def assert_clean(message):
     names = [attachment.name for attachment in message.attachments]
     values = dataclasses.astuple(dataclasses.replace(message, attachments=(), problem=None))
     lines = [*names, *message.recipients, *message.references, message.subject]
-    for text in [value for value in values if isinstance(value, str)] + lines:
+    for text in [value for value in values if isinstance(value, str)] + [message.fresh, *lines]:
         assert unicodedata.is_normalized("NFC", text)
         assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", text)
     assert not re.search("[\n\t]", "".join(lines))
