@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from urllib.parse import unquote
 
 #: An id in running text, without version or suffix: 2701.00001, 0704.0003 or hep-th/9901001.
@@ -27,6 +28,7 @@ class PaperId:
         return self.id + (f"v{self.version}" if self.version is not None else "")
 
 
+@lru_cache(256)  # a request is read twice: to recognise it, and to carry it out
 def parse(word: str, prefix: str = "") -> PaperId | None:
     """Read an id, bare or with a prefix or as a URL. Imported ids need only hold a digit."""
     word = word.translate(_DASHES).strip("<>[]()\"'“”‘’«».,;!?*_`")

@@ -128,17 +128,22 @@ class Bench:
 
     async def mailing(self):
         self.subscribe()
-        before, sent, start = self.sink.count, self.sink.bytes, time.perf_counter()
+        before, sent = self.sink.count, self.sink.bytes
         announcing = asyncio.create_task(self.job("announce"))
-        done = asyncio.create_task(self.sink.reach(before + SUBSCRIBERS))
+        done = asyncio.create_task(self.pace(before, SUBSCRIBERS))
         times = await self.samples(self.gateway, 0, done)
         await announcing
-        rate, size = SUBSCRIBERS / (done.result() - start), (self.sink.bytes - sent) // SUBSCRIBERS
+        rate, size = done.result(), (self.sink.bytes - sent) // SUBSCRIBERS
         peers = {"Mailman": await self.digest(size)} if self.mailman else {}
         report(
             f"Mailing to {SUBSCRIBERS:,}, {size // 1000} KB on average", "a second", rate, **peers
         )
         self.tail("During the mailing", times)
+
+    async def pace(self, before, count):
+        """Mails a second from the first to the last, which leaves out each system's start."""
+        first = await self.sink.reach(before + 1)
+        return count / (await self.sink.reach(before + count) - first)
 
     def subscribe(self):
         """A day of real papers; readers of one to three categories, a fifth with searches too."""
@@ -159,17 +164,15 @@ class Bench:
                 )
 
     async def digest(self, size):
-        """Mailman's rate from its first mail to its last, which spares it its slow start."""
         mailman, before = self.mailman, self.sink.count
         await wire.send(
             mailman, wire.request(mailman.address, "News", wire.FILLER * (size // len(wire.FILLER)))
         )
         await asyncio.sleep(5)
         sending = asyncio.create_task(asyncio.to_thread(mailman.run, "digests", "--send"))
-        first = await self.sink.reach(before + 1)
-        last = await self.sink.reach(before + mailman.members)
+        rate = await self.pace(before, mailman.members)
         await sending
-        return mailman.members / (last - first)
+        return rate
 
     async def burst(self):
         make = partial(with_file, self.gateway.address, "put", encoded(30_000_000), proven=False)

@@ -19,6 +19,7 @@ _INVISIBLE = re.compile(
     "[\0-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069"
     "\ud800-\udfff\ufeff\ufffc\ufffe\uffff]"
 )
+_PLAIN = bytes([9, 10, *range(32, 127)])
 _ODD_SPACE = re.compile("[\xa0\u1680\u2000-\u200a\u202f\u205f\u3000]")
 _ODD_BREAK = re.compile("[\r\v\f\x85\u2028\u2029]")
 _SYMBOL_RUN = re.compile(r"([^\w\0-\u02ff]{30})([^\w\0-\u02ff]+)")
@@ -32,7 +33,10 @@ def decode(data: bytes, charset: str) -> str:
 
 def clean(text: str) -> str:
     """NFC text with plain spaces and line ends, and nothing invisible."""
-    text = _INVISIBLE.sub("", _ODD_BREAK.sub("\n", text.replace("\r\n", "\n")))
+    text = text.replace("\r\n", "\n")
+    if text.isascii() and not text.encode().translate(None, _PLAIN):
+        return text
+    text = _INVISIBLE.sub("", _ODD_BREAK.sub("\n", text))
     if text.isascii():
         return text
     # Normalising is quadratic in a run of combining marks; UAX #15 section 13 allows 30.

@@ -22,6 +22,7 @@ from gateway.mail.spool import Spool
 
 ROLES = ("postmaster", "abuse")  # RFC 2142
 _BACKLOG = 1024
+_DISK_SECONDS = 0.05  # for which a look at a disk with plenty of room holds good
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ class Listener:
         self._storing: set[asyncio.Task[int]] = set()
         self._connections: Counter[Peer] = Counter()
         self._messages: Counter[Peer] = Counter()
-        self._minute = 0
+        self._minute = self._free = 0
+        self._look_at_disk = 0.0
         self._peer = lru_cache(maxsize=1024)(self._peer_of)
 
     async def start(self, sockets: Sequence[socket.socket] = ()) -> None:
@@ -154,10 +156,12 @@ class Listener:
     def refuse_size(self, size: int, unwritten: int) -> str | None:
         if size > self.limits.message_bytes:
             return f"552 5.3.4 The largest mail taken here is {self.limits.message_bytes} bytes"
-        disk = os.statvfs(self._settings.archive.data_dir)
-        if disk.f_bavail * disk.f_frsize - unwritten < self.limits.free_bytes:
-            return NO_SPACE
-        return None
+        self._free -= unwritten
+        if self._free < 2 * self.limits.free_bytes or time.monotonic() > self._look_at_disk:
+            disk = os.statvfs(self._settings.archive.data_dir)
+            self._free = disk.f_bavail * disk.f_frsize - unwritten
+            self._look_at_disk = time.monotonic() + _DISK_SECONDS
+        return NO_SPACE if self._free < self.limits.free_bytes else None
 
     def recipient(self, given: str) -> str | None:
         """The address, with its domain as the settings spell it, if it is one of ours."""

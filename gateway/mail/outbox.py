@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from email.utils import formatdate
 from functools import lru_cache
+from hashlib import blake2b
 from itertools import chain
 
 from gateway.config import DAY, Settings
@@ -89,7 +90,7 @@ class Postbox:
     def stamp(self, number: int, at: int) -> str:
         # With the time in it, a restored backup's numbers make no Message-ID a second time.
         text = f"gw-{number:x}-{at:x}"
-        return f"{text}-{hmac.digest(self._key, text.encode(), 'sha256')[:10].hex()}"
+        return f"{text}-{blake2b(text.encode(), key=self._key, digest_size=10).hexdigest()}"
 
     def return_address(self, number: int, at: int) -> str:
         stamp = self.stamp(number, at)

@@ -26,6 +26,13 @@ READERS = 3
 
 PATIENCE = 5  # seconds that the daemon waits for the lock, before mail is deferred
 
+_WRITER = (
+    "busy_timeout = 1",  # _commit does the waiting
+    "temp_store = MEMORY",  # else each savepoint's copies of pages go to a temporary file
+    "cache_size = -16000",
+    "wal_autocheckpoint = 4000",
+)
+
 # (Seconds with the lock, seconds without.) The daemon tries for the lock every millisecond, and
 # anyone else every 100 ms at worst. Long turns write far less, since a page of an index goes to
 # disk once for all the changes that a turn makes to it.
@@ -144,7 +151,8 @@ class Database:
 
     async def __aenter__(self) -> Self:
         await self._writer
-        await self._writer.execute("PRAGMA busy_timeout = 1")  # see _commit
+        for pragma in _WRITER:
+            await self._writer.execute(f"PRAGMA {pragma}")
         for reader in (*self._readers, self._searcher):
             await reader
             await reader.execute("PRAGMA query_only = ON")
