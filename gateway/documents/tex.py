@@ -27,8 +27,9 @@ _BEGIN = re.compile(r"\\begin\s?\{document\}")
 
 def is_source(name: str, data: bytes) -> bool:
     """Whether a file may be part of a TeX manuscript."""
-    binary = b"\0" in data[:64] or _SUPPORT.search(name)
-    return not binary and bool(_NAME.search(name) or b"\\" in data)
+    named = _NAME.search(name)
+    binary = b"\0" in data[: 64 if named else 4096] or _SUPPORT.search(name)
+    return not binary and bool(named or b"\\" in data)
 
 
 def _decoded(files: dict[str, bytes]) -> dict[str, str]:

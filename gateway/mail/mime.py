@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import pybase64
+
 from gateway.errors import Problem
 from gateway.mail.characters import decode
 from gateway.mail.header_values import one_line, parameters
@@ -73,9 +75,9 @@ class Part:
         if encoding != "base64":
             return bytes(body)
         try:
-            return binascii.a2b_base64(body)
+            return pybase64.b64decode(body, ignorechars=b"\r\n")
         except binascii.Error:
-            try:  # some programs leave the padding off
+            try:  # some programs leave the padding off, or add a footer
                 return binascii.a2b_base64(bytes(body) + b"==")
             except binascii.Error:
                 raise Problem("mail.damaged") from None
