@@ -1,26 +1,20 @@
 """Harvest a whole archive with oaipmh-scythe: python benchmarks/harvest.py RECORDS
 
 RECORDS, such as DATA/hep-th/papers.jsonl.gz, are imported and served by a daemon in another
-process. After the harvest, the other pages are timed.
+process.
 """
 
 import os
 import socket
-import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.request import urlopen
 
 from oaipmh_scythe import Scythe
 
 from gateway.archive import records
-
-PAGES = """/ /abs/{id} /list/all /list/all?page={last} /search?q=black+hole /search?q=model
-    /search?q=the /stats /feed/all /sitemap1.xml /oai?verb=ListRecords&metadataPrefix=oai_dc
-    /oai?verb=ListRecords&metadataPrefix=oai_dc&set=none"""
 
 
 def cpu_seconds(process):
@@ -40,18 +34,6 @@ def harvest(url, daemon, wanted):
     assert sorted(found) == sorted(wanted), "the harvest differs from what was imported"
 
 
-def time_pages(url, daemon, ids, rounds=10):
-    for path in PAGES.format(id=ids[len(ids) // 2], last=len(ids) // 50 or 1).split():
-        urlopen(url + path).read()
-        times, cpu = [], cpu_seconds(daemon)
-        for _ in range(rounds):
-            started = time.monotonic()
-            urlopen(url + path).read()
-            times.append(time.monotonic() - started)
-        cpu = (cpu_seconds(daemon) - cpu) / rounds
-        print(f"{statistics.median(times) * 1e3:5.0f} ms, CPU {cpu * 1e3:4.0f} ms  {path}")
-
-
 def main(path):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
@@ -64,7 +46,6 @@ def main(path):
             try:
                 assert any(b"listening on" in line for line in daemon.stderr)
                 harvest(f"http://127.0.0.1:{port}", daemon, ids)
-                time_pages(f"http://127.0.0.1:{port}", daemon, ids)
             finally:
                 daemon.terminate()
 
