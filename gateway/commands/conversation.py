@@ -5,7 +5,7 @@ import zlib
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gateway.archive import subscriptions
+from gateway.archive import moderation, subscriptions
 from gateway.commands import dispatch, pending, understanding
 from gateway.commands.allowances import Allowance
 from gateway.commands.confirming import Unanswered
@@ -56,7 +56,7 @@ class Conversation:
         """Returns what came of it, in words that hold nothing of the sender's."""
         exact = any(not order.guessed for order in orders)
         about = self.answered.about if self.answered and not exact else ""
-        if about == "verdict":
+        if about == "verdict" or (not exact and self._objects(orders)):
             return "no answer: an objection to the referee, ignored"
         if about.startswith("confirm "):  # its Subject was changed
             orders = [Order("confirm", about.removeprefix("confirm "), self.message.fresh)]
@@ -75,6 +75,13 @@ class Conversation:
         if not orders:
             return self._turn(NO_ORDER, Problem("requests.not_understood"))
         return ", ".join(self._turn(order) for order in orders)
+
+    def _objects(self, orders: list[Order]) -> bool:
+        """Whether a rejected author complains, in a reply that does not say what it answers."""
+        if not self.site.settings.referee.enforce or not self.message.is_reply or self.answered:
+            return False
+        complains = all(order.command == "comment" for order in orders)
+        return complains and bool(moderation.waiting(self.db, self.message.sender, refused=True))
 
     def note_redelivery(self, orders: list[Order]) -> None:
         """A request that comes twice is answered once, and shown in the statistics as left out."""

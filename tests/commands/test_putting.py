@@ -157,6 +157,7 @@ async def test_an_enforcing_referee_rejects_for_good_unless_overruled(opened, tm
         verdict = await world.ask("put", body_of(HOLES), files=PDF)
         assert verdict.status == "error" and "rejects" in verdict.text
         assert await world.answer(verdict, "I must object to this report.", proven=True) == []
+        assert await world.send(f"Re: {verdict.subject}", "This is unfair. I must complain.") == []
         retitled = await world.ask("put", body_of(HOLES, Title="Another name"), files=PDF)
         assert "may not be sent again" in retitled.words
         mails = await world.send("approve 1", sender="moderator@localhost")
