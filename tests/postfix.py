@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -63,7 +64,8 @@ def running_postfix(root, port, **settings):
     (root / "etc/main.cf").write_text("".join(f"{key} = {value}\n" for key, value in main.items()))
     (root / "etc/master.cf").write_text(MASTER.format(port=port))
     subprocess.run([POSTFIX, "-c", root / "etc", "start"], check=True, capture_output=True)
+    master = int((root / "spool/pid/master.pid").read_text())
     try:
-        yield int((root / "spool/pid/master.pid").read_text())
+        yield master
     finally:
-        subprocess.run([POSTFIX, "-c", root / "etc", "abort"], capture_output=True)
+        os.killpg(master, signal.SIGKILL)  # `postfix abort` sometimes leaves it running
