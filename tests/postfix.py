@@ -68,4 +68,4 @@ def running_postfix(root, port, **settings):
     try:
         yield master
     finally:
-        os.killpg(master, signal.SIGKILL)  # `postfix abort` sometimes leaves it running
+        os.killpg(master, signal.SIGKILL)  # unlike `postfix abort`, works once `root` is gone
