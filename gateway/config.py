@@ -316,6 +316,10 @@ class Settings(Section):
         for code in (category, group_of(category)):
             if code in self.categories and self.categories[code].moderators:
                 return self.categories[code].moderators
+        return self.general_moderators
+
+    @property
+    def general_moderators(self) -> list[str]:
         return self.archive.moderators or self.archive.operators
 
     @property

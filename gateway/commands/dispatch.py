@@ -61,10 +61,9 @@ def _ask(request: Request, command: Command, values: list[Any], paper: Paper | N
 def moderates(request: Request, categories: tuple[str, ...] | None = None) -> bool:
     """Whether the sender moderates one of these categories; with None, any category at all."""
     settings = request.settings
-    general = settings.archive.moderators or settings.archive.operators
     codes = settings.categories if categories is None else categories
     own = any(request.sender in settings.moderators_of(code) for code in codes)
-    return request.from_shell or request.sender in general or own
+    return request.from_shell or request.sender in settings.general_moderators or own
 
 
 def _authorise(request: Request, command: Command, paper: Paper | None) -> None:

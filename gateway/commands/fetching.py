@@ -1,6 +1,7 @@
 """`get`: abstracts, BibTeX, and files in as many mails as they need."""
 
 from collections import Counter
+from dataclasses import replace
 
 from gateway.archive import bibtex, papers
 from gateway.archive.papers import Paper
@@ -15,8 +16,8 @@ from gateway.config import Settings
 from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
-from gateway.mail.outbox import Enclosure
 from gateway.store.database import Db
+from gateway.store.files import File
 
 MAX_IDS = 20
 MAX_IDS_UNPROVEN = 5
@@ -78,7 +79,7 @@ def deliver(
 ) -> list[Reply]:
     """One mail of at most `most_bytes`; or links, or numbered parts, for files that need more."""
     downloads = [use.paper for use in uses if use.form == "files"]
-    files = _enclosures(downloads)
+    files = _files_of(downloads)
     if settings.web and not parcels.fits([file.size for file in files], most_bytes):
         uses = [Use(use.paper, "link") if use.form == "files" else use for use in uses]
         files = []
@@ -110,15 +111,11 @@ def _text_of(db: Db, settings: Settings, use: Use) -> str | list[Paper]:
     return papers.history(db, paper.key)[: paper.version] if paper.version > 1 else [paper]
 
 
-def _enclosures(wanted: list[Paper]) -> list[Enclosure]:
+def _files_of(wanted: list[Paper]) -> list[File]:
     """Files keep their names, unless two papers in one answer use the same one."""
     names = Counter(file.name for paper in wanted for file in paper.files)
     return [
-        Enclosure(
-            f"{paper.versioned.replace('/', '_')}-{f.name}" if names[f.name] > 1 else f.name,
-            f.digest,
-            f.size,
-        )
+        replace(f, name=f"{paper.versioned.replace('/', '_')}-{f.name}") if names[f.name] > 1 else f
         for paper in wanted
         for f in paper.files
     ]

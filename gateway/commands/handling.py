@@ -12,20 +12,19 @@ from gateway.commands.models import Models
 from gateway.config import DAY, MB
 from gateway.mail import bounces
 from gateway.mail.listener import ROLES
+from gateway.mail.outbox import QUOTED_BYTES
 from gateway.mail.proof import Proof
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.files import File
 from gateway.tokens import token_in
 
-QUOTED_BYTES = 1_000_000  # of a bounce; what it quotes of our mail can be far longer
-
 
 def handle(db: Db, site: Site, models: Models, arrival: Arrival, now: int) -> str:
     """Returns what came of the message, for the log."""
     outcomes = []
-    if any(address.partition("@")[0] in ROLES for address in arrival.received.recipients):
-        outcomes.append(_pass_to_operators(db, site, arrival, now))
+    if roles := [a for a in arrival.received.recipients if a.partition("@")[0] in ROLES]:
+        outcomes.append(_pass_to_operators(db, site, arrival, roles, now))
     if arrival.is_request:
         outcomes.append(_answer_once(db, site, models, arrival, now))
     else:
@@ -63,10 +62,7 @@ def _consider_automatic(db: Db, site: Site, arrival: Arrival, now: int) -> str:
     if token and (stopped := subscriptions.stopped_by(db, token)):
         subscriptions.stop(db, *stopped)
         return "cancel ok, with no answer"
-    raw = received.raw
-    if isinstance(raw, Path):
-        with raw.open("rb") as file:
-            raw = file.read(QUOTED_BYTES)
+    raw = received.start(QUOTED_BYTES)
     sent = site.postbox.identify(
         db, recipients=received.recipients, references=message.references, raw=raw
     )
@@ -77,7 +73,7 @@ def _consider_automatic(db: Db, site: Site, arrival: Arrival, now: int) -> str:
     return f"no answer: out-{sent.id} came back ({outcome.value})"
 
 
-def _pass_to_operators(db: Db, site: Site, arrival: Arrival, now: int) -> str:
+def _pass_to_operators(db: Db, site: Site, arrival: Arrival, roles: list[str], now: int) -> str:
     message, raw = arrival.message, arrival.received.raw
     if site.postbox.identify(db, recipients=(), references=[message.message_id]):
         return "our own mail, not passed on"  # an operator's address leads back here
@@ -90,6 +86,5 @@ def _pass_to_operators(db: Db, site: Site, arrival: Arrival, now: int) -> str:
     else:
         file = site.files.save("message.eml", raw)
     operators = site.settings.archive.operators
-    roles = [a for a in arrival.received.recipients if a.partition("@")[0] in ROLES]
     notices.tell(db, site, operators, "postmaster", now, files=[file], message=message, roles=roles)
     return "passed to the operators"

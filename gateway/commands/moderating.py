@@ -13,7 +13,6 @@ from gateway.commands.dispatch import moderates
 from gateway.commands.request import Order, Replies, Reply, Request
 from gateway.commands.table import Who, command, stage
 from gateway.errors import Problem
-from gateway.mail.outbox import Enclosure
 
 _DECISION = re.compile(
     r"\W*(?:approved?|(?P<reject>reject(?:ed)?))\b(?: #?(?P<number>\d+)\b(?!\.\d))?[\"'*.!,:; –-]*",
@@ -23,7 +22,7 @@ _DECISION = re.compile(
 
 def _held(request: Request, number: int) -> Held:
     held = moderation.get(request.db, number)
-    if not moderates(request, held.content.metadata.categories[:1]):
+    if not moderates(request, (held.category,)):
         raise Problem("moderation.not_moderator")
     return held
 
@@ -45,8 +44,7 @@ def queue(request: Request, number: int | None) -> Replies:
 
 
 def _fetch(request: Request, held: Held) -> list[Reply]:
-    files = [Enclosure(file.name, file.digest, file.size) for file in held.content.files]
-    shipment = parcels.pack(files, request.settings.limits.reply_bytes)
+    shipment = parcels.pack(held.content.files, request.settings.limits.reply_bytes)
     return [
         Reply("queue_item", held=held, files=parcel, part=number, shipment=shipment)
         for number, parcel in enumerate(shipment.parcels, 1)

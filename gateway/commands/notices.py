@@ -1,13 +1,13 @@
 """Mail that is no reply: to owners, moderators and operators."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from gateway.archive import people
 from gateway.archive.papers import Paper
 from gateway.commands import parcels
-from gateway.mail.outbox import Enclosure, Letter
+from gateway.mail.outbox import Letter
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.files import File
@@ -20,14 +20,13 @@ def tell(
     template: str,
     now: int,
     *,
-    files: Iterable[File] = (),
+    files: Sequence[File] = (),
     headers: dict[str, str] | None = None,
     in_reply_to: str = "",
     **values: Any,
 ) -> None:
     """Send templates/notices/TEMPLATE.txt to each address."""
-    enclosures = [Enclosure(file.name, file.digest, file.size) for file in files]
-    shipment = parcels.pack(enclosures, site.settings.limits.reply_bytes)
+    shipment = parcels.pack(files, site.settings.limits.reply_bytes)
     for part, parcel in enumerate(shipment.parcels, 1):
         values |= {"files": parcel, "shipment": shipment, "part": part}
         subject, text = site.templates.mail(f"notices/{template}.txt", **values)
@@ -59,9 +58,7 @@ def expire(db: Db, before: int) -> None:
     db.execute("DELETE FROM alarms WHERE at < ?", (before,))
 
 
-def tell_owners(
-    db: Db, site: Site, paper: Paper, event: str, now: int, *, but: str = "", **values: Any
-) -> None:
+def tell_owners(db: Db, site: Site, paper: Paper, event: str, now: int, *, but: str = "") -> None:
     """Tell a paper's owners what someone else did to it."""
     owners = [owner for owner in people.reachable_owners(db, paper.key) if owner != but]
-    tell(db, site, owners, "paper_changed", now, paper=paper, event=event, **values)
+    tell(db, site, owners, "paper_changed", now, paper=paper, event=event)

@@ -1,10 +1,12 @@
 """Shares files out over as many mails as they need."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gateway.errors import Problem
 from gateway.mail import compose
 from gateway.mail.outbox import Enclosure
+from gateway.store.files import File
 
 MAX_PARTS = 100
 PER_FILE = 1500  # what its MIME headers and its line in the text may take
@@ -24,14 +26,14 @@ def fits(sizes: list[int], mail_bytes: int) -> bool:
     return sum(sizes) + PER_FILE * len(sizes) <= compose.room(mail_bytes)
 
 
-def pack(files: list[Enclosure], mail_bytes: int) -> Shipment:
+def pack(files: Sequence[File], mail_bytes: int) -> Shipment:
     """Only a file that fits no mail is cut, into NAME.001, NAME.002 and so on."""
     step = max(compose.room(mail_bytes) - PER_FILE, PER_FILE)
     if sum(file.size for file in files) > step * MAX_PARTS:
         raise Problem("requests.many_parts", most=MAX_PARTS)
     parcels: list[list[Enclosure]] = [[]]
     cut = []
-    for file in files:
+    for file in (Enclosure(f.name, f.digest, f.size) for f in files):
         pieces = [file]
         if file.size > step:
             pieces = [

@@ -19,7 +19,6 @@ _JSON = TypeAdapter(Order)
 
 @dataclass(frozen=True)
 class Pending:
-    token: str
     address: str
     order: Order
 
@@ -60,7 +59,7 @@ def ask(request: Request, template: str, stage: str = "yes", /, **values: Any) -
 def lookup(db: Db, token: str, now: int) -> Pending | None:
     query = "SELECT address, request FROM pending WHERE token = ? AND expires > ?"
     row = db.execute(query, (token, now)).fetchone()
-    return Pending(token, row[0], _JSON.validate_json(row[1])) if row else None
+    return Pending(row[0], _JSON.validate_json(row[1])) if row else None
 
 
 def drop(db: Db, store: FileStore, token: str) -> None:

@@ -9,7 +9,7 @@ from gateway.commands.request import Reply, Request
 from gateway.commands.table import Who, command
 from gateway.config import Settings
 from gateway.errors import Problem
-from gateway.taxonomy import within
+from gateway.taxonomy import group_of, within
 from gateway.tokens import TOKEN
 
 MAX_CHOICES = 200
@@ -128,7 +128,7 @@ def _without(chosen: list[str], unwanted: str, settings: Settings) -> list[str]:
     taxonomy, kept = settings.taxonomy, []
     for choice in chosen:
         if choice == EVERYTHING and unwanted in taxonomy.names:
-            groups = sorted({code.partition(".")[0] for code in taxonomy.categories})
+            groups = sorted(set(map(group_of, taxonomy.categories)))
             kept += _without(groups, unwanted, settings)
         elif choice != unwanted and within(unwanted, choice):
             kept += [code for code in taxonomy.members([choice]) if code not in (unwanted, choice)]

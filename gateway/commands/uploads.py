@@ -10,6 +10,7 @@ from gateway.documents import reading
 from gateway.documents.reading import Reading
 from gateway.errors import Problem
 from gateway.mail import message
+from gateway.mail.inbox import Received
 from gateway.mail.message import Message
 from gateway.mail.spool import SMALL_BYTES
 from gateway.store.files import File, FileStore
@@ -21,10 +22,9 @@ def _bytes(raw: bytes | Path) -> bytes:
     return raw.read_bytes() if isinstance(raw, Path) else raw
 
 
-def sender(raw: Path) -> str:
+def sender(received: Received) -> str:
     """Whom a large message is from, at the cost of a small one."""
-    with raw.open("rb") as file:
-        return message.read(file.read(SMALL_BYTES).partition(b"\r\n\r\n")[0]).sender
+    return message.read(received.start(SMALL_BYTES).partition(b"\r\n\r\n")[0]).sender
 
 
 def outline(raw: bytes | Path) -> Message:

@@ -98,7 +98,7 @@ class Worker:
     async def _handle(self, received: Received) -> None:
         if isinstance(raw := received.raw, Path):
             # It takes its turn before it is read, or a small mail after it would overtake it.
-            async with self._turn_of(uploads.sender(raw)):
+            async with self._turn_of(uploads.sender(received)):
                 message = await self._mail_readers.run(READING_SECONDS, uploads.outline, raw)
                 await self._act_on(received, message, has_turn=True)
         else:

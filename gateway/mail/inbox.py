@@ -38,6 +38,13 @@ class Received:
     raw: bytes | Path
     attempts: int = 0
 
+    def start(self, size: int) -> bytes:
+        """The first bytes of the message, however large it is."""
+        if isinstance(self.raw, bytes):
+            return self.raw[:size]
+        with self.raw.open("rb") as file:
+            return file.read(size)
+
 
 @dataclass(frozen=True)
 class Queued:
@@ -203,9 +210,5 @@ def forget(db: Db, files: FileStore, address: str) -> None:
 
 
 def _senders(received: Received) -> set[str]:
-    start = received.raw
-    if isinstance(start, Path):
-        with start.open("rb") as file:
-            start = file.read(SMALL_BYTES)
-    named = mime.parse(start).headers.get("from", [])
+    named = mime.parse(received.start(SMALL_BYTES)).headers.get("from", [])
     return {received.mail_from.lower(), *(a for v in named for a in header_values.addresses(v))}

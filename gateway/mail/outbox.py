@@ -25,7 +25,7 @@ LARGE_BYTES = 500_000
 PROMPT, PROMPT_LARGE, BULK, BULK_LARGE = LANES = range(4)
 
 _STAMP = re.compile(rb"gw-([0-9a-f]{1,12})-([0-9a-f]{1,10})-[0-9a-f]{20}", re.I)
-_SEARCHED_BYTES = 1_000_000  # a bounce quotes our header near its start
+QUOTED_BYTES = 1_000_000  # a bounce quotes our header near its start
 _RECORD = "id, recipient, kind, at, about"
 
 
@@ -111,7 +111,7 @@ class Postbox:
     ) -> Sent | None:
         """The letter of ours that a message concerns, by the first true stamp that it shows."""
         named = " ".join(chain(recipients, references)).encode(errors="replace")
-        quoted = raw[:_SEARCHED_BYTES].replace(b"=\r\n", b"").replace(b"=\n", b"")
+        quoted = raw[:QUOTED_BYTES].replace(b"=\r\n", b"").replace(b"=\n", b"")
         for found in chain(_STAMP.finditer(named), _STAMP.finditer(quoted)):
             number, at = int(found[1], 16), int(found[2], 16)
             if hmac.compare_digest(found[0].lower(), self.stamp(number, at).encode()):
