@@ -1,76 +1,38 @@
 """The settings. Each key's description is also its comment in config.toml and its line of docs."""
 
-import re
 import tomllib
 from difflib import get_close_matches
 from functools import cached_property
-from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
-    BeforeValidator,
     ConfigDict,
     Field,
     PositiveInt,
     ValidationError,
-    ValidationInfo,
     model_validator,
 )
 
+from gateway.config_values import (
+    Address,
+    ClockTime,
+    Code,
+    DnsServer,
+    Domain,
+    Location,
+    Network,
+    Port,
+    UrlPattern,
+    Weekday,
+)
 from gateway.errors import OperatorError
 from gateway.taxonomy import Taxonomy, arxiv_categories, arxiv_names, group_of, within
 
 DAY = 86_400
 MB = 1_000_000
-ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]{1,64}@\w(?:[\w.-]{0,250}\w)?")
-
-
-def _address(text: str) -> str:
-    if not ADDRESS.fullmatch(text.strip()):
-        raise ValueError(f"{text!r} is not one plain address, such as name@example.org")
-    return text.strip().lower()
-
-
-def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return Path(info.context or ".").absolute() / path.expanduser()
-
-
-def _clock_time(value: object) -> str:
-    found = re.fullmatch(r"([01]?\d|2[0-3]):([0-5]\d)(?::00)?", str(value))
-    if not found:
-        raise ValueError('write a time of day on the 24-hour clock, such as "20:00"')
-    return found[0]
-
-
-def _dns_server(text: str) -> str:
-    found = re.fullmatch(r"([\d.]+|\[[\da-fA-F:]+\]):(\d+)", text)
-    if not found or not ip_network(found[1].strip("[]")) or int(found[2]) > 65535:
-        raise ValueError('write an IP address and a port, such as "127.0.0.1:53"')
-    return text
-
-
-def _url_pattern(text: str) -> str:
-    if not text.startswith("/") or text.count("{id}") != 1:
-        raise ValueError(f'{text!r} is not a path with one {{id}} in it, such as "/pdf/{{id}}"')
-    return text
-
-
-UrlPattern = Annotated[str, AfterValidator(_url_pattern)]
-Address = Annotated[str, AfterValidator(_address)]
-Domain = Annotated[str, AfterValidator(lambda text: text.strip().lstrip("*@.").lower())]
-Location = Annotated[Path, AfterValidator(_beside_config)]
-Network = Annotated[IPv4Network | IPv6Network, BeforeValidator(lambda n: ip_network(n, False))]
-Port = Annotated[int, Field(ge=0, le=65535)]
-ClockTime = Annotated[str, BeforeValidator(_clock_time)]
-Weekday = Annotated[
-    Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"],
-    BeforeValidator(lambda day: str(day)[:3].lower()),
-]
-Code = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)?$")]
 
 
 def key(default: object, description: str, example: object = None) -> Any:
@@ -188,9 +150,7 @@ class Auth(Section):
     trusted_peers: list[Network] = key(
         ["127.0.0.0/8", "::1"], "Your own mail servers: believed, and exempt from limits per peer."
     )
-    resolver: Annotated[str, AfterValidator(_dns_server)] | None = key(
-        None, "A DNS server, if not the system's.", "127.0.0.1:53"
-    )
+    resolver: DnsServer | None = key(None, "A DNS server, if not the system's.", "127.0.0.1:53")
 
 
 class Limits(Section):

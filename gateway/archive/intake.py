@@ -10,7 +10,8 @@ from gateway import identifiers
 from gateway.archive import overlap, references
 from gateway.archive.publishing import Content
 from gateway.archive.record import Attachment, Record, Version
-from gateway.config import ADDRESS, Settings
+from gateway.config import Settings
+from gateway.config_values import ADDRESS
 from gateway.store.files import File, FileStore
 
 LARGEST_FILE = 1_000_000_000

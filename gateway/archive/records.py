@@ -16,7 +16,7 @@ from typing import IO
 
 from gateway.archive import dates
 from gateway.archive.record import Record, from_mapping
-from gateway.config import ADDRESS
+from gateway.config_values import ADDRESS
 from gateway.documents import fields
 from gateway.documents.authors import split_authors
 from gateway.errors import Problem

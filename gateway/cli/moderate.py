@@ -4,7 +4,7 @@ import click
 
 from gateway import commands
 from gateway.cli import context
-from gateway.config import ADDRESS
+from gateway.config_values import ADDRESS
 
 _COMMANDS = (
     *("queue", "approve", "reject", "reclassify", "remove"),

@@ -9,7 +9,8 @@ from typing import Any
 from gateway import identifiers
 from gateway.archive import papers, shelves
 from gateway.commands.request import Request
-from gateway.config import ADDRESS, Settings
+from gateway.config import Settings
+from gateway.config_values import ADDRESS
 from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
 from gateway.identifiers import PaperId

@@ -5,7 +5,7 @@ from aiohttp import web
 from gateway import identifiers
 from gateway.archive import bibtex, harvest, papers, references, search, shelves, subscriptions
 from gateway.archive.shelves import FOREVER, Page
-from gateway.config import ADDRESS
+from gateway.config_values import ADDRESS
 from gateway.errors import Problem
 from gateway.store.database import Db
 from gateway.usage import periods, statistics, tables
