@@ -10,10 +10,11 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
 
-from gateway.documents import bibliography, fields, markup, reading
+from gateway.documents import bibliography, markup, reading
 from gateway.documents.authors import split_authors
-from gateway.documents.spelling import fold
+from gateway.documents.tex_accents import fold
 from gateway.errors import Problem
+from gateway.message import fields
 
 ID = re.compile(r"hep-th/\d{7}")
 

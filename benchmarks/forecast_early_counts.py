@@ -14,10 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from gateway.cli.predict import as_cases, read_records
-from gateway.learning.predictor.blocks import Features
-from gateway.learning.predictor.evaluation import METHODS, fixed, score
-from gateway.learning.predictor.model import by_date, folds
-from gateway.learning.predictor.representations import LATER
+from gateway.models.predictor.blocks import Features
+from gateway.models.predictor.evaluation import METHODS, fixed, score
+from gateway.models.predictor.model import by_date, folds
+from gateway.models.predictor.representations import LATER
 
 SHUFFLES = 10  # one paper decides a quarter of the error, so one shuffle says little
 

@@ -14,7 +14,7 @@ from tempfile import TemporaryDirectory
 
 from oaipmh_scythe import Scythe
 
-from gateway.archive import records
+from gateway.transfer import records
 
 
 def cpu_seconds(process):

@@ -9,8 +9,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from random import Random
 
-from gateway.mail.bounces import Outcome, judge
-from gateway.mail.message import read
+from gateway.message.bounces import BounceKind, judge
+from gateway.message.parsing import read
 
 SMALL = (
     b"Received: from mx.example.org by archive.example.org; Sat, 2 Jan 2027 10:00:01 +0000\r\n"
@@ -37,27 +37,27 @@ def report_bounces(folder: Path, misses: bool) -> None:
     with (folder / "expected.tsv").open() as table:
         for row in csv.DictReader(table, delimiter="\t"):
             rows[row["file"]].append(row)
-    counts: Counter[tuple[str, Outcome | None]] = Counter()
+    counts: Counter[tuple[str, BounceKind | None]] = Counter()
     for name, expected in rows.items():
         raw = (folder / name).read_bytes()
         outcome = judge(raw)
         if read(raw).automatic == (expected[0]["kind"] == "ordinary"):
             print(f"  wrong about being automatic: {name}")
         dead = any(row["hard_or_soft"] == "hard" for row in expected)
-        if misses and dead != (outcome is Outcome.DEAD):
+        if misses and dead != (outcome is BounceKind.DEAD):
             print(f"  {name}: {expected[0]['reason']} judged {outcome.value}")
         for truth in ("dead" if dead else "other", expected[0]["reason"]):
             counts.update([(truth, outcome), (truth, None)])
 
-    def share(outcome: Outcome, *truths: str) -> str:
+    def share(outcome: BounceKind, *truths: str) -> str:
         found, of = (sum(counts[truth, key] for truth in truths) for key in (outcome, None))
         return f"{found}/{of} ({found / of:.1%})"
 
     print(
-        f"dead found {share(Outcome.DEAD, 'dead')},"
-        f" others called dead {share(Outcome.DEAD, 'other')},"
-        f" too large {share(Outcome.TOO_LARGE, 'mesgtoobig', 'exceedlimit')},"
-        f" complaints {share(Outcome.COMPLAINT, 'feedback')}"
+        f"dead found {share(BounceKind.DEAD, 'dead')},"
+        f" others called dead {share(BounceKind.DEAD, 'other')},"
+        f" too large {share(BounceKind.TOO_LARGE, 'mesgtoobig', 'exceedlimit')},"
+        f" complaints {share(BounceKind.COMPLAINT, 'feedback')}"
     )
 
 

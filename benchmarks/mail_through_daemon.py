@@ -14,7 +14,7 @@ from contextlib import closing
 from email.utils import formatdate
 from pathlib import Path
 
-from gateway.mail.message import read
+from gateway.message.parsing import read
 
 ADDRESS = "archive@localhost"
 SERVER = "mx.example.org"

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from gateway.cli.classify import labelled
-from gateway.learning.classifier import Article, Classifier
-from gateway.learning.classifier.evaluation import conduct
-from gateway.learning.classifier.training import train
+from gateway.models.classifier import Article, Classifier
+from gateway.models.classifier.evaluation import conduct
+from gateway.models.classifier.training import train
 
 DESCRIBED = {
     "Neurology": "Neurology. Brain, stroke, epilepsy, dementia, Parkinson disease, multiple"

@@ -10,8 +10,8 @@ from pathlib import Path
 from gateway.archive.referee import Manuscript, review
 from gateway.config import Settings
 from gateway.documents.reading import read
-from gateway.learning.referee.contexts import Net
-from gateway.learning.referee.keywords import load_keywords
+from gateway.models.referee.contexts import Net
+from gateway.models.referee.keywords import load_keywords
 
 
 def main(data: Path) -> None:

@@ -12,12 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from gateway.archive import papers, references
-from gateway.archive.intake import Intake
-from gateway.archive.transfer import Importer
 from gateway.config import Settings
 from gateway.documents.reading import read
 from gateway.site import Site
 from gateway.store.database import connect
+from gateway.transfer.importer import Importer
+from gateway.transfer.intake import Intake
 
 
 def measure(db, data, show_errors):

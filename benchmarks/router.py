@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from gateway.documents.reading import is_document
-from gateway.learning.router import Router
-from gateway.mail import message
+from gateway.message import parsing
+from gateway.models.router import Router
 from gateway.taxonomy import arxiv_names
 
 Mail = tuple[str, str, bool]
@@ -23,7 +23,7 @@ def records(path: Path, step: int) -> Iterator[Any]:
         yield from map(json.loads, islice(lines, 0, None, step))
 
 
-def as_mail(mail: message.Message) -> Mail:
+def as_mail(mail: parsing.Message) -> Mail:
     attached = any(is_document(file.name, file.content_type) for file in mail.attachments)
     return "Re: " * mail.is_reply + mail.subject, mail.fresh, attached
 
@@ -31,11 +31,11 @@ def as_mail(mail: message.Message) -> Mail:
 def main(data: Path) -> None:
     posts = records(data / "text-benchmarks" / "20news-bydate.jsonl.gz", 10)
     papers = list(records(next((data / "arxiv").glob("test-2017*")), 10))
-    real = [message.read(path.read_bytes()) for path in data.glob("mail/**/*.eml")]
+    real = [parsing.read(path.read_bytes()) for path in data.glob("mail/**/*.eml")]
     sets = {
         "real mail, automatic": [as_mail(mail) for mail in real if mail.automatic],
         "real mail, the rest": [as_mail(mail) for mail in real if not mail.automatic],
-        "Usenet posts": [as_mail(message.read(post["text"].encode())) for post in posts],
+        "Usenet posts": [as_mail(parsing.read(post["text"].encode())) for post in posts],
         "titles over a PDF": [(paper["title"], "", True) for paper in papers],
         "abstracts over a PDF": [(paper["title"], paper["abstract"], True) for paper in papers],
     }

@@ -14,18 +14,18 @@ from dataclasses import dataclass
 from gateway.commands.worker import Worker
 from gateway.config import Settings
 from gateway.errors import OperatorError
-from gateway.jobs import rounds
+from gateway.jobs import housekeeping
 from gateway.jobs.scheduler import Scheduler
-from gateway.mail.courier import Courier
-from gateway.mail.inbox import Inbox
-from gateway.mail.listener import Listener
+from gateway.queue.delivery import DeliveryAgent
+from gateway.queue.inbox import Inbox
 from gateway.site import Site
 from gateway.store.database import Database
 from gateway.store.directory import lock
+from gateway.transport.listener import Listener
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 10  # seconds that each part has to finish its work when stopping
+STOP_TIMEOUT = 10  # seconds that each part has to finish its work when stopping
 _FIRST_DESCRIPTOR = 3  # sd_listen_fds(3)
 
 
@@ -51,10 +51,10 @@ async def running(
             raise OperatorError(f"a daemon already serves {settings.archive.data_dir}") from None
         database = await stack.enter_async_context(Database(settings.database))
         inbox = await stack.enter_async_context(Inbox(database, settings, site.files))
-        courier = Courier(database, settings, site.postbox, site.files, clock)
+        courier = DeliveryAgent(database, settings, site.outbox, site.files, clock)
         worker = Worker(site, database, inbox, clock, courier.wake)
         scheduler = Scheduler(site, database, clock)
-        listener = Listener(settings, inbox, site.postbox, clock)
+        listener = Listener(settings, inbox, site.outbox, clock)
         damaged = worker.models.warm_up()
 
         await listener.start(_inherited_sockets())
@@ -70,17 +70,17 @@ async def running(
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(courier.run())
             working = tasks.create_task(worker.run())
-            watching = tasks.create_task(rounds.keep_going(site, database, clock))
+            watching = tasks.create_task(housekeeping.keep_going(site, database, clock))
             try:
                 yield Daemon(site, database, listener, worker, scheduler)
             finally:
-                await listener.close(PATIENCE)
+                await listener.close(STOP_TIMEOUT)
                 await scheduler.stop()
-                await worker.drain(PATIENCE)
+                await worker.drain(STOP_TIMEOUT)
                 working.cancel()
                 watching.cancel()
                 await worker.close()
-                courier.stop(PATIENCE)
+                courier.stop(STOP_TIMEOUT)
 
 
 async def serve(settings: Settings) -> None:

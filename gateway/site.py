@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gateway.config import Settings
-from gateway.mail.outbox import Postbox
+from gateway.queue.outbox import Outbox
 from gateway.store.directory import prepare
 from gateway.store.files import FileStore
 from gateway.templating import Templates
@@ -15,10 +15,10 @@ class Site:
     secret: bytes
     files: FileStore
     templates: Templates
-    postbox: Postbox
+    outbox: Outbox
 
     @classmethod
     def open(cls, settings: Settings) -> "Site":
         secret = prepare(settings)
         files = FileStore(settings.archive.data_dir / "files")
-        return cls(settings, secret, files, Templates(settings), Postbox(settings, secret, files))
+        return cls(settings, secret, files, Templates(settings), Outbox(settings, secret, files))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gateway.config import DAY
-from gateway.learning.predictor.cases import Case
+from gateway.models.predictor.cases import Case
 
 LEVELS = {"glacier melt": 20, "neural network": 80, "dark matter": 320}
 FILLER = [f"word{letter}{other}" for letter in "bcdfg" for other in "klmnp"]

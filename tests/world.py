@@ -8,7 +8,7 @@ from email.utils import formatdate
 
 import aiosmtplib
 
-from gateway.jobs import rounds, schedule
+from gateway.jobs import housekeeping, schedule
 from gateway.store.database import scalar
 from tests.documents import making
 
@@ -151,7 +151,7 @@ class World:
 
     async def rounds(self):
         """Have the daemon do now what it does every second."""
-        await rounds.make(self.site, self.daemon.database, self.clock.now)
+        await housekeeping.make(self.site, self.daemon.database, self.clock.now)
 
     def stored(self):
         return {path.read_bytes() for path in self.site.files.paths()}

@@ -11,7 +11,7 @@ from itertools import repeat
 import numpy as np
 
 from gateway import config
-from gateway.archive import news, people, subscriptions
+from gateway.archive import announcements, people, subscriptions
 from gateway.config import DAY
 from gateway.site import Site
 from gateway.store.database import column, connect, transaction
@@ -80,7 +80,7 @@ def add_people(db, share, now):
             choices.append("author:" + chance.choice(names).partition("\n")[0])
         subscriptions.choose(db, f"subscriber{n}@example.org", choices)
     for key, at in db.execute("SELECT key, submitted FROM papers WHERE submitted > ?", [now - DAY]):
-        news.note(db, key, "new", at)
+        announcements.note(db, key, "new", at)
 
 
 def add_events(db, secret, share, now):

@@ -17,7 +17,7 @@ import uvloop
 from benchmarks.speed import wire
 from benchmarks.speed.systems import SIZES, Gateway, Mailman, Postfix, memory
 from gateway import config
-from gateway.archive import news, papers, subscriptions
+from gateway.archive import announcements, papers, subscriptions
 from gateway.store.database import connect, transaction
 from tests.world import HOLES, body_of
 
@@ -151,7 +151,7 @@ class Bench:
         with closing(connect(settings.database)) as db, transaction(db):
             day = papers.by_keys(db, range(1000, 1000 + DAY_OF_PAPERS))
             for paper in day:
-                news.note(db, paper.key, "new", int(time.time()))
+                announcements.note(db, paper.key, "new", int(time.time()))
             for number in range(SUBSCRIBERS):
                 liked = chance.sample(day, chance.randint(1, 3))
                 choices = [paper.categories[0] for paper in liked]

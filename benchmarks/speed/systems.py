@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.speed import wire
-from gateway.archive import records
+from gateway.transfer import records
 from tests.postfix import running_postfix
 from tests.process import Installation, free_port, wait_for
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from gateway.archive.papers import Paper
 from gateway.config import Settings
-from gateway.documents.spelling import untex
+from gateway.documents.tex_accents import untex
 from gateway.identifiers import ID_PATTERN
 
 # The commands that pass. TeX has too many ways to read, write and redefine to list the others.

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from heapq import nlargest
 
-from gateway.learning.shingles import HEAVY, Sketch
+from gateway.models.shingles import HEAVY, Sketch
 from gateway.store.database import Db, column, scalar
 
 # These two bound a look-up's work, whatever the size of the archive.

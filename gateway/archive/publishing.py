@@ -5,9 +5,9 @@ import zlib
 from dataclasses import astuple, dataclass
 from functools import partial
 
-from gateway.archive import overlap, papers, references, search, shelves
+from gateway.archive import listings, overlap, papers, references, search
 from gateway.archive.papers import Metadata, Paper
-from gateway.store.database import Db, column, in_turns
+from gateway.store.database import Db, column, write_in_batches
 from gateway.store.files import File, FileStore
 
 
@@ -49,7 +49,7 @@ def add_version(
     db: Db, store: FileStore, paper: Paper, content: Content, now: int, *, dated: int | None = None
 ) -> Paper:
     current = papers.by_key(db, paper.key)
-    shelves.count(db, shelves.counts(current, -1))
+    listings.count(db, listings.counts(current, -1))
     if content.text and content.files != current.files:  # a new text may cite nothing
         references.set_bibliography(db, current, ())
     dated = now if dated is None else dated
@@ -93,7 +93,7 @@ def put_version(
 
 def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
     """Store a paper's categories, journal reference and DOI, which make no version."""
-    shelves.count(db, shelves.counts(papers.by_key(db, paper.key), -1))
+    listings.count(db, listings.counts(papers.by_key(db, paper.key), -1))
     categories = " ".join(dict.fromkeys(paper.categories))
     db.execute(
         """UPDATE papers SET categories = ?, journal_ref = ?, doi = ?, changed = ?,
@@ -105,7 +105,7 @@ def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
 
 def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Paper:
     """Delete a paper's text and files. Its number stays taken, and answers with the notice."""
-    shelves.count(db, shelves.counts(papers.by_key(db, paper.key), -1))
+    listings.count(db, listings.counts(papers.by_key(db, paper.key), -1))
     references.forget(db, paper.key)
     overlap.forget(db, paper.key)
     store.release(db, f"paper:{paper.key}")
@@ -128,13 +128,13 @@ def put_notice(
 
 def _changed(db: Db, key: int) -> Paper:
     paper = papers.by_key(db, key)
-    shelves.count(db, shelves.counts(paper))
+    listings.count(db, listings.counts(paper))
     _index(db, paper)
     return paper
 
 
 def _index(db: Db, paper: Paper) -> None:
-    shelves.place(db, paper)
+    listings.place(db, paper)
     search.index(db, paper)
     if paper.state != "removed":
         references.index_paper(db, paper)
@@ -153,7 +153,7 @@ def reindex(db: Db) -> None:
     for table, key in (("shelves", "paper"), ("search", "rowid")):
         strays = db.execute(f"SELECT {key} FROM {table} EXCEPT SELECT key FROM papers").fetchall()
         delete = f"DELETE FROM {table} WHERE {key} = ?1 AND ?1 NOT IN (SELECT key FROM papers)"
-        list(in_turns(db, strays, partial(db.execute, delete)))
-    list(in_turns(db, column(db, "SELECT key FROM papers ORDER BY key"), mend))
-    list(in_turns(db, shelves.miscounts(db), lambda step: shelves.count(db, [step])))
+        list(write_in_batches(db, strays, partial(db.execute, delete)))
+    list(write_in_batches(db, column(db, "SELECT key FROM papers ORDER BY key"), mend))
+    list(write_in_batches(db, listings.miscounts(db), lambda step: listings.count(db, [step])))
     references.rebuild(db)

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from gateway.config import Settings
 from gateway.documents.markup import uncommented
-from gateway.documents.spelling import untex
-from gateway.learning import referee
-from gateway.learning.referee import Manuscript as Manuscript
-from gateway.learning.referee import Verdict as Verdict
-from gateway.learning.referee.keywords import SCALE, Keyword, load_keywords
+from gateway.documents.tex_accents import untex
+from gateway.models import referee
+from gateway.models.referee import Manuscript as Manuscript
+from gateway.models.referee import Verdict as Verdict
+from gateway.models.referee.keywords import SCALE, Keyword, load_keywords
 from gateway.store.database import Db, scalar
 
 

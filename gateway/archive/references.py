@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
 
-from gateway.archive import marks, papers
+from gateway.archive import citation_keys, papers
 from gateway.archive.papers import Paper
-from gateway.store.database import Db, column, in_turns, scalar
+from gateway.store.database import Db, column, scalar, write_in_batches
 
 _ONE = "citing = ? AND position = ?"
 _WANT = "INSERT OR IGNORE INTO wanted_marks VALUES (?, ?, ?)"
@@ -50,8 +50,8 @@ def prefix_of(db: Db, key: int) -> str:
 
 def resolve(db: Db, entries: Iterable[str], prefix: str) -> list[Reference]:
     """What a bibliography would cite. Nothing is stored."""
-    works = marks.works(entries)
-    clues = marks.of_bibliography(works, prefix, imported=False)
+    works = citation_keys.works(entries)
+    clues = citation_keys.of_bibliography(works, prefix, imported=False)
     return [
         Reference(text, key)
         for text, own in zip(works, clues, strict=True)
@@ -63,14 +63,16 @@ def set_bibliography(db: Db, paper: Paper, entries: Iterable[str], prefix: str =
     """Replace a paper's references. `prefix` is the one that the archive is cited with."""
     _clear(db, paper)
     db.execute("INSERT INTO bibliographies VALUES (?, ?)", (paper.key, prefix))
-    _store(db, paper, dict(enumerate(marks.works(entries))), prefix)
+    _store(db, paper, dict(enumerate(citation_keys.works(entries))), prefix)
 
 
 def index_paper(db: Db, paper: Paper) -> None:
     """Make a paper citable as it is described now, and resolve the references that wait for it."""
-    current = {fingerprint(mark): mark for mark in marks.of_paper(paper)}
-    surname = marks.first_surname(paper)
-    rows = {(n, surname if mark[0] in marks.PROPOSING else "") for n, mark in current.items()}
+    current = {fingerprint(mark): mark for mark in citation_keys.of_paper(paper)}
+    surname = citation_keys.first_surname(paper)
+    rows = {
+        (n, surname if mark[0] in citation_keys.PROPOSING else "") for n, mark in current.items()
+    }
     known = set(db.execute("SELECT mark, surname FROM marks WHERE paper = ?", (paper.key,)))
     for number, _ in known - rows:
         db.execute("DELETE FROM marks WHERE mark = ? AND paper = ?", (number, paper.key))
@@ -84,9 +86,9 @@ def index_paper(db: Db, paper: Paper) -> None:
         WHERE mark IN ({",".join("?" * len(current))}) AND NOT extra AND citing != ?"""
     for number, *place, text, cited in db.execute(waiting, (*current, paper.key)).fetchall():
         mark = current[number]
-        if mark[0] in marks.PROPOSING and surname not in marks.searchable(text):
+        if mark[0] in citation_keys.PROPOSING and surname not in citation_keys.searchable(text):
             continue
-        if not (cited and mark[0] == marks.TITLE) and marks.fits(paper, text, mark):
+        if not (cited and mark[0] == citation_keys.TITLE) and citation_keys.fits(paper, text, mark):
             db.execute(_UNWANT, (number, *place))
             _link(db, place, text, paper.key)
 
@@ -98,14 +100,14 @@ def rebuild(db: Db) -> None:
 
     def mend(key: int) -> None:
         paper, entries, prefix = papers.by_key(db, key), texts(db, key), prefix_of(db, key)
-        rows, waiting = _resolved(db, paper, dict(enumerate(marks.works(entries))), prefix)
+        rows, waiting = _resolved(db, paper, dict(enumerate(citation_keys.works(entries))), prefix)
         stale = set(map(tuple, json.loads(wanted.get(key, "[]")))).difference(waiting)
         db.executemany(_UNWANT, stale)
         db.executemany(_WANT, waiting)
         if set(rows) != set(db.execute("SELECT * FROM refs WHERE citing = ?", (key,))):
             set_bibliography(db, paper, entries, prefix)
 
-    list(in_turns(db, column(db, "SELECT paper FROM bibliographies"), mend))
+    list(write_in_batches(db, column(db, "SELECT paper FROM bibliographies"), mend))
 
 
 def forget(db: Db, key: int) -> None:
@@ -130,13 +132,15 @@ def _look_up(db: Db, text: str, clues: list[str]) -> tuple[list[int], list[int]]
     found: list[int] = []
     wanted = []
     for mark in clues:
-        if found and mark[0] == marks.TITLE:
+        if found and mark[0] == citation_keys.TITLE:
             break
         number = fingerprint(mark)
-        if mark[0] in marks.PROPOSING:
+        if mark[0] in citation_keys.PROPOSING:
             query = "SELECT paper FROM marks WHERE mark = ? AND instr(?, surname) LIMIT 20"
-            proposed = column(db, query, number, marks.searchable(text))
-            keys = [key for key in proposed if marks.fits(papers.by_key(db, key), text, mark)]
+            proposed = column(db, query, number, citation_keys.searchable(text))
+            keys = [
+                key for key in proposed if citation_keys.fits(papers.by_key(db, key), text, mark)
+            ]
         else:
             keys = column(db, "SELECT paper FROM marks WHERE mark = ?", number)
         if not keys:
@@ -150,7 +154,7 @@ def _resolved(db: Db, paper: Paper, works: dict[int, str], prefix: str) -> tuple
     """The rows of `refs` and of `wanted_marks` for some of a paper's references."""
     rows: _Rows = []
     waiting: _Rows = []
-    clues = marks.of_bibliography(works.values(), prefix, imported=paper.imported)
+    clues = citation_keys.of_bibliography(works.values(), prefix, imported=paper.imported)
     for (position, text), own in zip(works.items(), clues, strict=True):
         found, wanted = _look_up(db, text, own)
         cited = _cited([key for key in found if key != paper.key])
@@ -187,7 +191,7 @@ def _clear(db: Db, paper: Paper) -> None:
     query = "DELETE FROM bibliographies WHERE paper = ? RETURNING prefix"
     for prefix in column(db, query, paper.key):
         # Working the marks out again spares an index as large as the table.
-        clues = marks.of_bibliography(texts(db, paper.key), prefix, imported=paper.imported)
+        clues = citation_keys.of_bibliography(texts(db, paper.key), prefix, imported=paper.imported)
         rows = [(fingerprint(m), paper.key, at) for at, own in enumerate(clues) for m in own]
         db.executemany(_UNWANT, rows)
         _count(db, -db.execute("DELETE FROM refs WHERE citing = ?", (paper.key,)).rowcount)

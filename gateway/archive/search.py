@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from gateway.archive import papers
+from gateway.archive.listings import PAGE, Page
 from gateway.archive.papers import Paper
-from gateway.archive.shelves import PAGE, Page
-from gateway.documents.spelling import fold
+from gateway.documents.tex_accents import fold
 from gateway.errors import Problem
 from gateway.store.database import Db, column, scalar, snapshot
 from gateway.taxonomy import group_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from gateway.archive import papers, shelves
+from gateway.archive import listings, papers
 from gateway.store.backup import Progress
 from gateway.store.database import Db, column, scalar, snapshot
 from gateway.store.files import FileStore
@@ -38,9 +38,9 @@ def index_faults(db: Db) -> Iterator[str]:
     with snapshot(db):
         rows, keys = set(), set()
         for paper in papers.every(db):
-            rows.update(shelves.rows(paper))
+            rows.update(listings.rows(paper))
             keys.add(paper.key)
-        if rows != set(db.execute("SELECT * FROM shelves")) or shelves.miscounts(db):
+        if rows != set(db.execute("SELECT * FROM shelves")) or listings.miscounts(db):
             yield "the lists by category do not match the papers"
         if keys != set(column(db, "SELECT rowid FROM search")):
             yield "the search index does not match the papers"

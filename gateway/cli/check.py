@@ -19,9 +19,9 @@ from gateway.cli.overrides import check_overrides
 from gateway.commands import seen
 from gateway.config import Settings
 from gateway.errors import OperatorError
-from gateway.mail import relay
-from gateway.mail.listener import tls_context
 from gateway.store.directory import is_serving, prepare
+from gateway.transport import relay
+from gateway.transport.listener import tls_context
 
 PROBE_SECONDS = 10
 PROBE_SENDER = "probe@forged.invalid"
@@ -147,7 +147,7 @@ def _certificate(settings: Settings) -> str:
 
 
 def _keywords(settings: Settings) -> str:
-    from gateway.learning.referee.keywords import load_keywords
+    from gateway.models.referee.keywords import load_keywords
 
     path = settings.referee.keywords
     return f"{len(load_keywords(path))} keywords in {path}" if path else ""

@@ -10,7 +10,7 @@ from gateway.cli import context
 from gateway.cli.inputs import sound_records
 from gateway.errors import OperatorError
 from gateway.jobs.refit_classifier import as_article
-from gateway.learning.classifier import Article, Classifier
+from gateway.models.classifier import Article, Classifier
 
 GUESSES = 10
 
@@ -58,7 +58,7 @@ def in_use() -> Classifier:
 
 
 def fitted(articles: Sequence[Article]) -> Classifier:
-    from gateway.learning.classifier.training import train
+    from gateway.models.classifier.training import train
 
     click.echo(f"Fitting on {len(articles):,} papers.", err=True)
     described = context.settings_or_defaults().descriptions

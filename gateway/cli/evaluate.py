@@ -17,10 +17,10 @@ import click
 from gateway.archive import overlap
 from gateway.cli import classify, context, predict
 from gateway.errors import OperatorError
-from gateway.learning.classifier import Article
-from gateway.learning.patterns import sections
-from gateway.learning.predictor.cases import Case
-from gateway.learning.router import Router
+from gateway.models.classifier import Article
+from gateway.models.patterns import sections
+from gateway.models.predictor.cases import Case
+from gateway.models.router import Router
 from gateway.store.schema import migrate
 from gateway.taxonomy import arxiv_names
 from gateway.usage import history
@@ -57,7 +57,7 @@ def score_classifier(
     benchmark: Sequence[Path],
 ) -> None:
     """Score the classifier on the records of FILE, whose categories are taken to be right."""
-    from gateway.learning.classifier import evaluation
+    from gateway.models.classifier import evaluation
 
     if not (file or posts or benchmark) or (peer and not (file and train)):
         raise click.UsageError("Give FILE, --posts or --benchmark; --peer needs FILE and --train.")
@@ -90,7 +90,7 @@ def score_classifier(
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Shuffles the folds.")
 def score_predictor(file: Path | None, seed: int) -> None:
     """Compare download models on the records of FILE, or on the archive's latest papers."""
-    from gateway.learning.predictor.evaluation import FEWEST, METHODS, protocols, score
+    from gateway.models.predictor.evaluation import FEWEST, METHODS, protocols, score
 
     cases = predict.as_cases(predict.read_records(file)) if file else _archive_cases()
     counted = sum(case.downloads is not None for case in cases)
@@ -120,7 +120,7 @@ def score_predictor(file: Path | None, seed: int) -> None:
 @click.option("--mistakes", is_flag=True, help="Also print each mail that is misread.")
 def score_router(file: Path | None, mistakes: bool) -> None:
     """Score the request router on its test mails, or on those in FILE."""
-    from gateway.learning.router import training
+    from gateway.models.router import training
 
     try:
         mails = list(training.examples(sections(file or training.TEST)))

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gateway.archive import records
-from gateway.archive.records import Fault, Record
 from gateway.documents.reading import Reading, read
 from gateway.errors import OperatorError
-from gateway.sandbox import READING_SECONDS, Died, OverLimit, Sandbox
+from gateway.process_pool import READING_SECONDS, Died, OverLimit, ProcessPool
+from gateway.transfer import records
+from gateway.transfer.records import Fault, Record
 
 FAULTS_SHOWN = 10
 
@@ -27,7 +27,7 @@ def sound_records(*files: Path) -> list[Record]:
 @contextmanager
 def confined_reader() -> Iterator[Callable[[Sequence[tuple[str, bytes]]], Reading]]:
     """`read`, in another process: these files too were written by strangers."""
-    sandbox = Sandbox(size=1)
+    sandbox = ProcessPool(size=1)
     with asyncio.Runner() as runner:
 
         def confined(files: Sequence[tuple[str, bytes]]) -> Reading:

@@ -18,7 +18,7 @@ from gateway.errors import OperatorError
 from gateway.site import Site
 from gateway.store.database import Db, scalar
 
-PATIENCE = 150
+REPLY_TIMEOUT = 150
 STARTING = 10  # seconds to wait for a daemon that has only just been started
 _ANY_HOST = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}
 
@@ -67,14 +67,14 @@ def _message(
 def _exchange(site: Site, db: Db, message: EmailMessage) -> list[EmailMessage]:
     """Send a message, wait until it has been handled, and collect the replies to it."""
     settings, started = site.settings, time.time()
-    _send(settings, message, patience=STARTING)
+    _send(settings, message, timeout=STARTING)
     sender = parseaddr(message["From"])[1].lower()
     key = seen.key_of(site.secret, sender, message["Message-ID"])
     undelivered = "SELECT 1 FROM outbox JOIN letters USING (id) WHERE recipient = ? AND at >= ?"
     while not (handled := seen.lookup(db, key)) or (
         not settings.relay and scalar(db, undelivered, sender, int(started))
     ):
-        if time.time() - started > PATIENCE:
+        if time.time() - started > REPLY_TIMEOUT:
             raise OperatorError("no reply has come; `gateway queue` and the daemon's log say why")
         time.sleep(0.02)
     if handled.outcome.startswith("no answer"):
@@ -88,19 +88,21 @@ def _exchange(site: Site, db: Db, message: EmailMessage) -> list[EmailMessage]:
     return [mail for mail in mails if mail["In-Reply-To"] == message["Message-ID"]]
 
 
-def _send(settings: Settings, message: EmailMessage, patience: float) -> None:
+def _send(settings: Settings, message: EmailMessage, timeout: float) -> None:
     smtp = settings.smtp
     host = str(smtp.socket) if smtp.socket else _ANY_HOST.get(smtp.host, smtp.host)
     client = smtplib.LMTP if smtp.protocol == "lmtp" or smtp.socket else smtplib.SMTP
     try:
-        with client(host, smtp.port, local_hostname="localhost", timeout=PATIENCE) as connection:
+        with client(
+            host, smtp.port, local_hostname="localhost", timeout=REPLY_TIMEOUT
+        ) as connection:
             connection.send_message(message)
     except smtplib.SMTPException as error:
         raise OperatorError(f"the daemon refused the mail: {error}") from None
     except OSError as error:
-        if patience > 0:
+        if timeout > 0:
             time.sleep(0.25)
-            return _send(settings, message, patience - 0.25)
+            return _send(settings, message, timeout - 0.25)
         place = smtp.socket or f"{host}:{smtp.port}"
         raise OperatorError(
             f"no daemon answers on {place} ({error}); run `gateway serve`"

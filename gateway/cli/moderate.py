@@ -3,8 +3,8 @@
 import click
 
 from gateway import commands
+from gateway.addresses import is_address
 from gateway.cli import context
-from gateway.config_values import ADDRESS
 
 _COMMANDS = (
     *("queue", "approve", "reject", "reclassify", "remove"),
@@ -53,6 +53,6 @@ def moderate(command: str, arguments: tuple[str, ...]) -> None:
 @click.argument("address")
 def forget(address: str) -> None:
     """Erase what is held about an address. Published papers stay."""
-    if not ADDRESS.fullmatch(address):
+    if not is_address(address):
         raise click.BadParameter("give one plain address, such as name@example.org")
     _perform("forget", "", address.lower())

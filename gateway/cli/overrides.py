@@ -7,7 +7,8 @@ from pathlib import Path
 from jinja2 import Environment, TemplateSyntaxError, meta, nodes
 
 from gateway.archive.papers import Paper
-from gateway.config import Archive, Settings
+from gateway.config import Settings
+from gateway.config.archive import Archive
 from gateway.errors import OperatorError
 from gateway.store.files import File
 from gateway.templating import SHIPPED, Templates

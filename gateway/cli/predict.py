@@ -7,18 +7,18 @@ from pathlib import Path
 import click
 
 from gateway import identifiers
-from gateway.archive.records import Record
 from gateway.cli import context
 from gateway.cli.inputs import sound_records
 from gateway.errors import OperatorError
-from gateway.learning.predictor.cases import Case, with_citations
+from gateway.models.predictor.cases import Case, with_citations
+from gateway.transfer.records import Record
 
 
 @click.command()
 @click.argument("file", type=context.INPUT)
 def predict(file: Path) -> None:
     """Forecast downloads for the records of FILE that have none, from those that do."""
-    from gateway.learning.predictor import blocks, model
+    from gateway.models.predictor import blocks, model
 
     records = read_records(file)
     features = blocks.Features(as_cases(records))

@@ -11,7 +11,8 @@ import click
 
 from gateway.cli import context
 from gateway.errors import OperatorError
-from gateway.mail import compose, inbox, outbox
+from gateway.message import compose
+from gateway.queue import inbox, outbox
 from gateway.site import Site
 from gateway.store.database import Db, transaction
 from gateway.templating import date

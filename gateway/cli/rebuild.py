@@ -6,9 +6,9 @@ import click
 
 from gateway.cli import context
 from gateway.cli.classify import labelled
-from gateway.learning.classifier.starter import STARTER_FILE
-from gateway.learning.patterns import sections
-from gateway.learning.router import MODEL
+from gateway.models.classifier.starter import STARTER_FILE
+from gateway.models.patterns import sections
+from gateway.models.router import MODEL
 
 
 @click.group()
@@ -21,7 +21,7 @@ def rebuild() -> None:
 @click.option("--output", type=click.Path(dir_okay=False, path_type=Path), default=STARTER_FILE)
 def starter(files: tuple[Path, ...], output: Path) -> None:
     """Fit the starter classifier on FILES of arXiv records."""
-    from gateway.learning.classifier.training import train_starter
+    from gateway.models.classifier.training import train_starter
 
     model = train_starter(labelled(*files))
     model.save(output)
@@ -32,7 +32,7 @@ def starter(files: tuple[Path, ...], output: Path) -> None:
 @rebuild.command()
 def router() -> None:
     """Refit the request router on the examples that the package carries."""
-    from gateway.learning.router import training
+    from gateway.models.router import training
 
     written = sections(training.TRAINING)
     training.fit(written).save()

@@ -9,7 +9,7 @@ from gateway.archive import referee as verdicts
 from gateway.cli import context
 from gateway.cli.inputs import confined_reader
 from gateway.errors import OperatorError
-from gateway.learning.referee.keywords import DEFAULT_FILE
+from gateway.models.referee.keywords import DEFAULT_FILE
 from gateway.templating import Templates, date
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from gateway.archive import marks, papers
+from gateway.archive import citation_keys, papers
 from gateway.archive.references import resolve
 from gateway.cli import context
 from gateway.cli.inputs import confined_reader
@@ -24,7 +24,7 @@ def references(file: Path) -> None:
             found = [(r.text, papers.by_key(db, r.cited).id if r.cited else None) for r in resolved]
     else:
         click.echo("There is no config.toml here, so no archive to find cited papers in.", err=True)
-        found = [(work, None) for work in marks.works(entries)]
+        found = [(work, None) for work in citation_keys.works(entries)]
     for text, id in found:
         click.echo(json.dumps({"text": text, "id": id}))
     if not found:

@@ -7,7 +7,7 @@ import click
 
 from gateway.cli import context
 from gateway.jobs import schedule
-from gateway.mail import outbox
+from gateway.queue import outbox
 from gateway.store.directory import is_serving
 
 

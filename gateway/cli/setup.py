@@ -6,7 +6,8 @@ from pathlib import Path
 
 import click
 
-from gateway.config import SECTIONS, Section
+from gateway.config import SECTIONS
+from gateway.config.section import Section
 from gateway.errors import OperatorError
 
 #: These sections change what the gateway does merely by being there.

@@ -10,15 +10,15 @@ from typing import IO
 
 import click
 
-from gateway.archive import export as exporting
-from gateway.archive.intake import Intake
-from gateway.archive.records import expected
-from gateway.archive.transfer import Importer
 from gateway.cli import context
 from gateway.cli.inputs import confined_reader
 from gateway.errors import OperatorError, Problem
 from gateway.store.database import Db, scalar
 from gateway.store.files import File
+from gateway.transfer import export as exporting
+from gateway.transfer.importer import Importer
+from gateway.transfer.intake import Intake
+from gateway.transfer.records import expected
 
 KINDS = ("added", "updated", "unchanged", "kept", "refused")
 RECORDS = "papers.jsonl"

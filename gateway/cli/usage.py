@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gateway import identifiers
-from gateway.archive import papers, shelves
+from gateway.archive import listings, papers
 from gateway.cli import context
 from gateway.store.database import Db
 from gateway.store.directory import lock
@@ -85,7 +85,7 @@ def stats(
 
 def _subject(site: "Site", db: Db, text: str, now: int) -> tuple[str, papers.Paper | None]:
     taxonomy = site.settings.taxonomy
-    if shelf := taxonomy.lookup(text) or shelves.named(db, text):
+    if shelf := taxonomy.lookup(text) or listings.named(db, text):
         return shelf, None
     if wanted := identifiers.parse(text, site.settings.archive.prefix):
         if periods.period(text) and not papers.by_id(db, text):
@@ -96,7 +96,7 @@ def _subject(site: "Site", db: Db, text: str, now: int) -> tuple[str, papers.Pap
 
 def _lines(
     db: Db, by: str, period: Period, shelf: str, paper: papers.Paper | None
-) -> list[tables.Line]:
+) -> list[tables.UsageRow]:
     if by not in ("paper", "category"):
         return tables.by_time(db, by, period, shelf, paper.key if paper else None)
     if paper:
@@ -106,7 +106,7 @@ def _lines(
     return tables.by_category(db, period, tables.categories(db, shelf))
 
 
-def _objects(by: str, lines: list[tables.Line]) -> list[dict[str, object]]:
+def _objects(by: str, lines: list[tables.UsageRow]) -> list[dict[str, object]]:
     header, rows = sheets.table(by, lines)
     return [dict(zip(header, row, strict=True)) for row in rows]
 

@@ -4,7 +4,7 @@ import secrets
 from dataclasses import replace
 from difflib import SequenceMatcher
 
-from gateway.archive import moderation, news, overlap, papers, people, publishing, referee
+from gateway.archive import announcements, moderation, overlap, papers, people, publishing, referee
 from gateway.archive.moderation import Held
 from gateway.archive.papers import Paper
 from gateway.archive.publishing import Content
@@ -13,7 +13,7 @@ from gateway.commands.drafts import Draft
 from gateway.commands.request import Order, Reply, Request
 from gateway.config import DAY
 from gateway.errors import Problem
-from gateway.learning.classifier import Judgement
+from gateway.models.classifier import Judgement
 from gateway.site import Site
 from gateway.store.database import Db
 
@@ -138,7 +138,7 @@ def publish(db: Db, site: Site, submission: Held, now: int) -> Paper:
     if submission.replaces is None:
         paper = publishing.add(db, site.files, papers.next_id(db, now), submission.content, now)
         people.add_owner(db, paper.key, submission.address)
-        news.note(db, paper.key, "new", now)
+        announcements.note(db, paper.key, "new", now)
         return paper
     earlier, content = papers.by_key(db, submission.replaces), submission.content
     # These make no version, and may have been changed while this one was held.
@@ -149,7 +149,7 @@ def publish(db: Db, site: Site, submission: Held, now: int) -> Paper:
     }
     content = replace(content, metadata=replace(content.metadata, **meanwhile))
     paper = publishing.add_version(db, site.files, earlier, content, now)
-    news.note(db, paper.key, "replace", now)
+    announcements.note(db, paper.key, "replace", now)
     notices.tell_owners(db, site, paper, "replaced", now, but=submission.address)
     return paper
 

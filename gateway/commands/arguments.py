@@ -7,13 +7,13 @@ from itertools import takewhile
 from typing import Any
 
 from gateway import identifiers
-from gateway.archive import papers, shelves
+from gateway.addresses import is_address
+from gateway.archive import listings, papers
 from gateway.commands.request import Request
 from gateway.config import Settings
-from gateway.config_values import ADDRESS
-from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
+from gateway.message.signatures import unsigned
 from gateway.tokens import TOKEN
 
 Words = list[str]
@@ -115,7 +115,7 @@ def _take_category(words: Words, settings: Settings) -> str:
 
 def _shelf(request: Request, text: str) -> str:
     taxonomy = request.settings.taxonomy
-    return taxonomy.lookup(text) or shelves.named(request.db, text) or taxonomy.choice(text)
+    return taxonomy.lookup(text) or listings.named(request.db, text) or taxonomy.choice(text)
 
 
 def _take_rest(words: Words, _: Settings) -> str:
@@ -144,7 +144,7 @@ def _take_address(words: Words, _: Settings) -> str:
         del words[:-1]
     text = words.pop(0).strip("<>\"'.,;").lower().removeprefix("mailto:") if words else ""
     text = text.partition("<mailto:")[0]  # as Outlook writes a link
-    if not ADDRESS.fullmatch(text):
+    if not is_address(text):
         raise Misfit
     return text
 

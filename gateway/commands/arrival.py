@@ -7,15 +7,15 @@ from gateway.commands import understanding
 from gateway.commands.models import Models
 from gateway.commands.request import Order
 from gateway.commands.workbench import Workbench
-from gateway.mail.inbox import Received
-from gateway.mail.message import Message
-from gateway.mail.proof import Proof
+from gateway.message.authentication import Proof
+from gateway.message.parsing import Message
+from gateway.queue.inbox import IncomingMail
 from gateway.site import Site
 
 
 @dataclass(frozen=True)
 class Arrival:
-    received: Received
+    received: IncomingMail
     message: Message
     bench: Workbench
     is_request: bool  # a person wrote it to the archive's address
@@ -23,10 +23,10 @@ class Arrival:
     proof: Proof = Proof.UNPROVEN
 
     @classmethod
-    def of(cls, site: Site, models: Models, received: Received, message: Message) -> Self:
+    def of(cls, site: Site, models: Models, received: IncomingMail, message: Message) -> Self:
         bench = Workbench(received.raw if message.attachments else None)
         to_us = [a for a in received.recipients if _tag(site, a) is not None]
-        to_us = [a for a in to_us if not site.postbox.is_return_address(a)]
+        to_us = [a for a in to_us if not site.outbox.is_return_address(a)]
         by_a_person = message.sender and received.mail_from and not message.automatic
         if not (to_us and by_a_person) or _tag(site, message.sender) is not None:
             return cls(received, message, bench, False, [])

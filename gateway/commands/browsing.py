@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from gateway.archive import news, papers, references, search, shelves
+from gateway.archive import announcements, listings, papers, references, search
+from gateway.archive.listings import FOREVER, Page
 from gateway.archive.papers import Paper
-from gateway.archive.shelves import FOREVER, Page
 from gateway.commands.arguments import PAGE, PAPER, QUERY, SHELF, optional, word
 from gateway.commands.request import Reply, Request
 from gateway.commands.table import command
@@ -18,7 +18,7 @@ _PERIOD = optional(word("", r"(new|pastweek|\d\d(0[1-9]|1[0-2]))(\.abs)?|abs"), 
 
 def _size(request: Request, *, abstracts: bool = False) -> int:
     """An unproven request gets a short answer, since it may be aimed at someone else."""
-    size = shelves.PAGE if request.proven else 20
+    size = listings.PAGE if request.proven else 20
     return size // 2 if abstracts else size
 
 
@@ -45,13 +45,18 @@ def list_(request: Request, before: str, shelf: str | None, after: str, page: in
     written = before or after
     period, abstracts = written.removesuffix("abs").rstrip("."), written.endswith("abs")
     if period.isdigit():
-        since, until = shelves.month_span(period)
+        since, until = listings.month_span(period)
     else:
         starts = {"": -FOREVER, "pastweek": now - 7 * DAY}
-        since, until = starts[period] if period in starts else news.new_since(db, now), FOREVER
+        since, until = (
+            starts[period] if period in starts else announcements.new_since(db, now),
+            FOREVER,
+        )
     if not shelf and request.order.category:
         shelf = SHELF.resolve(request, request.order.category)
-    found = shelves.browse(db, shelf or "", since, until, page, _size(request, abstracts=abstracts))
+    found = listings.browse(
+        db, shelf or "", since, until, page, _size(request, abstracts=abstracts)
+    )
     return _paged(
         request, "list", found, period=period, since=since, shelf=shelf, abstracts=abstracts
     )
@@ -61,7 +66,7 @@ def list_(request: Request, before: str, shelf: str | None, after: str, page: in
 def listing(request: Request, shelf: str) -> Reply:
     """Say which months have papers, and how many."""
     years: dict[str, dict[str, int]] = {}
-    for month, count in shelves.months(request.db, shelf).items():
+    for month, count in listings.months(request.db, shelf).items():
         years.setdefault(month[:4], {})[month[2:4] + month[5:]] = count
     return Reply("listing", years=years, shelf=shelf)
 

@@ -7,8 +7,8 @@ from gateway.commands import allowances, dispatch, pending
 from gateway.commands.arguments import SECRET, rest
 from gateway.commands.request import Replies, Reply, Request
 from gateway.commands.table import STAGES, command, stage
-from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
+from gateway.message.signatures import unsigned
 
 
 def first_word(answer: str) -> str:

@@ -16,10 +16,10 @@ from gateway.commands.request import Order, Reply, Request
 from gateway.commands.subscribing import REPORTS, edits
 from gateway.commands.table import COMMANDS
 from gateway.commands.workbench import Workbench
-from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
-from gateway.mail.message import Message
-from gateway.mail.outbox import Sent
+from gateway.message.parsing import Message
+from gateway.message.signatures import unsigned
+from gateway.queue.outbox import SentMail
 from gateway.site import Site
 from gateway.store.database import Db, transaction
 from gateway.tokens import token_in
@@ -43,11 +43,11 @@ class Conversation:
     now: int
 
     @cached_property
-    def answered(self) -> Sent | None:
+    def answered(self) -> SentMail | None:
         """The mail of ours that this one replies to."""
         parents = self.message.references[:1]
         return (
-            self.site.postbox.identify(self.db, recipients=(), references=parents)
+            self.site.outbox.identify(self.db, recipients=(), references=parents)
             if parents
             else None
         )

@@ -9,13 +9,13 @@ from gateway.commands import dispatch, parcels, pending
 from gateway.commands.allowances import GRANT_DAYS
 from gateway.commands.arguments import ID, several
 from gateway.commands.confirming import first_word
-from gateway.commands.parcels import Shipment
+from gateway.commands.parcels import AttachmentPlan
 from gateway.commands.request import Replies, Reply, Request, Use
 from gateway.commands.table import command, stage
 from gateway.config import Settings
-from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
+from gateway.message.signatures import unsigned
 from gateway.store.database import Db
 from gateway.store.files import File
 
@@ -83,7 +83,7 @@ def deliver(
     if settings.web and not parcels.fits([file.size for file in files], most_bytes):
         uses = [Use(use.paper, "link") if use.form == "files" else use for use in uses]
         files = []
-    shipment = parcels.pack(files, most_bytes) if files else Shipment()
+    shipment = parcels.pack(files, most_bytes) if files else AttachmentPlan()
     ids = " ".join(paper.versioned for paper in downloads)
     items = [(use, _text_of(db, settings, use)) for use in uses]
     return [

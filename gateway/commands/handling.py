@@ -9,15 +9,16 @@ from gateway.commands.allowances import Allowance
 from gateway.commands.arrival import Arrival
 from gateway.commands.conversation import Conversation
 from gateway.commands.models import Models
-from gateway.config import DAY, MB
-from gateway.mail import bounces
-from gateway.mail.listener import ROLES
-from gateway.mail.outbox import QUOTED_BYTES
-from gateway.mail.proof import Proof
+from gateway.config import DAY
+from gateway.config.section import MB
+from gateway.message import bounces
+from gateway.message.authentication import Proof
+from gateway.queue.outbox import QUOTED_BYTES
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.files import File
 from gateway.tokens import token_in
+from gateway.transport.listener import ROLES
 
 
 def handle(db: Db, site: Site, models: Models, arrival: Arrival, now: int) -> str:
@@ -63,7 +64,7 @@ def _consider_automatic(db: Db, site: Site, arrival: Arrival, now: int) -> str:
         subscriptions.stop(db, *stopped)
         return "cancel ok, with no answer"
     raw = received.start(QUOTED_BYTES)
-    sent = site.postbox.identify(
+    sent = site.outbox.identify(
         db, recipients=received.recipients, references=message.references, raw=raw
     )
     if sent is None:
@@ -75,7 +76,7 @@ def _consider_automatic(db: Db, site: Site, arrival: Arrival, now: int) -> str:
 
 def _pass_to_operators(db: Db, site: Site, arrival: Arrival, roles: list[str], now: int) -> str:
     message, raw = arrival.message, arrival.received.raw
-    if site.postbox.identify(db, recipients=(), references=[message.message_id]):
+    if site.outbox.identify(db, recipients=(), references=[message.message_id]):
         return "our own mail, not passed on"  # an operator's address leads back here
     size = raw.stat().st_size if isinstance(raw, Path) else len(raw)
     if not Allowance.load(db, site, "postmaster", "", now).take(1 + size // MB):

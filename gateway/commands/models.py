@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from gateway.config import Settings
-from gateway.learning.classifier import Classifier
-from gateway.learning.router import Router
+from gateway.models.classifier import Classifier
+from gateway.models.router import Router
 
 
 class Models:

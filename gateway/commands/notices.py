@@ -7,7 +7,7 @@ from typing import Any
 from gateway.archive import people
 from gateway.archive.papers import Paper
 from gateway.commands import parcels
-from gateway.mail.outbox import Letter
+from gateway.message.compose import OutgoingMessage
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.files import File
@@ -30,7 +30,7 @@ def tell(
     for part, parcel in enumerate(shipment.parcels, 1):
         values |= {"files": parcel, "shipment": shipment, "part": part}
         subject, text = site.templates.mail(f"notices/{template}.txt", **values)
-        letter = Letter(
+        letter = OutgoingMessage(
             "",
             subject,
             text,
@@ -40,7 +40,7 @@ def tell(
             files=parcel,
         )
         for address in addresses:
-            site.postbox.post(db, replace(letter, to=address), now)
+            site.outbox.post(db, replace(letter, to=address), now)
 
 
 def alarm(db: Db, site: Site, trouble: str, template: str, now: int, **values: Any) -> None:

@@ -3,14 +3,14 @@
 import re
 from dataclasses import replace
 
-from gateway.archive import moderation, news, papers, people, publishing
+from gateway.archive import announcements, moderation, papers, people, publishing
+from gateway.archive.metadata import LONGEST, MAX_CATEGORIES
 from gateway.archive.papers import Paper
 from gateway.commands import notices, pending
 from gateway.commands.allowances import Allowance
 from gateway.commands.arguments import CATEGORY, EMAIL, LATEST, rest, several
 from gateway.commands.confirming import first_word
 from gateway.commands.dispatch import moderates
-from gateway.commands.drafts import LONGEST, MAX_CATEGORIES
 from gateway.commands.request import Order, Reply, Request
 from gateway.commands.table import Who, command, stage
 from gateway.config import DAY
@@ -34,7 +34,7 @@ def withdraw(request: Request, paper: Paper, reason: str) -> Reply:
     db, store, now = request.db, request.site.files, request.now
     moderation.drop_versions(db, store, paper.key)
     if re.match(r"(?:entire|complete)ly\s*(?:$|[,.;:!(–-])", reason, re.I):
-        if not news.unannounced(db, paper.key):
+        if not announcements.unannounced(db, paper.key):
             raise Problem("requests.already_announced", paper=paper)
         paper = publishing.remove(db, store, paper, "", now)
     elif not reason:
@@ -43,7 +43,7 @@ def withdraw(request: Request, paper: Paper, reason: str) -> Reply:
         raise Problem("requests.already_withdrawn", paper=paper)
     else:
         paper = publishing.withdraw(db, store, paper, reason, now)
-        news.note(db, paper.key, "replace", now)
+        announcements.note(db, paper.key, "replace", now)
     return changed(request, paper, paper.state)
 
 
@@ -63,7 +63,7 @@ def refile(
 ) -> Reply:
     """Set a paper's categories. Readers of those that are new to it hear of it as a cross-list."""
     for code in set(categories) - set(paper.categories):
-        news.note(request.db, paper.key, "cross", request.now, code)
+        announcements.note(request.db, paper.key, "cross", request.now, code)
     paper = replace(paper, categories=categories)
     paper = publishing.amend(request.db, paper, request.now, corrected=corrected)
     return changed(request, paper, "refiled")

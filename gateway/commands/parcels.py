@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gateway.errors import Problem
-from gateway.mail import compose
-from gateway.mail.outbox import Enclosure
+from gateway.message import compose
+from gateway.message.compose import FileSlice
 from gateway.store.files import File
 
 MAX_PARTS = 100
@@ -13,9 +13,9 @@ PER_FILE = 1500  # what its MIME headers and its line in the text may take
 
 
 @dataclass(frozen=True)
-class Shipment:
-    parcels: tuple[tuple[Enclosure, ...], ...] = ((),)
-    cut: tuple[tuple[Enclosure, tuple[str, ...]], ...] = ()  # each cut file, and its pieces' names
+class AttachmentPlan:
+    parcels: tuple[tuple[FileSlice, ...], ...] = ((),)
+    cut: tuple[tuple[FileSlice, tuple[str, ...]], ...] = ()  # each cut file, and its pieces' names
 
     @property
     def largest(self) -> int:
@@ -26,14 +26,14 @@ def fits(sizes: list[int], mail_bytes: int) -> bool:
     return sum(sizes) + PER_FILE * len(sizes) <= compose.room(mail_bytes)
 
 
-def pack(files: Sequence[File], mail_bytes: int) -> Shipment:
+def pack(files: Sequence[File], mail_bytes: int) -> AttachmentPlan:
     """Only a file that fits no mail is cut, into NAME.001, NAME.002 and so on."""
     step = max(compose.room(mail_bytes) - PER_FILE, PER_FILE)
     if sum(file.size for file in files) > step * MAX_PARTS:
         raise Problem("requests.many_parts", most=MAX_PARTS)
-    parcels: list[list[Enclosure]] = [[]]
+    parcels: list[list[FileSlice]] = [[]]
     cut = []
-    for file in (Enclosure(f.name, f.digest, f.size) for f in files):
+    for file in (FileSlice(f.name, f.digest, f.size) for f in files):
         pieces = [file]
         if file.size > step:
             pieces = [
@@ -45,4 +45,4 @@ def pack(files: Sequence[File], mail_bytes: int) -> Shipment:
             if parcels[-1] and not fits([f.size for f in (*parcels[-1], piece)], mail_bytes):
                 parcels.append([])
             parcels[-1].append(piece)
-    return Shipment(tuple(map(tuple, parcels)), tuple(cut))
+    return AttachmentPlan(tuple(map(tuple, parcels)), tuple(cut))

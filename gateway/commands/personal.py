@@ -5,7 +5,7 @@ from gateway.commands import allowances, notices, pending
 from gateway.commands.request import Reply, Request
 from gateway.commands.table import Who, command
 from gateway.errors import Problem
-from gateway.mail import inbox, outbox
+from gateway.queue import inbox, outbox
 from gateway.usage import log
 
 #: The record of a letter with this note is erased as soon as the letter has left.

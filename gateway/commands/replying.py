@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gateway.commands.request import Order, Reply
-from gateway.mail.outbox import Letter
+from gateway.message.compose import OutgoingMessage
 from gateway.site import Site
 from gateway.store.database import Db
 
@@ -41,7 +41,7 @@ def post(db: Db, site: Site, to: Addressee, order: Order, reply: Reply, now: int
     }
     if reply.paper:
         headers["X-Gateway-Paper"] = reply.paper.versioned
-    letter = Letter(
+    letter = OutgoingMessage(
         to.address,
         subject,
         text,
@@ -50,4 +50,4 @@ def post(db: Db, site: Site, to: Addressee, order: Order, reply: Reply, now: int
         files=reply.files,
         about=reply.about,
     )
-    site.postbox.post(db, letter, now)
+    site.outbox.post(db, letter, now)

@@ -8,7 +8,7 @@ from gateway.commands.allowances import Allowance
 from gateway.commands.models import Models
 from gateway.commands.workbench import Workbench
 from gateway.config import Settings
-from gateway.mail.outbox import Enclosure
+from gateway.message.compose import FileSlice
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.files import File
@@ -77,7 +77,7 @@ class Reply:
         *,
         status: str = "ok",
         paper: Paper | None = None,
-        files: tuple[Enclosure, ...] = (),
+        files: tuple[FileSlice, ...] = (),
         uses: tuple[Use, ...] = (),
         about: str = "",  # kept with the sent mail, for a reply to it or its bounce
         command: str = "",  # for X-Gateway-Command, where the Subject does not name it

@@ -8,31 +8,31 @@ from gateway.commands import fetching, notices, seen
 from gateway.commands.replying import Addressee, post
 from gateway.commands.request import Order, Use
 from gateway.errors import Problem
-from gateway.mail import outbox
-from gateway.mail.bounces import Outcome
-from gateway.mail.outbox import Sent
+from gateway.message.bounces import BounceKind
+from gateway.queue import outbox
+from gateway.queue.outbox import SentMail
 from gateway.site import Site
 from gateway.store.database import Db
 
 SMALLEST_MAIL = 20_000
 
 
-def came_back(db: Db, site: Site, sent: Sent, outcome: Outcome, now: int) -> None:
+def came_back(db: Db, site: Site, sent: SentMail, outcome: BounceKind, now: int) -> None:
     if not outbox.note_bounce(db, sent, outcome, now):
         return
-    if outcome is Outcome.COMPLAINT:
+    if outcome is BounceKind.COMPLAINT:
         subscriptions.suspend(db, sent.to, now)
-    elif outcome is Outcome.DEAD:
+    elif outcome is BounceKind.DEAD:
         suspended = subscriptions.note_dead(db, sent.to, sent.at, now)
         if suspended and (orphans := papers.by_keys(db, people.sole_owned(db, sent.to))):
             operators = site.settings.archive.operators
             notices.tell(db, site, operators, "orphans", now, papers=orphans, cause="dead")
-    elif outcome is Outcome.TOO_LARGE and sent.about.startswith("files "):
+    elif outcome is BounceKind.TOO_LARGE and sent.about.startswith("files "):
         with suppress(Problem):  # removed since, or too many parts
             _send_smaller(db, site, sent, now)
 
 
-def _send_smaller(db: Db, site: Site, sent: Sent, now: int) -> None:
+def _send_smaller(db: Db, site: Site, sent: SentMail, now: int) -> None:
     """Send the same papers as links or in smaller mails: once, however many parts bounce."""
     key = seen.key_of(site.secret, sent.to, f"{sent.at} {sent.about}")
     _, size, *ids = sent.about.split()

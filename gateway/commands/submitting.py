@@ -11,10 +11,10 @@ from gateway.commands.confirming import first_word
 from gateway.commands.drafts import Draft
 from gateway.commands.request import Order, Replies, Reply, Request
 from gateway.commands.table import Who, command, stage
-from gateway.documents import fields
-from gateway.documents.courtesies import unsigned
 from gateway.errors import Problem
-from gateway.learning.classifier import Guess
+from gateway.message import fields
+from gateway.message.signatures import unsigned
+from gateway.models.classifier import Guess
 
 CHOICES = 3
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".bmp")

@@ -4,8 +4,9 @@ import secrets
 from dataclasses import replace
 
 from gateway.archive import referee
+from gateway.archive.metadata import LONGEST
 from gateway.commands import drafts
-from gateway.commands.drafts import LONGEST, Draft
+from gateway.commands.drafts import Draft
 from gateway.commands.request import Reply, Request
 from gateway.commands.table import command
 from gateway.errors import Problem

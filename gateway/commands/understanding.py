@@ -10,7 +10,7 @@ from gateway.commands.table import COMMANDS, Command
 from gateway.config import Settings
 from gateway.documents.reading import is_document
 from gateway.identifiers import ID_PATTERN
-from gateway.mail.message import Message
+from gateway.message.parsing import Message
 from gateway.tokens import token_in
 
 MAX_COMMANDS = 10

@@ -9,11 +9,11 @@ from gateway.commands.workbench import Workbench
 from gateway.documents import reading
 from gateway.documents.reading import Reading
 from gateway.errors import Problem
-from gateway.mail import message
-from gateway.mail.inbox import Received
-from gateway.mail.message import Message
-from gateway.mail.spool import SMALL_BYTES
+from gateway.message import parsing
+from gateway.message.parsing import Message
+from gateway.queue.inbox import IncomingMail
 from gateway.store.files import File, FileStore
+from gateway.transport.spool import SMALL_BYTES
 
 _PIECE = re.compile(r"(.+)\.(\d{3})")
 
@@ -22,14 +22,14 @@ def _bytes(raw: bytes | Path) -> bytes:
     return raw.read_bytes() if isinstance(raw, Path) else raw
 
 
-def sender(received: Received) -> str:
+def sender(received: IncomingMail) -> str:
     """Whom a large message is from, at the cost of a small one."""
-    return message.read(received.start(SMALL_BYTES).partition(b"\r\n\r\n")[0]).sender
+    return parsing.read(received.start(SMALL_BYTES).partition(b"\r\n\r\n")[0]).sender
 
 
 def outline(raw: bytes | Path) -> Message:
     """A message with a checksum in place of each attachment, so that it is small to pass on."""
-    mail = message.read(_bytes(raw))
+    mail = parsing.read(_bytes(raw))
     if not mail.attachments:
         return mail
     sums = tuple(replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in mail.attachments)
@@ -42,7 +42,7 @@ def attached(bench: Workbench, store: FileStore) -> tuple[File, ...]:
 
 
 def _save_attachments(store: FileStore, raw: bytes | Path) -> tuple[File, ...]:
-    return tuple(store.save(a.name, a.data) for a in message.read(_bytes(raw)).attachments)
+    return tuple(store.save(a.name, a.data) for a in parsing.read(_bytes(raw)).attachments)
 
 
 def typed(bench: Workbench, store: FileStore, name: str, text: str) -> tuple[File, ...]:

@@ -22,12 +22,12 @@ from gateway.commands.table import COMMANDS
 from gateway.commands.workbench import Detour
 from gateway.config import DAY
 from gateway.errors import Problem
-from gateway.mail.inbox import AlreadyDone, Inbox, Received
-from gateway.mail.message import Message
-from gateway.mail.proof import Proof, prove
-from gateway.sandbox import READING_SECONDS, Died, OverLimit, Sandbox
+from gateway.message.authentication import Proof, prove
+from gateway.message.parsing import Message
+from gateway.process_pool import READING_SECONDS, Died, OverLimit, ProcessPool
+from gateway.queue.inbox import AlreadyDone, Inbox, IncomingMail
 from gateway.site import Site
-from gateway.store.database import Database, Db, is_passing
+from gateway.store.database import Database, Db, is_transient
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ class Worker:
         self._clock, self._on_commit = clock, on_commit
         # Apart, so that slow papers hold up no large request, and strangers' no proven author's.
         self._mail_readers, self._paper_readers, self._stranger_readers = (
-            Sandbox(size=2) for _ in range(3)
+            ProcessPool(size=2) for _ in range(3)
         )
         self._busy: set[asyncio.Task[None]] = set()
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
@@ -64,10 +64,10 @@ class Worker:
             self._busy.add(task)
             task.add_done_callback(self._busy.discard)
 
-    async def drain(self, patience: float) -> None:
+    async def drain(self, timeout: float) -> None:
         """Wait for the messages in hand. Any that are cut short stay in the inbox."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(patience):
+            async with asyncio.timeout(timeout):
                 while self._busy or self._inbox.backlog:
                     await asyncio.sleep(0.01)
 
@@ -78,7 +78,7 @@ class Worker:
         for readers in (self._mail_readers, self._paper_readers, self._stranger_readers):
             await readers.close()
 
-    async def _see_through(self, received: Received) -> None:
+    async def _see_through(self, received: IncomingMail) -> None:
         try:
             await self._handle(received)
         except AlreadyDone:
@@ -86,7 +86,7 @@ class Worker:
         except Exception as error:
             fleeting = isinstance(error, Died | FileNotFoundError)
             try:
-                if is_passing(error) or (fleeting and received.attempts < MOST_ATTEMPTS):
+                if is_transient(error) or (fleeting and received.attempts < MOST_ATTEMPTS):
                     log.warning("in-%d waits: %s", received.id, error)
                     await self._inbox.retry_later(received)
                 else:
@@ -95,7 +95,7 @@ class Worker:
                 await self._inbox.retry_later(received)
         self._on_commit()
 
-    async def _handle(self, received: Received) -> None:
+    async def _handle(self, received: IncomingMail) -> None:
         if isinstance(raw := received.raw, Path):
             # It takes its turn before it is read, or a small mail after it would overtake it.
             async with self._turn_of(uploads.sender(received)):
@@ -104,7 +104,7 @@ class Worker:
         else:
             await self._act_on(received, uploads.outline(raw), has_turn=False)
 
-    async def _act_on(self, received: Received, message: Message, *, has_turn: bool) -> None:
+    async def _act_on(self, received: IncomingMail, message: Message, *, has_turn: bool) -> None:
         site, raw = self._site, received.raw
         arrival = Arrival.of(site, self.models, received, message)
         bench, changes = arrival.bench, any(COMMANDS[o.command].changes for o in arrival.orders)
@@ -156,7 +156,7 @@ class Worker:
                 raise  # perhaps through no fault of the paper's
             return Problem("submissions.too_hard", seconds=READING_SECONDS)
 
-    def _park(self, received: Received, error: Exception, db: Db) -> None:
+    def _park(self, received: IncomingMail, error: Exception, db: Db) -> None:
         now, place = int(self._clock()), traceback.extract_tb(error.__traceback__)[-1]
         fault = f"{type(error).__name__} in {place.name}, line {place.lineno}"
         self._inbox.park(db, received, "".join(traceback.format_exception(error)))

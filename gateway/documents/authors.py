@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from gateway.documents.spelling import untex
+from gateway.documents.tex_accents import untex
 
 _ADDRESS = re.compile(
     r"(?i)(?:e-?mail ?:? ?)?(?:\{[^{}@]{0,200}+\}|(?<![\w.+-])[\w.+'-]{1,64}+)@[\w.-]++"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from gateway.documents.spelling import untex
+from gateway.documents.tex_accents import untex
 
 MOST_EXPANSION = 500_000  # characters that macros may add, beyond doubling a text
 _ROUNDS = 6  # how deep macros may be defined in terms of macros

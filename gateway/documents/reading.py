@@ -49,7 +49,7 @@ def read(files: Sequence[tuple[str, bytes]]) -> Reading:
     return Reading(**best)
 
 
-def _from_tex(paper: tex.Manuscript) -> Reading:
+def _from_tex(paper: tex.TexSource) -> Reading:
     return Reading(
         title=tex_front.read_title(paper.tex),
         authors=tex_front.read_authors(paper.tex),

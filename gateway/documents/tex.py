@@ -41,7 +41,7 @@ def _decoded(files: dict[str, bytes]) -> dict[str, str]:
 
 
 @dataclass(frozen=True)
-class Manuscript:
+class TexSource:
     tex: str  # inputs and the .bbl put in; comments taken out; macros expanded
     preamble: str
     databases: tuple[str, ...]  # the texts of .bib files
@@ -57,7 +57,7 @@ def after_preamble(tex: str) -> str:
     return _BEGIN.split(tex, maxsplit=1)[-1]
 
 
-def assemble(sources: dict[str, bytes]) -> Manuscript | None:
+def assemble(sources: dict[str, bytes]) -> TexSource | None:
     """Put together the paper that a set of sources holds, if they hold one."""
     files = _decoded(sources)
     bare = {name: uncommented(text) for name, text in files.items()}
@@ -84,7 +84,7 @@ def assemble(sources: dict[str, bytes]) -> Manuscript | None:
         own = next((name for name in compiled if name[:-4] == main[:-4]), compiled[0])
         tex += "\n" + expanded(unused[own])
     preamble = _BEGIN.split(files[main], maxsplit=1)
-    return Manuscript(tex, preamble[0] if len(preamble) > 1 else "", databases)
+    return TexSource(tex, preamble[0] if len(preamble) > 1 else "", databases)
 
 
 def _main_file(bare: dict[str, str]) -> str | None:

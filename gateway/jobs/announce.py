@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 
-from gateway.archive import news, search, subscriptions
-from gateway.archive.news import Edition, Item
+from gateway.archive import announcements, search, subscriptions
+from gateway.archive.announcements import Edition, Item
 from gateway.errors import Problem
 from gateway.jobs.lists import list_headers
 from gateway.jobs.run import Run
-from gateway.mail import compose
-from gateway.mail.outbox import Letter
-from gateway.store.database import in_turns, transaction
+from gateway.message import compose
+from gateway.message.compose import OutgoingMessage
+from gateway.store.database import transaction, write_in_batches
 from gateway.taxonomy import within
 from gateway.templating import plural
 
@@ -24,7 +24,7 @@ Picks = tuple[frozenset[int], ...]  # for each section, positions among the edit
 def run(job: Run) -> str:
     """Finish a mailing that was cut short, if there is one; else send what is new."""
     with transaction(job.db):
-        edition = news.unfinished(job.db) or news.close_edition(job.db, job.now)
+        edition = announcements.unfinished(job.db) or announcements.close_edition(job.db, job.now)
     if edition is None:
         return "Nothing to announce."
     said = _send(job, edition)
@@ -33,23 +33,25 @@ def run(job: Run) -> str:
 
 
 def _send(job: Run, edition: Edition) -> str:
-    db, mailing = job.db, Mailing(job, edition)
+    db, mailing = job.db, DailyMailing(job, edition)
 
-    def post(letter: Letter) -> None:  # the letter and the bookmark, together or not at all
-        job.site.postbox.post(db, letter, job.now)
-        news.reach(db, edition, letter.to)
+    def post(
+        letter: OutgoingMessage,
+    ) -> None:  # the letter and the bookmark, together or not at all
+        job.site.outbox.post(db, letter, job.now)
+        announcements.reach(db, edition, letter.to)
 
-    sent = sum(1 for _ in in_turns(db, mailing.letters(), post))
+    sent = sum(1 for _ in write_in_batches(db, mailing.letters(), post))
     with transaction(db):
-        news.reach(db, edition, None)
+        announcements.reach(db, edition, None)
         job.site.files.release(db, f"edition:{edition.id}")
     return f"Announced {plural(len(mailing.items), 'paper')} to {plural(sent, 'subscriber')}."
 
 
-class Mailing:
+class DailyMailing:
     def __init__(self, job: Run, edition: Edition) -> None:
         self._job, self._edition = job, edition
-        self.items = news.items(job.db, edition)
+        self.items = announcements.items(job.db, edition)
         self._index = search.excerpt(job.db, (item.paper for item in self.items))
         self._chosen = cache(self._choose)
         self._spans: dict[tuple[str, int | None], tuple[int, int]] = {}
@@ -70,7 +72,7 @@ class Mailing:
                 yield (section, position), render("mailing/entry.txt", section=section, item=item)
             yield (section, None), render("mailing/rule.txt", section=section)
 
-    def letters(self) -> Iterator[Letter]:
+    def letters(self) -> Iterator[OutgoingMessage]:
         """One for each subscriber who has not been served and has something to read."""
         reached = self._edition.reached
         while batch := subscriptions.subscribers(self._job.db, reached, BATCH):
@@ -94,7 +96,7 @@ class Mailing:
         sections = [_section(item, choice, item.paper.key in found) for item in self.items]
         return tuple(frozenset(n for n, s in enumerate(sections) if s == name) for name in SECTIONS)
 
-    def _letter(self, address: str, picks: Picks) -> Letter:
+    def _letter(self, address: str, picks: Picks) -> OutgoingMessage:
         site = self._job.site
         token = subscriptions.stop_token(self._job.db, address, "daily")
         counts = dict(zip(SECTIONS, map(len, picks), strict=True))
@@ -110,7 +112,9 @@ class Mailing:
                     length += before
                 excerpts.append((self._digest, offset, length))
         headers = list_headers(site.settings, "daily", token)
-        return Letter(address, subject, text, "daily", headers=headers, excerpts=tuple(excerpts))
+        return OutgoingMessage(
+            address, subject, text, "daily", headers=headers, excerpts=tuple(excerpts)
+        )
 
 
 def _section(item: Item, choice: str, found: bool) -> str | None:

@@ -10,13 +10,13 @@ from gateway.archive.papers import Paper
 from gateway.config import DAY
 from gateway.jobs.lists import list_headers
 from gateway.jobs.run import Run
-from gateway.mail.outbox import Extra, Letter
+from gateway.message.compose import GeneratedFile, OutgoingMessage
 from gateway.store.database import Db, column, scalar
 from gateway.usage import forecasts, sheets, tables
 from gateway.usage.counting import NOTHING
 from gateway.usage.forecasts import Forecast
 from gateway.usage.periods import ALWAYS, Period
-from gateway.usage.tables import Line
+from gateway.usage.tables import UsageRow
 
 MONTHS = 6
 
@@ -46,7 +46,7 @@ class Ranks:
 @dataclass(frozen=True)
 class Entry:
     paper: Paper
-    line: Line  # the month's counts
+    line: UsageRow  # the month's counts
     months: dict[str, int]  # downloads up to its end, by YYYY-MM
     rank: tuple[int, int] | None  # in the primary category
     citing: list[Paper]  # the papers of that month that cite it
@@ -54,7 +54,7 @@ class Entry:
     forecast: Forecast | None
 
 
-def letter(job: Run, address: str, month: Period, ranks: Ranks) -> Letter | None:
+def letter(job: Run, address: str, month: Period, ranks: Ranks) -> OutgoingMessage | None:
     """None if they had no paper then, or have asked for no more mail since the run began."""
     db = job.db
     if not scalar(
@@ -81,9 +81,9 @@ def letter(job: Run, address: str, month: Period, ranks: Ranks) -> Letter | None
     subject, text = job.site.templates.mail("reports/author.txt", **values)
     html = job.site.templates.render("reports/author.html", **values)
     sheet = sheets.file("paper", [entry.line for entry in entries])
-    extras = [Extra(f"{_name(month)}-papers.csv", sheets.TYPE, sheet)]
+    extras = [GeneratedFile(f"{_name(month)}-papers.csv", sheets.TYPE, sheet)]
     headers = list_headers(job.site.settings, "reports", token)
-    return Letter(address, subject, text, "reports", html, headers, extras=extras)
+    return OutgoingMessage(address, subject, text, "reports", html, headers, extras=extras)
 
 
 def _name(month: Period) -> str:
@@ -104,7 +104,7 @@ def _entry(db: Db, paper: Paper, month: Period, ranks: Ranks) -> Entry:
     current = forecast and paper.submitted + forecast.days * DAY > month.since
     return Entry(
         paper,
-        Line(paper.id, 0, counts, paper.title),
+        UsageRow(paper.id, 0, counts, paper.title),
         {line.label: line.counts.requests for line in lines},
         ranks.of(paper.categories[0], counts.requests) if paper.categories else None,
         papers.by_keys(db, citing),

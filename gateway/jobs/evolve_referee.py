@@ -2,8 +2,8 @@
 
 from gateway.archive import papers, referee
 from gateway.jobs.run import Run
-from gateway.learning.referee.contexts import Net
-from gateway.learning.referee.keywords import load_keywords
+from gateway.models.referee.contexts import Net
+from gateway.models.referee.keywords import load_keywords
 from gateway.store.database import column, transaction
 
 PAPERS = 5000

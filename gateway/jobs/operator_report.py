@@ -8,18 +8,18 @@ from gateway.archive import moderation, papers
 from gateway.config import DAY
 from gateway.jobs import charts
 from gateway.jobs.run import Run
-from gateway.mail import outbox
-from gateway.mail.outbox import Extra, Letter
+from gateway.message.compose import GeneratedFile, OutgoingMessage
+from gateway.queue import outbox
 from gateway.store.database import Db, snapshot
 from gateway.usage import forecasts, sheets, statistics, tables
 from gateway.usage.counting import HOUR
 from gateway.usage.periods import Period
-from gateway.usage.tables import Line
+from gateway.usage.tables import UsageRow
 
 TOP, FEW, IN_SHEET = 10, 5, 1000
 
 
-def letters(job: Run, kind: str, period: Period) -> list[Letter]:
+def letters(job: Run, kind: str, period: Period) -> list[OutgoingMessage]:
     """One for each operator. `kind` is "week", "year" or "now"."""
     db, unit = job.db, "month" if kind == "year" else "day"
     with snapshot(db):
@@ -29,26 +29,28 @@ def letters(job: Run, kind: str, period: Period) -> list[Letter]:
         drawn = _charts(db, kind, period)
         values = _use(job, kind, period, by_time, by_category, by_paper) | _upkeep(job, period)
     extras = [
-        Extra(f"{name}.png", "image/png", charts.bars(bars), f"{name}@report")
+        GeneratedFile(f"{name}.png", "image/png", charts.bars(bars), f"{name}@report")
         for name, bars in drawn.items()
     ]
     for by, lines in ((unit, by_time), ("category", by_category), ("paper", by_paper)):
         if lines:
-            extras.append(Extra(f"{period.last}-by-{by}.csv", sheets.TYPE, sheets.file(by, lines)))
+            extras.append(
+                GeneratedFile(f"{period.last}-by-{by}.csv", sheets.TYPE, sheets.file(by, lines))
+            )
     values |= {"kind": kind, "period": period, "now": job.now, "charts": drawn}
     subject, text = job.site.templates.mail("reports/operators.txt", **values)
     html = job.site.templates.render("reports/operators.html", **values)
     operators = dict.fromkeys(job.site.settings.archive.operators)
-    return [Letter(to, subject, text, "notice", html, extras=extras) for to in operators]
+    return [OutgoingMessage(to, subject, text, "notice", html, extras=extras) for to in operators]
 
 
 def _use(
     job: Run,
     kind: str,
     period: Period,
-    by_time: list[Line],
-    by_category: list[Line],
-    by_paper: list[Line],
+    by_time: list[UsageRow],
+    by_category: list[UsageRow],
+    by_paper: list[UsageRow],
 ) -> dict[str, Any]:
     db, most_read = job.db, by_paper[:TOP]
     before = Period(2 * period.since - period.until, period.since)
@@ -100,7 +102,7 @@ def _latest(db: Db, now: int) -> list[papers.Paper]:
 def _charts(db: Db, kind: str, period: Period) -> dict[str, list[charts.Bar]]:
     """Downloads and new papers, with the period set off from the time before it."""
 
-    def chart(unit: str, count: int, value: Callable[[Line], int]) -> list[charts.Bar]:
+    def chart(unit: str, count: int, value: Callable[[UsageRow], int]) -> list[charts.Bar]:
         spans = [Period.around(period.last, unit)]
         while len(spans) < count:
             spans.insert(0, Period.around(spans[0].first - timedelta(1), unit))

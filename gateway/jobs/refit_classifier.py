@@ -7,7 +7,7 @@ from gateway.archive import papers
 from gateway.archive.papers import Metadata
 from gateway.errors import OperatorError
 from gateway.jobs.run import Run
-from gateway.learning.classifier import MODEL_FILE, Article, Classifier
+from gateway.models.classifier import MODEL_FILE, Article, Classifier
 from gateway.store.database import column
 
 CLUSTER_PATIENCE = 30  # seconds to wait for the scheduler, and for its first worker
@@ -19,7 +19,7 @@ def as_article(paper: Metadata, *, corrected: bool = False) -> Article:
 
 
 def run(job: Run) -> str:
-    from gateway.learning.classifier.training import train
+    from gateway.models.classifier.training import train
 
     settings = job.site.settings
     path = settings.models_dir / MODEL_FILE

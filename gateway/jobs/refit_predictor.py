@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from gateway.config import DAY
 from gateway.jobs.run import Run
-from gateway.store.database import Db, in_turns
+from gateway.store.database import Db, write_in_batches
 from gateway.usage import forecasts, history
 from gateway.usage.forecasts import Forecast
 from gateway.usage.history import Window
@@ -53,7 +53,7 @@ def _score(job: Run) -> int:
         actual = history.count(job.db, window, window.days)
         forecasts.score(job.db, window.key, window.days, actual, job.now)
 
-    return len(list(in_turns(job.db, history.to_score(job.db, job.now), score)))
+    return len(list(write_in_batches(job.db, history.to_score(job.db, job.now), score)))
 
 
 def _forecast(
@@ -62,8 +62,8 @@ def _forecast(
     """Both lists hold papers with the days of counts to be known of them."""
     if not wanted:
         return "none due."
-    from gateway.learning.predictor.blocks import Features
-    from gateway.learning.predictor.model import predict
+    from gateway.models.predictor.blocks import Features
+    from gateway.models.predictor.model import predict
 
     stood = (history.as_it_stood(job.db, *each, job.now) for each in (*past, *wanted))
     cases = list(filter(None, stood))
@@ -78,4 +78,5 @@ def _forecast(
         )
         forecasts.store(job.db, forecast, int(prediction.median[row]))
 
-    return f"{len(list(in_turns(job.db, features.uncounted.tolist(), store)))} by {prediction}."
+    stored = list(write_in_batches(job.db, features.uncounted.tolist(), store))
+    return f"{len(stored)} by {prediction}."

@@ -6,7 +6,7 @@ from gateway.archive import people
 from gateway.config import DAY
 from gateway.jobs import author_report, operator_report
 from gateway.jobs.run import Run
-from gateway.store.database import Db, in_turns, transaction
+from gateway.store.database import Db, transaction, write_in_batches
 from gateway.templating import plural
 from gateway.usage import log, tables
 from gateway.usage.periods import Period, day_of
@@ -58,7 +58,7 @@ def _to_operators(job: Run, kind: str, period: Period) -> None:
     letters = operator_report.letters(job, kind, period)
     with transaction(job.db):
         for letter in letters:
-            job.site.postbox.post(job.db, letter, job.now)
+            job.site.outbox.post(job.db, letter, job.now)
         if not job.by_hand:
             _note(job.db, kind, period)
 
@@ -76,10 +76,10 @@ def _authors_if_due(job: Run) -> int:
 
     def serve(address: str) -> bool:
         if letter := ranks and author_report.letter(job, address, month, ranks):
-            job.site.postbox.post(db, letter, job.now)
+            job.site.outbox.post(db, letter, job.now)
         _note(db, "authors", month, address)
         return bool(letter)
 
-    sent = sum(in_turns(db, addresses, serve))
+    sent = sum(write_in_batches(db, addresses, serve))
     _note(db, "authors", month)
     return sent

@@ -10,7 +10,7 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from gateway.commands import notices
 from gateway.jobs import schedule
-from gateway.sandbox import Sandbox
+from gateway.process_pool import ProcessPool
 from gateway.site import Site
 from gateway.store.database import Database
 
@@ -25,7 +25,9 @@ class Scheduler:
         self._site, self._database, self._clock = site, database, clock
         memory = site.settings.learning.memory_bytes
         # One job at a time, except that the mailing waits for no other.
-        self._mailing, self._others = (Sandbox(size=1, memory=memory, idle_seconds=0) for _ in "12")
+        self._mailing, self._others = (
+            ProcessPool(size=1, memory=memory, idle_seconds=0) for _ in "12"
+        )
         self.running: dict[str, asyncio.Task[None]] = {}
         self._timers = AsyncIOScheduler(
             timezone=site.settings.archive.timezone,

@@ -6,7 +6,7 @@ from gateway.archive import moderation, papers, search, subscriptions
 from gateway.commands import admitting, allowances, notices, pending, seen
 from gateway.config import DAY
 from gateway.jobs.run import Run
-from gateway.mail import outbox
+from gateway.queue import outbox
 from gateway.store.database import empty_log, transaction
 from gateway.store.files import in_use
 from gateway.templating import plural

@@ -24,7 +24,7 @@ Work = Callable[[Db], Any]
 BATCH = 64
 READERS = 3
 
-PATIENCE = 5  # seconds that the daemon waits for the lock, before mail is deferred
+LOCK_TIMEOUT = 5  # seconds that the daemon waits for the lock, before mail is deferred
 
 _WRITER = (
     "busy_timeout = 1",  # _commit does the waiting
@@ -42,9 +42,9 @@ COMPANY_SECONDS = 3  # for which turns stay short after another process has writ
 AHEAD, AHEAD_SECONDS = 3000, 2  # the most that is spent on drawing items before a turn
 
 
-def connect(path: Path, *, patience: float = 60) -> Db:
+def connect(path: Path, *, timeout: float = 60) -> Db:
     """A connection that commits each statement, except inside `transaction`."""
-    db = sqlite3.connect(path, timeout=patience, isolation_level=None, cached_statements=512)
+    db = sqlite3.connect(path, timeout=timeout, isolation_level=None, cached_statements=512)
     for pragma in ("synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864"):
         db.execute(f"PRAGMA {pragma}")
     db.execute("PRAGMA secure_delete = ON")  # what is forgotten must not linger in free pages
@@ -79,13 +79,13 @@ def snapshot(db: Db) -> Iterator[None]:
 
 def empty_log(db: Db) -> None:
     """Clear the write-ahead log, which still holds what was erased, unless someone is reading."""
-    patience = scalar(db, "PRAGMA busy_timeout")
+    timeout = scalar(db, "PRAGMA busy_timeout")
     db.execute("PRAGMA busy_timeout = 200")  # writers wait for as long as this does
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    db.execute(f"PRAGMA busy_timeout = {patience}")
+    db.execute(f"PRAGMA busy_timeout = {timeout}")
 
 
-def in_turns(db: Db, items: Iterable[T], work: Callable[[T], R]) -> Iterator[R]:
+def write_in_batches(db: Db, items: Iterable[T], work: Callable[[T], R]) -> Iterator[R]:
     """Do much writing in transactions between which the daemon gets the lock.
 
     Like `map`, it works as its results are taken, and each is committed by then. The items are
@@ -114,7 +114,7 @@ def in_turns(db: Db, items: Iterable[T], work: Callable[[T], R]) -> Iterator[R]:
         yield from results
 
 
-def is_passing(error: Exception) -> bool:
+def is_transient(error: Exception) -> bool:
     """Whether the machine is at fault, as with a lock or a full disk, and so waiting may help."""
     if isinstance(error, sqlite3.OperationalError):
         return getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) != sqlite3.SQLITE_ERROR
@@ -133,7 +133,7 @@ def column(db: Db, query: str, *parameters: Any) -> list[Any]:
 
 class _Thread(aiosqlite.Connection):
     def __init__(self, path: Path) -> None:
-        super().__init__(lambda: connect(path, patience=PATIENCE), iter_chunk_size=64)
+        super().__init__(lambda: connect(path, timeout=LOCK_TIMEOUT), iter_chunk_size=64)
 
     async def call(self, work: Callable[[Db], T]) -> T:
         return cast(T, await self._execute(work, self._conn))  # type: ignore[no-untyped-call]
@@ -208,7 +208,7 @@ class Database:
 
 def _commit(works: list[Work], db: Db) -> list[tuple[Any, Exception | None]]:
     """SQLite's own wait for the lock backs off to 100 ms, and would miss others' short pauses."""
-    deadline = time.monotonic() + PATIENCE
+    deadline = time.monotonic() + LOCK_TIMEOUT
     while True:
         try:
             return _attempt(works, db)

@@ -9,9 +9,9 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from gateway.config import Settings
+from gateway.durable import write_durably
 from gateway.errors import OperatorError
-from gateway.store.database import connect, is_passing, scalar
-from gateway.store.files import write_durably
+from gateway.store.database import connect, is_transient, scalar
 from gateway.store.schema import migrate
 
 SECRET_BYTES = 32
@@ -56,10 +56,10 @@ def prepare(settings: Settings) -> bytes:
                     db, "SELECT 1 FROM letters UNION ALL SELECT 1 FROM usage_events"
                 )
         except sqlite3.DatabaseError as error:
-            advice = "" if is_passing(error) else "; restore it from a backup"
+            advice = "" if is_transient(error) else "; restore it from a backup"
             raise OperatorError(f"{path}: {error}{advice}") from None
         if is_new and not key.exists():
-            write_durably(key, secrets.token_bytes(SECRET_BYTES))
+            write_durably(key, [secrets.token_bytes(SECRET_BYTES)])
         if not key.exists() or key.stat().st_size != SECRET_BYTES:
             raise OperatorError(
                 f"{key} is missing or damaged; restore it from a backup. If there is none, write"

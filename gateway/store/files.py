@@ -7,12 +7,12 @@ a file is deleted only under the database's write lock, so no row ever names a m
 import fcntl
 import hashlib
 import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from gateway.durable import write_durably
 from gateway.store.database import Db, column, scalar
 
 
@@ -21,41 +21,6 @@ class File:
     name: str
     digest: str
     size: int
-
-
-def sync_directory(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _make_folder(path: Path) -> None:
-    if not path.is_dir():
-        path.mkdir(parents=True, exist_ok=True)
-        sync_directory(path.parent)
-
-
-def move_durably(source: Path, target: Path) -> None:
-    """Give a file that is synced its lasting name."""
-    _make_folder(target.parent)
-    source.replace(target)
-    sync_directory(target.parent)
-
-
-def write_durably(path: Path, data: bytes) -> None:
-    """Create or replace a file so that a crash leaves either the old content or the new."""
-    _make_folder(path.parent)
-    descriptor, temporary = tempfile.mkstemp(dir=path.parent, suffix=".tmp")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        move_durably(Path(temporary), path)
-    finally:
-        Path(temporary).unlink(missing_ok=True)
 
 
 @dataclass(frozen=True)
@@ -75,7 +40,7 @@ class FileStore:
             if self.path(digest).read_bytes() == data:  # else it is damaged, and this heals it
                 os.utime(self.path(digest))
                 return File(name, digest, len(data))
-        write_durably(self.path(digest), data)
+        write_durably(self.path(digest), [data])
         return File(name, digest, len(data))
 
     def fault(self, digest: str) -> str:

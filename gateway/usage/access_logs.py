@@ -13,7 +13,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from gateway import identifiers
-from gateway.config import DAY, Usage
+from gateway.config import DAY
+from gateway.config.models import Usage
 from gateway.errors import OperatorError
 
 EXAMPLE = '192.0.2.1 - - [14/Mar/2026:09:26:53 +0000] "GET /pdf/2603.00001 HTTP/1.1" 200 5120'

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from gateway.config import DAY
-from gateway.learning.predictor.cases import Case
+from gateway.models.predictor.cases import Case
 from gateway.store.database import Db, column, scalar
 from gateway.usage.statistics import logged_spans
 

@@ -15,8 +15,9 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import Any
 
-from gateway.config import DAY, Usage
-from gateway.store.database import Db, in_turns, scalar, transaction
+from gateway.config import DAY
+from gateway.config.models import Usage
+from gateway.store.database import Db, scalar, transaction, write_in_batches
 from gateway.usage import log, totals
 from gateway.usage.access_logs import Hit, Links, LogFile
 from gateway.usage.counting import HOUR, Row, changes, reach, tally
@@ -64,7 +65,7 @@ def import_logs(
         )
         no_browser = log.web_reader(secret, "", "") & log.BROWSER
         pieces = _pieces(progress(rows, "Counting", scalar(stage, "SELECT count(*) FROM seen")))
-        list(in_turns(db, pieces, lambda piece: _merge(db, *piece, no_browser, result)))
+        list(write_in_batches(db, pieces, lambda piece: _merge(db, *piece, no_browser, result)))
     with transaction(db):
         for file in useful:
             for first, last in _stretches(file.days):

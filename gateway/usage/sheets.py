@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterable
 
 from gateway.usage.counting import Counts
-from gateway.usage.tables import Line
+from gateway.usage.tables import UsageRow
 
 TYPE = "text/csv"
 # A formula, or an id such as 2701.00010 that would become a number and lose its last digit.
 _MISREAD = re.compile(r"\s*[-=+@＝＋－＠]|\d*\.\d+$|0\d+$")
 
 
-def sheet(by: str, lines: Iterable[Line]) -> str:
+def sheet(by: str, lines: Iterable[UsageRow]) -> str:
     header, rows = table(by, lines)
     text = io.StringIO()
     csv.writer(text).writerow(header)
@@ -24,7 +24,7 @@ def sheet(by: str, lines: Iterable[Line]) -> str:
     return text.getvalue()
 
 
-def table(by: str, lines: Iterable[Line]) -> tuple[list[str], list[list[object]]]:
+def table(by: str, lines: Iterable[UsageRow]) -> tuple[list[str], list[list[object]]]:
     """The header and the rows of counts by day, month, year, paper or category."""
     titled = by == "paper"
     return [by, "title" if titled else "submitted", *Counts._fields], [
@@ -32,6 +32,6 @@ def table(by: str, lines: Iterable[Line]) -> tuple[list[str], list[list[object]]
     ]
 
 
-def file(by: str, lines: Iterable[Line]) -> bytes:
+def file(by: str, lines: Iterable[UsageRow]) -> bytes:
     """With the mark without which Excel does not take it for UTF-8."""
     return sheet(by, lines).encode("utf-8-sig")

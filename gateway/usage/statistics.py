@@ -11,7 +11,7 @@ from gateway.usage import tables
 from gateway.usage.counting import Counts
 from gateway.usage.periods import ALWAYS, Period, day_of
 from gateway.usage.periods import period as period
-from gateway.usage.tables import Line
+from gateway.usage.tables import UsageRow
 
 TOP = 5
 
@@ -22,8 +22,8 @@ class Stats:
 
     period: Period | None
     counts: Counts
-    months: list[Line]  # oldest first, without those in which nothing happened
-    years: list[Line]
+    months: list[UsageRow]  # oldest first, without those in which nothing happened
+    years: list[UsageRow]
     logged_since: dict[str, int]
     papers: int  # held today, whatever the period
 
@@ -48,7 +48,7 @@ class CategoryStats(Stats):
     year: int  # the current one
     this_year: int
     projection: int  # of the submissions by the end of this year
-    most_read: list[Line]  # of all time, and so empty for a period
+    most_read: list[UsageRow]  # of all time, and so empty for a period
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ _WIDTHS = {"year": 4, "month": 7, "day": 10}  # of the start of an ISO date
 
 
 @dataclass(frozen=True)
-class Line:
+class UsageRow:
     """One day, month, year, paper or category."""
 
     label: str
@@ -24,7 +24,7 @@ class Line:
 
 def by_time(
     db: Db, unit: str, period: Period = ALWAYS, shelf: str = "", key: int | None = None
-) -> list[Line]:
+) -> list[UsageRow]:
     """The days, months or years in which something happened, oldest first."""
     width, months = _WIDTHS[unit], period.months if unit != "day" else None
     by_day = f"SELECT substr(date(day * 86400, 'unixepoch'), 1, {width}), {SUMS} FROM"
@@ -50,12 +50,12 @@ def by_time(
         query = f"""SELECT substr(date(submitted, 'unixepoch'), 1, {width}), count(*) FROM shelves
                     WHERE shelf = ? AND submitted >= ? AND submitted < ? GROUP BY 1"""
         new = dict(db.execute(query, (shelf, *period)))
-    return [Line(at, new.get(at, 0), counts.get(at, NOTHING)) for at in sorted(counts | new)]
+    return [UsageRow(at, new.get(at, 0), counts.get(at, NOTHING)) for at in sorted(counts | new)]
 
 
-def total(lines: list[Line], label: str = "") -> Line:
+def total(lines: list[UsageRow], label: str = "") -> UsageRow:
     counts = summed(line.counts for line in lines)
-    return Line(label, sum(line.submitted for line in lines), counts)
+    return UsageRow(label, sum(line.submitted for line in lines), counts)
 
 
 def categories(db: Db, shelf: str = "") -> list[str]:
@@ -64,14 +64,14 @@ def categories(db: Db, shelf: str = "") -> list[str]:
     return [code for code in used if not shelf or within(code, shelf)]
 
 
-def by_category(db: Db, period: Period, shelves: Iterable[str]) -> list[Line]:
+def by_category(db: Db, period: Period, shelves: Iterable[str]) -> list[UsageRow]:
     """Most downloaded first. A cross-listed paper counts in each of its categories."""
     lines = [total(by_time(db, "year", period, shelf), shelf) for shelf in shelves]
     lines = [line for line in lines if line.submitted or any(line.counts)]
     return sorted(lines, key=lambda line: (-line.counts.requests, -line.submitted, line.label))
 
 
-def by_paper(db: Db, period: Period = ALWAYS, shelf: str = "", limit: int = -1) -> list[Line]:
+def by_paper(db: Db, period: Period = ALWAYS, shelf: str = "", limit: int = -1) -> list[UsageRow]:
     """The papers that were used, most downloaded first. A removed one is on no shelf."""
     if period != ALWAYS:
         used = f"""SELECT paper, {SUMS} FROM shelves CROSS JOIN usage_days USING (paper)
@@ -92,12 +92,12 @@ def by_paper(db: Db, period: Period = ALWAYS, shelf: str = "", limit: int = -1) 
         {"shelf": shelf, "first": first, "last": last, "limit": limit},
     )
     return [
-        Line(id, int(period.since <= submitted < period.until), Counts(*counts), title)
+        UsageRow(id, int(period.since <= submitted < period.until), Counts(*counts), title)
         for id, submitted, title, _, *counts in rows
     ]
 
 
-def most_read(db: Db, period: Period, shelf: str, limit: int) -> list[Line]:
+def most_read(db: Db, period: Period, shelf: str, limit: int) -> list[UsageRow]:
     return [line for line in by_paper(db, period, shelf, limit) if line.counts.requests]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from gateway.store.database import Db, column, in_turns, snapshot, transaction
+from gateway.store.database import Db, column, snapshot, transaction, write_in_batches
 from gateway.usage.counting import Counts, changes, summed, tally
 
 COUNTS = ", ".join(Counts._fields)
@@ -63,7 +63,7 @@ def rebuild(db: Db) -> int:
         with snapshot(db):
             mends = changes(_keyed(db, f"SELECT * FROM {table}"), _keyed(db, truth))
         steps = [(*key, *counts) for key, counts in mends.items()]
-        wrong += len(list(in_turns(db, steps, partial(db.execute, insert))))
+        wrong += len(list(write_in_batches(db, steps, partial(db.execute, insert))))
     return wrong
 
 

@@ -15,7 +15,7 @@ from gateway.archive.papers import Paper
 from gateway.errors import Problem
 from gateway.store.database import Db
 from gateway.store.files import File, FileStore
-from gateway.web.visit import Visit
+from gateway.web.page_request import PageRequest
 
 CHUNK = 1 << 18
 STALLED = 120  # seconds that a reader may take over one chunk
@@ -60,14 +60,14 @@ def _stem(paper: Paper) -> str:
     return paper.versioned.replace("/", "_")
 
 
-def pdf(visit: Visit, db: Db) -> Download:
+def pdf(visit: PageRequest, db: Db) -> Download:
     paper = visit.paper(db, visit.path)
     if (file := pdf_of(visit.site.files, paper)) is None:
         raise Problem("web.no_file", paper=paper)
     return Download(paper, f"{_stem(paper)}.pdf", [file], is_pdf=True)
 
 
-def source(visit: Visit, db: Db) -> Download:
+def source(visit: PageRequest, db: Db) -> Download:
     """/src/IDvN/NAME is one file; /src/ID is the only file, or a tar of them all."""
     named = re.fullmatch(r"(.+?v\d+|.+\d)/(?!\d{7}(?:v\d+)?$)(.+)", visit.path)
     paper = visit.paper(db, named[1] if named else visit.path)
@@ -88,9 +88,9 @@ def _size(piece: bytes | File) -> int:
     return piece.size if isinstance(piece, File) else len(piece)
 
 
-def begin(visit: Visit, download: Download) -> tuple[web.StreamResponse, range]:
+def begin(visit: PageRequest, download: Download) -> tuple[web.StreamResponse, range]:
     """The response's head, and which bytes follow it. Only a PDF is ever shown in the browser."""
-    request, paper, response = visit.request, download.paper, web.StreamResponse()
+    request, paper, response = visit.http, download.paper, web.StreamResponse()
     response.etag = etag = hashlib.sha256(repr(download.pieces).encode()).hexdigest()[:32]
     response.last_modified = paper.dated
     response.content_type = "application/pdf" if download.is_pdf else "application/octet-stream"
@@ -122,9 +122,11 @@ def begin(visit: Visit, download: Download) -> tuple[web.StreamResponse, range]:
     return response, span if request.method == "GET" else range(0)
 
 
-async def send(visit: Visit, download: Download, response: web.StreamResponse, span: range) -> None:
+async def send(
+    visit: PageRequest, download: Download, response: web.StreamResponse, span: range
+) -> None:
     """A chunk at a time, so that neither a large file nor a slow reader holds anything up."""
-    await response.prepare(visit.request)
+    await response.prepare(visit.http)
     start = 0
     for piece in download.pieces:
         first, last = max(span.start - start, 0), min(span.stop - start, _size(piece))

@@ -6,14 +6,14 @@ from ipaddress import ip_address
 
 from aiohttp import web
 
-from gateway.jobs.rounds import STUCK_SECONDS
-from gateway.mail import outbox
+from gateway.jobs.housekeeping import STUCK_SECONDS
+from gateway.queue import outbox
 from gateway.store.database import Db, scalar
 from gateway.usage import tables
-from gateway.web.visit import Visit
+from gateway.web.page_request import PageRequest
 
 
-def _gauges(visit: Visit, db: Db) -> dict[str, int]:
+def _gauges(visit: PageRequest, db: Db) -> dict[str, int]:
     trouble = outbox.trouble(db, visit.now, visit.now)
     return {
         "papers": tables.papers_on(db, ""),
@@ -25,16 +25,16 @@ def _gauges(visit: Visit, db: Db) -> dict[str, int]:
     }
 
 
-def health(visit: Visit, db: Db) -> web.Response:
+def health(visit: PageRequest, db: Db) -> web.Response:
     gauges = _gauges(visit, db)
     full = gauges["disk_free_bytes"] < visit.site.settings.limits.free_bytes
     stuck = gauges["outbox_oldest_seconds"] > STUCK_SECONDS
     return visit.render("health.txt", 503 if full or stuck else 200, full=full, stuck=stuck)
 
 
-def metrics(outcomes: Mapping[str, int], visit: Visit, db: Db) -> web.Response:
+def metrics(outcomes: Mapping[str, int], visit: PageRequest, db: Db) -> web.Response:
     signs = ("forwarded", "x-forwarded-", "x-real-ip", "via")
-    proxied = any(name.lower().startswith(signs) for name in visit.request.headers)
-    if proxied or not ip_address(visit.request.remote or "::").is_loopback:
+    proxied = any(name.lower().startswith(signs) for name in visit.http.headers)
+    if proxied or not ip_address(visit.http.remote or "::").is_loopback:
         raise web.HTTPForbidden
     return visit.render("metrics.txt", gauges=_gauges(visit, db), outcomes=dict(outcomes))

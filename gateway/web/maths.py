@@ -7,7 +7,7 @@ from html import escape
 from markupsafe import Markup
 from pylatexenc.latex2text import get_default_latex_context_db
 
-from gateway.documents.spelling import untex
+from gateway.documents.tex_accents import untex
 
 _DEPTH = 5
 _STYLES = """rm bf it sf tt em sl sc cal Bbb emph textbf textit textrm textsc textsf texttt text

@@ -8,13 +8,13 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from gateway.archive import harvest, papers
+from gateway.archive.listings import FOREVER
 from gateway.archive.papers import Paper
-from gateway.archive.shelves import FOREVER
 from gateway.config import DAY
 from gateway.store.database import Db
 from gateway.taxonomy import group_of
 from gateway.usage import tables
-from gateway.web.visit import Visit
+from gateway.web.page_request import PageRequest
 
 BATCH = 200
 _LISTS = ({"metadataPrefix"}, {"from", "until", "set"})
@@ -33,7 +33,7 @@ class Refusal(Exception):
     """One of the errors of section 3.6, by its code."""
 
 
-def answer(visit: Visit, db: Db) -> web.Response:
+def answer(visit: PageRequest, db: Db) -> web.Response:
     given, prefix = dict(visit.fields), f"oai:{visit.site.settings.archive.domain}:"
     try:
         values = _values(visit, db, given, prefix) | {"error": ""}
@@ -47,7 +47,7 @@ def _sets_of(paper: Paper) -> list[str]:
     return sorted({*paper.categories, *map(group_of, paper.categories)})
 
 
-def _values(visit: Visit, db: Db, given: dict[str, str], prefix: str) -> dict[str, Any]:
+def _values(visit: PageRequest, db: Db, given: dict[str, str], prefix: str) -> dict[str, Any]:
     verb, names = given.get("verb", ""), set(given) - {"verb"}
     if verb not in _ARGUMENTS or [name for name, _ in visit.fields].count("verb") > 1:
         raise Refusal("badVerb")

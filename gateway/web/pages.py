@@ -3,32 +3,32 @@
 from aiohttp import web
 
 from gateway import identifiers
-from gateway.archive import bibtex, harvest, papers, references, search, shelves, subscriptions
-from gateway.archive.shelves import FOREVER, Page
-from gateway.config_values import ADDRESS
+from gateway.addresses import ADDRESS
+from gateway.archive import bibtex, harvest, listings, papers, references, search, subscriptions
+from gateway.archive.listings import FOREVER, Page
 from gateway.errors import Problem
 from gateway.store.database import Db
 from gateway.usage import periods, statistics, tables
 from gateway.web import files
-from gateway.web.visit import Visit
+from gateway.web.page_request import PageRequest
 
 FEW = 6
 REFERENCES = 100
 SITEMAP = 4000
 
 
-def _shelf(visit: Visit, db: Db) -> str:
+def _shelf(visit: PageRequest, db: Db) -> str:
     if visit.path in ("", subscriptions.EVERYTHING):
         return ""
-    return shelves.named(db, visit.path) or visit.site.settings.taxonomy.choice(visit.path)
+    return listings.named(db, visit.path) or visit.site.settings.taxonomy.choice(visit.path)
 
 
-def front(visit: Visit, db: Db) -> web.Response:
+def front(visit: PageRequest, db: Db) -> web.Response:
     groups = {code: tables.papers_on(db, code) for code in tables.categories(db) if "." not in code}
-    return visit.render("front.html", page=shelves.browse(db, "", size=FEW), groups=groups)
+    return visit.render("front.html", page=listings.browse(db, "", size=FEW), groups=groups)
 
 
-def abstract(visit: Visit, db: Db) -> web.Response:
+def abstract(visit: PageRequest, db: Db) -> web.Response:
     paper = visit.paper(db, visit.path)
     visit.uses.append((paper.key, False, f"abs v{paper.version}"))
     cites = references.of(db, paper.key)
@@ -51,25 +51,25 @@ def abstract(visit: Visit, db: Db) -> web.Response:
     )
 
 
-def cites(visit: Visit, db: Db) -> web.Response:
+def cites(visit: PageRequest, db: Db) -> web.Response:
     paper = visit.paper(db, visit.path)
     page = Page.of(db, references.cited_by(db, paper.key), visit.page)
     return visit.render("cites.html", page=page, paper=paper)
 
 
-def listing(visit: Visit, db: Db) -> web.Response:
+def listing(visit: PageRequest, db: Db) -> web.Response:
     shelf, written = _shelf(visit, db), visit.field("in")
     if not (period := periods.period(written) if written else (-FOREVER, FOREVER)):
         raise web.HTTPNotFound
-    page = shelves.browse(db, shelf, *period, visit.page)
+    page = listings.browse(db, shelf, *period, visit.page)
     parts = [code for code in tables.categories(db, shelf) if code != shelf] if shelf else []
-    months = shelves.months(db, shelf)
+    months = listings.months(db, shelf)
     return visit.render(
         "list.html", page=page, shelf=shelf, period=written, months=months, parts=parts
     )
 
 
-def find(visit: Visit, db: Db) -> web.Response:
+def find(visit: PageRequest, db: Db) -> web.Response:
     words = visit.field("q")
     wanted = identifiers.parse(words, visit.site.settings.archive.prefix)
     if wanted and papers.by_id(db, wanted.id):
@@ -79,18 +79,18 @@ def find(visit: Visit, db: Db) -> web.Response:
     return visit.render("search.html", page=page)
 
 
-def stats(visit: Visit, db: Db) -> web.Response:
+def stats(visit: PageRequest, db: Db) -> web.Response:
     shelf, now = _shelf(visit, db), visit.now
     found = statistics.for_category(db, shelf, now) if shelf else statistics.for_archive(db, now)
     return visit.render("stats.html", shelf=shelf, stats=found)
 
 
-def feed(visit: Visit, db: Db) -> web.Response:
+def feed(visit: PageRequest, db: Db) -> web.Response:
     shelf = _shelf(visit, db)
-    return visit.render("feed.xml", shelf=shelf, papers=shelves.browse(db, shelf).papers)
+    return visit.render("feed.xml", shelf=shelf, papers=listings.browse(db, shelf).papers)
 
 
-def sitemap(visit: Visit, db: Db) -> web.Response:
+def sitemap(visit: PageRequest, db: Db) -> web.Response:
     count = max(1, -(-harvest.last_key(db) // SITEMAP))
     if (number := int(visit.path or 0)) > count:
         raise web.HTTPNotFound
@@ -98,18 +98,18 @@ def sitemap(visit: Visit, db: Db) -> web.Response:
     return visit.render("sitemap.xml", days=days, number=number, count=count)
 
 
-def fixed(visit: Visit, _: Db) -> web.Response:
+def fixed(visit: PageRequest, _: Db) -> web.Response:
     return visit.render(visit.path)
 
 
-def nowhere(visit: Visit, _: Db) -> web.Response:
+def nowhere(visit: PageRequest, _: Db) -> web.Response:
     raise web.HTTPNotFound
 
 
-def unsubscribe(visit: Visit, db: Db) -> web.Response:
+def unsubscribe(visit: PageRequest, db: Db) -> web.Response:
     """Link checkers follow every link in a mail, so only a POST stops it (RFC 8058, 3.2)."""
     if (found := subscriptions.stopped_by(db, visit.path)) is None:
         raise Problem("web.spent_token")
-    if done := visit.request.method == "POST":
+    if done := visit.http.method == "POST":
         subscriptions.stop(db, *found)
     return visit.render("unsubscribe.html", list_name=found[1], done=done)

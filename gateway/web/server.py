@@ -12,14 +12,14 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 from yarl import URL
 
-from gateway.config import Web
+from gateway.config.archive import Web
 from gateway.errors import OperatorError, Problem
 from gateway.site import Site
 from gateway.store.database import READERS, Database, Db, snapshot
 from gateway.usage import log as usage
 from gateway.web import files, health, oai, pages
 from gateway.web.files import Download
-from gateway.web.visit import Visit
+from gateway.web.page_request import PageRequest
 
 log = logging.getLogger(__name__)
 _MUTE = logging.Logger("aiohttp", logging.CRITICAL)  # it quotes requests, and so their tokens
@@ -36,7 +36,7 @@ HEADERS = {
 _STATUS = {"removed": 410, "long_query": 400, "bad_year": 400, "empty_query": 200}
 
 Clock = Callable[[], float]
-View = Callable[[Visit, Db], web.Response | Download]
+View = Callable[[PageRequest, Db], web.Response | Download]
 _REST = "{path:(?:/.*)?}"
 ROUTES: dict[str, View] = {
     "/": pages.front,
@@ -68,7 +68,7 @@ def _client(request: web.Request, settings: Web) -> str:
     return address
 
 
-class Desk:
+class WebHandler:
     """Answers requests on all of the daemon's reading connections but one."""
 
     def __init__(self, site: Site, settings: Web, database: Database, clock: Clock) -> None:
@@ -77,7 +77,9 @@ class Desk:
         self.root = URL(settings.url).raw_path.rstrip("/")
 
     async def answer(self, view: View, request: web.Request) -> web.StreamResponse:
-        visit = Visit(self._site, request, self.root, int(self._clock()), [*request.query.items()])
+        visit = PageRequest(
+            self._site, request, self.root, int(self._clock()), [*request.query.items()]
+        )
         try:
             found = await self._consult(view, visit)
         except Problem as problem:
@@ -101,21 +103,21 @@ class Desk:
                 request.transport.abort()
         return response
 
-    async def _consult(self, view: View, visit: Visit) -> web.Response | Download:
+    async def _consult(self, view: View, visit: PageRequest) -> web.Response | Download:
         def in_one_state(db: Db) -> web.Response | Download:
             with snapshot(db):
                 return view(visit, db)
 
-        if visit.request.method == "POST":
+        if visit.http.method == "POST":
             if view is pages.unsubscribe:
                 return await self._database.write(partial(view, visit))
-            visit.fields.extend(parse_qsl((await visit.request.read()).decode("latin-1"), True))
+            visit.fields.extend(parse_qsl((await visit.http.read()).decode("latin-1"), True))
         if self._places.locked():
             raise web.HTTPServiceUnavailable
         async with self._places, self._turns:
             return await self._database.read(in_one_state)
 
-    async def _count(self, visit: Visit, request: web.Request) -> None:
+    async def _count(self, visit: PageRequest, request: web.Request) -> None:
         agent, ip = request.headers.get("User-Agent", ""), _client(request, self._settings)
         for paper, full_text, link in visit.uses if request.method == "GET" else ():
             reader = usage.web_reader(self._site.secret, ip, agent)
@@ -144,7 +146,7 @@ async def serving(
 ) -> AsyncIterator[None]:
     settings = site.settings.web
     assert settings is not None
-    desk, app = Desk(site, settings, database, clock), web.Application(client_max_size=10_000)
+    desk, app = WebHandler(site, settings, database, clock), web.Application(client_max_size=10_000)
     app.on_response_prepare.append(_add_headers)
     routes = ROUTES | {"/metrics": partial(health.metrics, outcomes)}
     for root in {desk.root, ""}:  # a proxy may pass the prefix on, or strip it

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import marks, publishing, references
+from gateway.archive import citation_keys, publishing, references
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.store.database import connect, scalar
@@ -195,6 +195,6 @@ def test_a_removed_paper_neither_cites_nor_is_cited(db, add, store):
 
 
 def test_an_endless_bibliography_causes_bounded_work():
-    works = marks.works(["A. Ash, 11 12 13 14 15 16; " * 150] * 5000)
+    works = citation_keys.works(["A. Ash, 11 12 13 14 15 16; " * 150] * 5000)
     assert 10_000 <= len(works) < 11_000
-    assert 0 < sum(map(len, marks.of_bibliography(works, "ice", imported=False))) < 15_000
+    assert 0 < sum(map(len, citation_keys.of_bibliography(works, "ice", imported=False))) < 15_000

@@ -1,7 +1,7 @@
 from contextlib import closing
 from dataclasses import replace
 
-from gateway.archive import papers, publishing, references, search, shelves, verifying
+from gateway.archive import listings, papers, publishing, references, search, verifying
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.store import database
@@ -42,8 +42,8 @@ def test_others_read_and_write_between_its_turns(site, db, monkeypatch):
     seen = []
 
     def meanwhile(_):
-        with closing(connect(site.settings.database, patience=0)) as other, transaction(other):
-            found, listed = search.find(other, "glaciers"), shelves.browse(other, "")
+        with closing(connect(site.settings.database, timeout=0)) as other, transaction(other):
+            found, listed = search.find(other, "glaciers"), listings.browse(other, "")
             seen.append((found.total, listed.total, len(references.cited_by(other, 1))))
             moved = replace(papers.by_key(other, 3), categories=(f"shelf{len(seen)}",))
             publishing.amend(other, moved, 2000)

@@ -6,8 +6,8 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli import main
-from gateway.learning.classifier.model import SubjectModel
-from tests.learning.subject_papers import papers
+from gateway.models.classifier.model import SubjectModel
+from tests.models.subject_papers import papers
 
 
 @pytest.fixture

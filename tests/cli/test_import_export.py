@@ -9,13 +9,14 @@ import pytest
 from click.testing import CliRunner
 
 from gateway import config
-from gateway.archive import papers, people, publishing, references, search, transfer
-from gateway.archive.intake import Intake
+from gateway.archive import papers, people, publishing, references, search
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.cli import main
 from gateway.site import Site
 from gateway.store.database import column, connect, scalar, transaction
+from gateway.transfer import importer
+from gateway.transfer.intake import Intake
 
 NOW = 1_799_000_000
 ICE = {
@@ -196,9 +197,9 @@ def test_another_writer_gets_its_turn_during_an_import(here, monkeypatch):
     monkeypatch.setattr("gateway.store.database.SHORT_TURN", (0, 0))
     path = here.save(*(ICE | {"id": f"2701.0000{n}"} for n in (1, 2, 3)))
     intake = Intake(here.store, here.site.settings, None)
-    outcomes = transfer.Importer(here.db, intake, lambda: NOW).run([path])
+    outcomes = importer.Importer(here.db, intake, lambda: NOW).run([path])
     assert next(outcomes).kind == "added"
-    with closing(connect(here.site.settings.database, patience=0)) as daemon, transaction(daemon):
+    with closing(connect(here.site.settings.database, timeout=0)) as daemon, transaction(daemon):
         publishing.add(daemon, here.store, papers.next_id(daemon, NOW), Content(OURS), NOW)
     assert [outcome.kind for outcome in outcomes] == ["refused", "added"]
 

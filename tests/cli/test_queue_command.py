@@ -2,7 +2,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli import main
-from gateway.mail import inbox, outbox
+from gateway.queue import inbox, outbox
 
 RAW = b"Subject: \x1b[2Jhelp\r\n\r\ncaf\xe9\r\n"
 
@@ -17,7 +17,7 @@ def queue(tmp_path, site, db):
         ("Traceback\n  in put\nKeyError: 3\n", RAW),
     )
     for to in ("bob@example.org", "cy@example.org"):
-        site.postbox.post(db, outbox.Letter(to, "Your paper", "Here it is."), 0)
+        site.outbox.post(db, outbox.OutgoingMessage(to, "Your paper", "Here it is."), 0)
     db.execute("UPDATE outbox SET due = NULL, error = '550 Unknown' WHERE id = 1")
     start = ["--config", str(tmp_path / "config.toml"), "queue"]
     return lambda *words: CliRunner().invoke(main, [*start, *words])

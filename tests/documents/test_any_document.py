@@ -7,10 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gateway.documents.authors import split_authors
-from gateway.documents.fields import parse
 from gateway.documents.reading import MOST_TEXT, read
-from gateway.documents.spelling import fold, untex
+from gateway.documents.tex_accents import fold, untex
 from gateway.errors import Problem
+from gateway.message.fields import parse
 from tests.documents.making import Sheet, pdf, tar, zipped
 
 FUZZ = int(os.environ.get("FUZZ", 0))

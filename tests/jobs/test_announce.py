@@ -8,7 +8,7 @@ import pytest
 
 from gateway.archive import subscriptions
 from gateway.jobs import announce
-from gateway.mail.outbox import Postbox
+from gateway.queue.outbox import Outbox
 from gateway.store import database
 from tests.world import AUTHOR, GRAPHS, HOLES, READER, compose, pdf_of
 
@@ -77,13 +77,13 @@ async def test_a_crash_in_the_middle_neither_skips_nor_repeats(world, monkeypatc
     await world.publish()
     monkeypatch.setattr(announce, "BATCH", 2)
     monkeypatch.setattr(database, "AHEAD", 2)
-    post = Postbox.post
+    post = Outbox.post
 
-    def failing(postbox, db, letter, now):
-        return 1 / 0 if letter.to == readers[3] else post(postbox, db, letter, now)
+    def failing(outbox, db, letter, now):
+        return 1 / 0 if letter.to == readers[3] else post(outbox, db, letter, now)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Postbox, "post", failing)
+        patch.setattr(Outbox, "post", failing)
         with pytest.raises(ZeroDivisionError):
             await world.run("announce")
     before = await world.mails()

@@ -6,7 +6,7 @@ from gateway.archive import publishing, referee
 from gateway.archive.papers import Metadata
 from gateway.jobs import evolve_referee
 from gateway.jobs.run import Run
-from gateway.learning.referee.contexts import Net
+from gateway.models.referee.contexts import Net
 from gateway.store.database import transaction
 
 

@@ -14,11 +14,11 @@ from gateway.archive.papers import Metadata
 from gateway.errors import OperatorError
 from gateway.jobs import refit_classifier
 from gateway.jobs.run import Run
-from gateway.learning.classifier import MODEL_FILE, Classifier
-from gateway.learning.linear import load_arrays
+from gateway.models.classifier import MODEL_FILE, Classifier
+from gateway.models.linear import load_arrays
 from gateway.site import Site
 from gateway.store.database import connect, scalar, transaction
-from tests.learning.subject_papers import papers
+from tests.models.subject_papers import papers
 
 SECTIONS = {code: {"name": f"Section {code}"} for code in ("x", "y", "z")}
 SORTED = papers("ice", 20, "x") + papers("bees", 20, "y") + papers("pots", 20, "z")

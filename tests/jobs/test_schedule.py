@@ -5,8 +5,8 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from gateway.archive import subscriptions
-from gateway.jobs import rounds, schedule
-from gateway.mail.outbox import Letter
+from gateway.jobs import housekeeping, schedule
+from gateway.message.compose import OutgoingMessage
 from tests.world import READER, START
 
 DAY, HOUR = 86400, 3600
@@ -97,14 +97,14 @@ async def test_a_model_that_cannot_be_loaded_is_replaced_while_mail_flows(opened
 
 
 def test_a_stuck_outbox_and_a_low_disk_each_raise_one_alarm(db, site, configure):
-    site.postbox.post(db, Letter(READER, "Hello", "Text"), START)
+    site.outbox.post(db, OutgoingMessage(READER, "Hello", "Text"), START)
     low = type(site).open(configure(limits={"free_bytes": 10**15}))
 
     def alarms():
         return [row[0] for row in db.execute("SELECT recipient FROM letters WHERE kind = 'notice'")]
 
-    rounds.watch(site, START + 60, db)
+    housekeeping.watch(site, START + 60, db)
     assert alarms() == []
     for _ in range(2):
-        rounds.watch(low, START + 2 * HOUR, db)
+        housekeeping.watch(low, START + 2 * HOUR, db)
     assert alarms() == ["operator@localhost"] * 2

@@ -9,7 +9,7 @@ import pytest
 
 from gateway.errors import OperatorError, Problem
 from gateway.identifiers import parse
-from gateway.sandbox import Died, OverLimit, Sandbox
+from gateway.process_pool import Died, OverLimit, ProcessPool
 from gateway.store.database import Database, column, connect, scalar
 from gateway.store.directory import prepare
 from gateway.store.schema import migrate
@@ -60,7 +60,7 @@ def test_the_data_directory_is_private(db, settings):
 
 
 async def test_a_sandbox_survives_what_its_work_does():
-    sandbox = Sandbox(size=1, memory=500_000_000)
+    sandbox = ProcessPool(size=1, memory=500_000_000)
     with pytest.raises(OverLimit):
         await sandbox.run(0.5, time.sleep, 30)
     with pytest.raises(OverLimit):

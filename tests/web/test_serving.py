@@ -8,7 +8,7 @@ import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from gateway.archive import shelves, subscriptions
+from gateway.archive import listings, subscriptions
 from gateway.errors import OperatorError
 from gateway.web import server
 from tests.world import AUTHOR, READER
@@ -66,8 +66,8 @@ async def test_a_port_that_is_taken_is_the_operators_error(opened):
 
 
 async def test_slow_pages_do_not_hold_up_mail(browsing, monkeypatch):
-    released, months = threading.Event(), shelves.months
-    monkeypatch.setattr(shelves, "months", lambda *given: released.wait(60) and months(*given))
+    released, months = threading.Event(), listings.months
+    monkeypatch.setattr(listings, "months", lambda *given: released.wait(60) and months(*given))
     monkeypatch.setattr(server, "WAITING", 5)
     async with browsing() as reader:
         slow = [asyncio.create_task(reader.get("/list/all")) for _ in range(6)]

@@ -1,0 +1,51 @@
+"""The daemon's rounds: small duties that cannot wait for the nightly jobs."""
+
+import asyncio
+import logging
+import shutil
+import sqlite3
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+
+from gateway.commands import notices, returns
+from gateway.queue import outbox
+from gateway.site import Site
+from gateway.store.database import Database, Db, empty_log
+
+log = logging.getLogger(__name__)
+
+STUCK_SECONDS = 3600
+LOW_DISK = 5  # times the free space at which mail is deferred
+
+
+async def keep_going(site: Site, database: Database, clock: Callable[[], float]) -> None:
+    for second in count():
+        try:
+            await make(site, database, int(clock()))
+            if second % 60 == 0:
+                await database.write(partial(watch, site, int(clock())))
+        except (sqlite3.Error, OSError) as error:
+            log.warning("a round was missed: %s", error)
+        await asyncio.sleep(1)
+
+
+async def make(site: Site, database: Database, now: int) -> None:
+    await database.write(site.files.sweep, first=True)
+    if await database.write(partial(returns.collect, site, now)):
+        await database.search(empty_log)  # on a connection that is in no transaction
+
+
+def watch(site: Site, now: int, db: Db) -> None:
+    """Raise or clear the alarms for a stuck outbox and a low disk."""
+    trouble = outbox.trouble(db, now, now)
+    free = shutil.disk_usage(site.settings.archive.data_dir).free
+    floor = site.settings.limits.free_bytes
+    if trouble.oldest is None:
+        notices.all_clear(db, "outbox")
+    elif now - trouble.oldest > STUCK_SECONDS:
+        notices.alarm(db, site, "outbox", "outbox_stuck", now, outbox=trouble)
+    if free < floor * LOW_DISK:
+        notices.alarm(db, site, "disk", "disk_low", now, free=free, floor=floor)
+    elif free > floor * (LOW_DISK + 1):
+        notices.all_clear(db, "disk")

@@ -1,1 +1,0 @@
-"""Mail in and out: listening, reading, proving a sender, composing, delivering."""

@@ -1,0 +1,1 @@
+"""Reading, authenticating and composing mail. No SQL."""

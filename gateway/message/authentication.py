@@ -1,0 +1,79 @@
+"""Decide whether a mail really comes from the address in its From."""
+
+import re
+from collections.abc import Awaitable, Callable
+from enum import Enum
+from pathlib import Path
+
+from gateway.addresses import plus_tag
+from gateway.config import DAY, Settings
+from gateway.message.header_values import without_asides
+from gateway.message.parsing import Message
+
+MAX_AGE = 3 * DAY  # Message-IDs must be remembered for MAX_AGE + MAX_LEAD
+MAX_LEAD = DAY
+
+Resolve = Callable[[str], Awaitable[bytes | None]]  # a name's TXT record
+
+_DMARC = re.compile(r"\s*dmarc\s*=\s*(\w+)")
+_FROM_DOMAIN = re.compile(r"\sheader\.from\s*=\s*(\S+)")
+
+
+class Proof(Enum):
+    PROVEN = "proven"
+    UNPROVEN = "unproven"
+    FAILED = "failed"  # the trusted server says that DMARC failed
+
+
+async def prove(
+    message: Message,
+    raw: bytes | Path,
+    *,
+    trusted_peer: bool,
+    settings: Settings,
+    now: int,
+    resolve: Resolve | None = None,
+) -> Proof:
+    """Check all but that the Message-ID is unseen, which the caller knows."""
+    domain = message.sender.rpartition("@")[2]
+    verdict = Proof.UNPROVEN
+    if trusted_peer and (server := settings.auth.trusted_authserv_id):
+        verdict = _reported(message.authentication_results, server, domain)
+    if verdict is Proof.FAILED:
+        return verdict
+    if not _meant_for_us_now(message, settings.archive.address, now):
+        return Proof.UNPROVEN
+    if verdict is Proof.UNPROVEN and settings.auth.verify_dkim and message.dkim_signed:
+        from gateway.message import dkim_check  # dkimpy and dnspython take 0.1 s to load
+
+        if await dkim_check.vouch(raw, domain, resolve or dkim_check.dns(settings.auth.resolver)):
+            return Proof.PROVEN
+    return verdict
+
+
+def _meant_for_us_now(message: Message, address: str, now: int) -> bool:
+    return (
+        message.one_from
+        and not message.doubled_headers
+        and bool(message.message_id)
+        and message.date is not None
+        and now - MAX_AGE <= message.date <= now + MAX_LEAD
+        and any(plus_tag(to, address) is not None for to in message.recipients)
+    )
+
+
+def _reported(header: str, server: str, domain: str) -> Proof:
+    """What the trusted server says of DMARC (RFC 8601 section 2.2)."""
+    # Comments and quoted strings may hold the sender's words; only a quoted domain is read.
+    header = header.lower().replace(f'header.from="{domain}"', f"header.from={domain}")
+    author, *results = without_asides(header).split(";")
+    if author.split()[:1] != [server.lower()]:
+        return Proof.UNPROVEN
+    verdicts = [(found[1], result) for result in results if (found := _DMARC.match(result))]
+    if any(verdict == "fail" for verdict, _ in verdicts):
+        return Proof.FAILED
+    if len(verdicts) == 1 and verdicts[0][0] == "pass":
+        checked = [name.rpartition("@")[2] for name in _FROM_DOMAIN.findall(verdicts[0][1])]
+        if checked == [domain]:
+            return Proof.PROVEN
+    return Proof.UNPROVEN

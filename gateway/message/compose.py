@@ -1,0 +1,232 @@
+"""Turns a letter into MIME, without the cost of `email`'s object model.
+
+What is made is ready for the wire: it has CRLF line ends, and no line starts with a dot. Stored
+files are only pointed at, and `stream` reads them as the mail goes out.
+"""
+
+import binascii
+import mimetypes
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple
+
+import pybase64
+
+from gateway.addresses import for_wire
+from gateway.message import escaping
+from gateway.store.files import FileStore
+
+Kind = Literal["reply", "notice", "daily", "reports"]
+
+_LINE = 57  # bytes in a line of base64, which takes 78
+_BLOCK = _LINE * 4096
+_SEVEN_BIT = bytes([9, 10, *range(32, 127)])
+_FIELD_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
+_LEADING_DOTS = re.compile(rb"\n(\.+)")
+_BOUNDARY = "=_"  # occurs in neither base64 nor quoted-printable
+
+
+@dataclass(frozen=True)
+class FileSlice:
+    """Bytes `offset` to `offset + size` of a stored file."""
+
+    name: str
+    digest: str
+    size: int
+    offset: int = 0
+
+
+@dataclass(frozen=True)
+class GeneratedFile:
+    """A small generated attachment; with a `cid`, an image that the HTML shows."""
+
+    name: str
+    content_type: str
+    data: bytes
+    cid: str = ""
+
+
+@dataclass(frozen=True)
+class OutgoingMessage:
+    to: str
+    subject: str
+    text: str
+    kind: Kind = "reply"
+    html: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    in_reply_to: str = ""
+    files: Sequence[FileSlice] = ()
+    extras: Sequence[GeneratedFile] = ()
+    # Text that follows `text`: (digest, offset, length) of stored pieces made by `excerpt`.
+    excerpts: Sequence[tuple[str, int, int]] = ()
+    about: str = ""  # the poster's own note, handed back with a bounce
+
+
+class Splice(NamedTuple):
+    """Ranges (offset, length) of a stored file, which go at `position` in a draft's content."""
+
+    position: int
+    digest: str
+    base64: bool
+    ranges: Sequence[Sequence[int]]
+
+
+@dataclass(frozen=True)
+class Composed:
+    content: bytes
+    splices: Sequence[Splice]
+    size: int  # with the splices in place
+
+
+_Part = list[bytes | Splice]
+
+
+def room(reply_bytes: int) -> int:
+    """How many bytes of files fit one mail. Headers and text are left 2%, and at least 8 kB."""
+    return (reply_bytes - max(8000, reply_bytes // 50)) // 78 * _LINE
+
+
+def excerpt(text: str) -> bytes:
+    """Whole lines of text as quoted-printable. Such pieces can be joined in any order."""
+    lines = b"\n" + binascii.b2a_qp(_lines(text))
+    lines = _LEADING_DOTS.sub(lambda dots: b"\n" + b"=2E=\n" * len(dots[1]), lines)
+    return lines[1:].replace(b"\n", b"\r\n")
+
+
+def draft(letter: OutgoingMessage, sender: str, date: str) -> Composed:
+    """The whole mail but for its Message-ID."""
+    content = bytearray(_header(letter, sender, date))
+    splices, spliced = [], 0
+    for piece in _body(letter):
+        if isinstance(piece, Splice):
+            splices.append(piece._replace(position=len(content)))
+            length = sum(length for _, length in piece.ranges)
+            spliced += -(-length // 3) * 4 + -(-length // _LINE) * 2 if piece.base64 else length
+        else:
+            content += piece
+    return Composed(bytes(content), splices, len(content) + spliced)
+
+
+def stream(mail: Composed, files: FileStore) -> Iterator[bytes]:
+    """The mail in pieces of a few hundred kilobytes at most."""
+    done = 0
+    for position, digest, base64, ranges in mail.splices:
+        yield mail.content[done:position]
+        done = position
+        with files.path(digest).open("rb", buffering=0) as file:
+            for offset, length in ranges:
+                for start in range(offset, offset + length, _BLOCK):
+                    wanted = min(_BLOCK, offset + length - start)
+                    block = os.pread(file.fileno(), wanted, start)
+                    if len(block) < wanted:
+                        raise OSError(f"{file.name} is shorter than it should be")
+                    yield _base64(block) if base64 else block
+    yield mail.content[done:]
+
+
+def _header(letter: OutgoingMessage, sender: str, date: str) -> bytes:
+    header = {
+        "Date": date,
+        "From": sender,
+        "To": for_wire(letter.to),
+        "Subject": escaping.subject(letter.subject),
+        "Auto-Submitted": "auto-replied" if letter.kind == "reply" else "auto-generated",
+        "X-Auto-Response-Suppress": "OOF, AutoReply",  # Exchange heeds only this
+        "MIME-Version": "1.0",
+    }
+    if parent := escaping.message_id(letter.in_reply_to):
+        header["In-Reply-To"] = header["References"] = parent
+    for name, text in letter.headers.items():
+        if not _FIELD_NAME.fullmatch(name):
+            raise ValueError(f"{name!r} is not the name of a header field")
+        header[name] = escaping.value(text)
+    return "".join([f"{name}: {text}\r\n" for name, text in header.items()]).encode()
+
+
+def _body(letter: OutgoingMessage) -> _Part:
+    body = _text("plain", letter.text, letter.excerpts)
+    inline = [extra for extra in letter.extras if extra.cid and letter.html]
+    if letter.html:
+        page = _multipart("related", [_text("html", letter.html), *map(_extra, inline)])
+        body = _multipart("alternative", [body, page])
+    attached = [_extra(extra) for extra in letter.extras if extra not in inline]
+    return _multipart("mixed", [body, *map(_enclosure, letter.files), *attached])
+
+
+def _multipart(subtype: str, parts: list[_Part]) -> _Part:
+    if len(parts) == 1:
+        return parts[0]
+    boundary = _BOUNDARY + subtype
+    root = '; type="text/html"' if subtype == "related" else ""  # RFC 2387, 3.1
+    whole: _Part = [f'Content-Type: multipart/{subtype}; boundary="{boundary}"{root}\r\n'.encode()]
+    for part in parts:
+        whole += [f"\r\n--{boundary}\r\n".encode(), *part]
+    return [*whole, f"\r\n--{boundary}--\r\n".encode()]
+
+
+def _text(subtype: str, text: str, excerpts: Sequence[tuple[str, int, int]] = ()) -> _Part:
+    label = f"Content-Type: text/{subtype}; charset=utf-8\r\nContent-Transfer-Encoding: ".encode()
+    if not excerpts and _needs_no_encoding(lines := _lines(text)):
+        return [label + b"7bit\r\n\r\n" + lines.replace(b"\n", b"\r\n")]
+    return [label + b"quoted-printable\r\n\r\n" + excerpt(text), *_splices(excerpts)]
+
+
+def _lines(text: str) -> bytes:
+    lines = text.encode(errors="replace").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return lines if not lines or lines.endswith(b"\n") else lines + b"\n"
+
+
+def _needs_no_encoding(lines: bytes) -> bool:
+    return not (
+        lines.translate(None, _SEVEN_BIT)
+        or b"\n." in b"\n" + lines
+        or _BOUNDARY.encode() in lines
+        or max(map(len, lines.split(b"\n"))) > 998
+    )
+
+
+def _splices(excerpts: Sequence[tuple[str, int, int]]) -> Iterator[Splice]:
+    for digest, group in groupby(excerpts, itemgetter(0)):
+        ranges: list[list[int]] = []
+        end = -1
+        for _, offset, length in group:
+            if offset == end:
+                ranges[-1][1] += length
+            else:
+                ranges.append([offset, length])
+            end = offset + length
+        yield Splice(0, digest, False, ranges)
+
+
+def _enclosure(file: FileSlice) -> _Part:
+    label = _label(file.name, _type_of(file.name))
+    return [label, Splice(0, file.digest, True, [(file.offset, file.size)])]
+
+
+def _extra(extra: GeneratedFile) -> _Part:
+    return [_label(extra.name, extra.content_type, extra.cid), _base64(extra.data)]
+
+
+def _type_of(name: str) -> str:
+    """Mail programs change the line ends of text/*, and message/* may not be base64."""
+    known = mimetypes.types_map.get(PurePosixPath(name).suffix.lower(), "")
+    return known if known.startswith(("application/", "image/")) else "application/octet-stream"
+
+
+def _label(name: str, content_type: str, cid: str = "") -> bytes:
+    disposition = "inline" if cid else "attachment"
+    return (
+        f"Content-Type: {escaping.value(content_type)}{escaping.file_name('name', name)}\r\n"
+        f"Content-Disposition: {disposition}{escaping.file_name('filename', name)}\r\n"
+        + (f"Content-ID: {escaping.message_id(cid)}\r\n" if cid else "")
+        + "Content-Transfer-Encoding: base64\r\n\r\n"
+    ).encode()
+
+
+def _base64(data: bytes) -> bytes:
+    return pybase64.encodebytes(data).replace(b"\n", b"\r\n")

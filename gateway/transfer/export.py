@@ -1,0 +1,71 @@
+"""The archive's papers as records that `import` makes the same papers from."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from gateway.archive import papers, people, references
+from gateway.archive.papers import Paper
+from gateway.errors import OperatorError
+from gateway.store.database import Db, column, scalar
+from gateway.store.files import File, FileStore
+from gateway.transfer import dates
+
+
+def keys(db: Db) -> list[int]:
+    """Every paper, removed ones too, in the order of arrival."""
+    return column(db, "SELECT key FROM papers ORDER BY key")
+
+
+def record(db: Db, key: int, locate: Callable[[File], Path]) -> dict[str, Any]:
+    """`locate` gives the path to write for a file."""
+    paper = papers.by_key(db, key)
+    shown = {"id": paper.id, **asdict(paper.metadata), "date": dates.written(paper.submitted)}
+    extras: dict[str, Any] = {
+        "submitted_here": not paper.imported,
+        "owners": people.owners(db, key),
+    }
+    if paper.state == "removed":
+        when = dates.written(paper.changed)
+        extras["removed"] = {"notice": paper.notice, "date": when, "latest": paper.latest}
+    else:
+        extras |= _references(db, paper) | {
+            "files": [str(locate(file)) for file in paper.files],
+            "versions": [_version(old, paper, locate) for old in papers.history(db, key)],
+            "reclassified": bool(scalar(db, "SELECT corrected FROM papers WHERE key = ?", key)),
+            "full_text": papers.full_text(db, key),
+        }
+    return shown | {name: value for name, value in extras.items() if value}
+
+
+def copy(store: FileStore, folder: Path, file: File) -> Path:
+    """Put a file into an export's folder, and return its path from there."""
+    suffix = "".join(c for c in Path(file.name).suffix[:10] if c.isascii() and c.isalnum())
+    path = Path("files", file.digest[:2], f"{file.digest}.{suffix}".rstrip("."))
+    if not (folder / path).exists():
+        if fault := store.fault(file.digest):
+            raise OperatorError(f"{file.name}: {fault}; `gateway verify` names its paper")
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(store.path(file.digest), folder / path)
+    return path
+
+
+def _references(db: Db, paper: Paper) -> dict[str, Any]:
+    texts = references.texts(db, paper.key)
+    if not texts or (paper.imported and not any(" " in text or ":" in text for text in texts)):
+        return {"references": texts}
+    cited = dict.fromkeys(r.cited for r in references.of(db, paper.key) if r.cited)
+    ids = [paper.id for paper in papers.by_keys(db, cited)]
+    return {"references": ids, "bibliography": texts, "prefix": references.prefix_of(db, paper.key)}
+
+
+def _version(version: Paper, latest: Paper, locate: Callable[[File], Path]) -> dict[str, Any]:
+    shown: dict[str, Any] = {"date": dates.written(version.dated)}
+    if version.metadata != latest.metadata:
+        shown |= asdict(version.metadata)
+    if version.withdrawal:
+        shown["withdrawal"] = version.withdrawal
+    files = [{"name": f.name, "path": str(locate(f)), "sha256": f.digest} for f in version.files]
+    return shown | {"files": files}

@@ -1,0 +1,1 @@
+"""SMTP and LMTP in; SMTP and Maildir out."""

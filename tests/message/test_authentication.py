@@ -1,0 +1,252 @@
+"""Who is believed: Authentication-Results and DKIM."""
+
+import asyncio
+import base64
+import os
+from email.utils import formatdate
+from random import Random
+
+import dkim
+import dns.message
+import dns.rrset
+import nacl.signing
+import pytest
+from cryptography.hazmat.primitives import serialization as keys
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from gateway.message import dkim_check
+from gateway.message.authentication import MAX_AGE, MAX_LEAD, Proof, prove
+from gateway.message.parsing import read
+
+NOW = 1_800_000_000
+PASS = "mx.test; dmarc=pass header.from=example.org"
+COVERED = ["from", "to", "subject", "date", "message-id"]
+KEY = rsa.generate_private_key(65537, 1024)
+PEM = KEY.private_bytes(
+    keys.Encoding.PEM, keys.PrivateFormat.TraditionalOpenSSL, keys.NoEncryption()
+)
+RECORD = b"v=DKIM1; p=" + base64.b64encode(
+    KEY.public_key().public_bytes(keys.Encoding.DER, keys.PublicFormat.SubjectPublicKeyInfo)
+)
+
+
+def mail(body="a  b \t\r\n\r\n", **changes):
+    fields = {
+        "From": "Ada <ada@example.org>",
+        "To": "archive@localhost",
+        "Subject": "subscribe",
+        "Date": formatdate(NOW),
+        "Message_ID": "<1@example.org>",
+    } | changes
+    head = "".join(f"{name.replace('_', '-')}: {v}\r\n" for name, v in fields.items() if v)
+    return f"{head}\r\n{body}".encode()
+
+
+def reported(results, raw=None):
+    return f"Authentication-Results: {results}\r\n".encode() + (raw or mail())
+
+
+def signed(raw, domain="example.org", selector=b"s", key=PEM, **options):
+    options.setdefault("include_headers", COVERED)
+    return dkim.sign(raw, selector, domain.encode(), key, **options) + raw
+
+
+async def published(name):
+    return RECORD if name.startswith("s._domainkey.") else None
+
+
+@pytest.fixture
+def check(configure):
+    async def check(raw, *, path=None, trusted=True, resolve=published, **auth):
+        settings = configure(auth={"verify_dkim": True, "trusted_authserv_id": "mx.test"} | auth)
+        return await prove(
+            read(raw),
+            path or raw,
+            trusted_peer=trusted,
+            settings=settings,
+            now=NOW,
+            resolve=resolve,
+        )
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("results", "proof"),
+    [
+        (PASS, Proof.PROVEN),
+        ("MX.test 1;\r\n\tspf=fail; DMARC=pass(p=REJECT) header.from=Example.org;", Proof.PROVEN),
+        ('mx.test; dmarc=pass (a; b) header.from="example.org"', Proof.PROVEN),
+        ("mx.test; dmarc=pass header.from=ada@example.org", Proof.PROVEN),
+        ("mx.test; dmarc=fail (p=none) header.from=example.org", Proof.FAILED),
+        ("mx.test; dmarc=none header.from=example.org", Proof.UNPROVEN),
+        ("mx.test; dmarc=pass", Proof.UNPROVEN),
+        ("mx.test; dmarc=pass header.from=example.org.example.com", Proof.UNPROVEN),
+        ("mx.test; spf=pass (; dmarc=pass header.from=example.org )", Proof.UNPROVEN),
+        (
+            'mx.test; spf=pass smtp.mailfrom="; dmarc=pass header.from=example.org "@x',
+            Proof.UNPROVEN,
+        ),
+        (f"{PASS}; dmarc=none", Proof.UNPROVEN),
+        ("mx.test.example.com; dmarc=pass header.from=example.org", Proof.UNPROVEN),
+        ("other.test; dmarc=fail", Proof.UNPROVEN),
+        (f"mx.test; none\r\nAuthentication-Results: {PASS}", Proof.UNPROVEN),
+    ],
+)
+async def test_the_topmost_header_of_the_trusted_server_decides(check, results, proof):
+    assert await check(reported(results)) is proof
+
+
+async def test_the_header_needs_a_trusted_peer_and_a_configured_name(check):
+    assert await check(reported(PASS), trusted=False) is Proof.UNPROVEN
+    assert await check(reported(PASS), trusted_authserv_id=None) is Proof.UNPROVEN
+    assert await check(reported("mx.test; dmarc=fail"), trusted=False) is Proof.UNPROVEN
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"To": "other@localhost"},
+        {"To": "archives@localhost"},
+        {"To": '"archive@localhost" <other@localhost>'},
+        {"From": "ada@example.org, bob@example.org"},
+        {"Date": formatdate(NOW - MAX_AGE - 1)},
+        {"Date": formatdate(NOW + MAX_LEAD + 1)},
+        {"Date": None},
+        {"Message_ID": None},
+        {"subject": "cancel"},
+    ],
+)
+async def test_mail_that_is_stale_ambiguous_or_for_another_proves_nothing(check, changes):
+    assert await check(reported(PASS, mail(**changes))) is Proof.UNPROVEN
+    assert await check(signed(mail(**changes))) is Proof.UNPROVEN
+
+
+async def test_a_category_address_in_cc_names_the_archive(check):
+    raw = mail(To="bob@example.org", Cc="Archive+hep-th@localhost")
+    assert await check(reported(PASS, raw)) is Proof.PROVEN
+    assert await check(signed(raw, include_headers=[*COVERED, "cc"])) is Proof.PROVEN
+    assert await check(signed(raw)) is Proof.UNPROVEN
+
+
+@pytest.mark.parametrize("form", [b"simple", b"relaxed"])
+@pytest.mark.parametrize("body", ["", "\r\n\r\n", "a", " \r\n", "a  b \t\r\n\r\n\r\n c\r\n" * 9])
+async def test_a_signed_body_is_hashed_as_dkimpy_does(check, monkeypatch, form, body):
+    monkeypatch.setattr(dkim_check, "_CHUNK", 11)
+    raw = signed(mail(body), canonicalize=(form, form))
+    assert await check(raw) is Proof.PROVEN
+    assert await check(raw + b"cancel\r\n") is Proof.UNPROVEN
+    assert await check(raw.replace(b"subscribe", b"cancel")) is Proof.UNPROVEN
+
+
+async def test_a_large_mail_is_checked_from_its_file(check, tmp_path):
+    raw = signed(mail("QUJD\r\n" * 100_000))
+    (tmp_path / "mail").write_bytes(raw)
+    assert await check(raw, path=tmp_path / "mail") is Proof.PROVEN
+
+
+async def test_ed25519_is_understood(check):
+    key = nacl.signing.SigningKey(bytes(32))
+
+    async def resolve(name):
+        return b"k=ed25519; p=" + base64.b64encode(bytes(key.verify_key))
+
+    raw = signed(mail(), key=base64.b64encode(bytes(key)), signature_algorithm=b"ed25519-sha256")
+    assert await check(raw, resolve=resolve) is Proof.PROVEN
+
+
+async def test_any_signature_will_do_up_to_the_limit(check):
+    raw = signed(mail())
+    for _ in range(dkim_check.MAX_SIGNATURES - 1):
+        raw = signed(signed(raw, selector=b"gone"), "relay.example")
+    assert await check(b"DKIM-Signature: junk\r\n" + raw) is Proof.PROVEN
+    assert await check(signed(raw, selector=b"gone")) is Proof.UNPROVEN
+
+
+@pytest.mark.parametrize(
+    ("author", "signer", "proof"),
+    [
+        ("phys.example.ac.uk", "Example.ac.uk", Proof.PROVEN),
+        ("bücher.example", "xn--bcher-kva.example", Proof.PROVEN),
+        ("example.ac.uk", "ac.uk", Proof.UNPROVEN),
+        ("example.ac.uk", "other.ac.uk", Proof.UNPROVEN),
+        ("ada.github.io", "github.io", Proof.UNPROVEN),
+        ("example.org", "club.example.org", Proof.UNPROVEN),
+        ("example.org", "ample.org", Proof.UNPROVEN),
+    ],
+)
+async def test_the_signer_is_the_domain_or_its_own_parent(check, author, signer, proof):
+    assert await check(signed(mail(From=f"ada@{author}"), signer)) is proof
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"length": True}, {"signature_algorithm": b"rsa-sha1"}]
+    + [{"include_headers": [h for h in COVERED if h != left_out]} for left_out in COVERED[1:]],
+)
+async def test_a_weak_or_partial_signature_proves_nothing(check, options):
+    assert await check(signed(mail(), **options)) is Proof.UNPROVEN
+
+
+@pytest.mark.parametrize(
+    "record", [b"", b"p=", b"p=AAAA", b"\xff", b"k=ed25519; p=A", RECORD[:-20], RECORD + b"; t=y"]
+)
+async def test_a_revoked_broken_or_trial_key_proves_nothing(check, record):
+    async def resolve(name):
+        return record
+
+    assert await check(signed(mail()), resolve=resolve) is Proof.UNPROVEN
+
+
+async def test_garbled_signatures_and_keys_never_raise(check):
+    random, good = Random(1), signed(mail())
+
+    def garble(data, within):
+        at = random.randrange(within)
+        junk = random.choice([b"", b";", b"=", b"\r\n ", b"\xff", b"A", b"; x=", b"; k=ed25519;"])
+        return data[:at] + junk + data[at + random.randrange(9) :]
+
+    async def resolve(name):
+        return garble(RECORD, 70) if random.random() < 0.5 else RECORD
+
+    for _ in range(int(os.environ.get("FUZZ_EXAMPLES", 200))):
+        raw = garble(good, good.index(b"From")) if random.random() < 0.5 else good
+        assert await check(raw + b"more", resolve=resolve) is Proof.UNPROVEN
+
+
+async def test_silent_dns_is_given_up_on(check, monkeypatch):
+    monkeypatch.setattr(dkim_check, "DNS_SECONDS", 0.01)
+    assert await check(signed(mail()), resolve=lambda _: asyncio.Event().wait()) is Proof.UNPROVEN
+
+
+async def test_dns_is_asked_only_when_it_could_help(check):
+    def resolve(name):
+        pytest.fail(name)
+
+    assert await check(signed(mail()), resolve=resolve, verify_dkim=False) is Proof.UNPROVEN
+    assert await check(signed(mail(), "relay.example"), resolve=resolve) is Proof.UNPROVEN
+    assert await check(reported(PASS, signed(mail())), resolve=resolve) is Proof.PROVEN
+
+
+@pytest.mark.parametrize("server", ["localhost:53", "127.0.0.1", "127.0.0:53", "[::1]:70000"])
+def test_a_dns_server_that_cannot_be_used_is_refused_in_the_settings(configure, server):
+    with pytest.raises(ValueError, match="resolver"):
+        configure(auth={"resolver": server})
+
+
+async def test_keys_come_from_the_configured_dns_server(check):
+    class Server(asyncio.DatagramProtocol):
+        def datagram_received(self, data, peer):
+            answer = dns.message.make_response(dns.message.from_wire(data))
+            name, text = answer.question[0].name, RECORD.decode()
+            if str(name) == "s._domainkey.example.org.":
+                strings = f'"{text[:99]}" "{text[99:]}"'
+                answer.answer.append(dns.rrset.from_text(name, 60, "IN", "TXT", strings))
+            transport.sendto(answer.to_wire(), peer)
+
+    loop = asyncio.get_running_loop()
+    transport, _ = await loop.create_datagram_endpoint(Server, local_addr=("127.0.0.1", 0))
+    options = {"resolve": None, "resolver": f"127.0.0.1:{transport.get_extra_info('sockname')[1]}"}
+    assert await check(signed(mail()), **options) is Proof.PROVEN
+    assert await check(signed(mail(), selector=b"gone"), **options) is Proof.UNPROVEN
+    transport.close()
