@@ -8,11 +8,12 @@ from typing import Self
 
 from pydantic import ValidationError, model_validator
 
-from gateway.config.archive import Archive, Category, Mailing, Web
+from gateway.config.archive import Archive, Category, Mailing
 from gateway.config.mail import Auth, Limits, Relay, Smtp
 from gateway.config.models import Learning, Referee, Usage
 from gateway.config.section import Section, key
 from gateway.config.values import Code
+from gateway.config.web import Web
 from gateway.errors import OperatorError
 from gateway.taxonomy import Taxonomy, arxiv_categories, arxiv_names, group_of, within
 

@@ -15,8 +15,6 @@ from gateway.config.values import (
     Code,
     Domain,
     Location,
-    Network,
-    Port,
     Weekday,
 )
 
@@ -80,21 +78,3 @@ class Mailing(Section):
         ["mon", "tue", "wed", "thu", "fri"], "The days that it goes out."
     )
     time: ClockTime = key("20:00", "The time that it goes out.")
-
-
-class Web(Section):
-    """Read-only pages. Without this section, no HTTP port is opened."""
-
-    title = "web"
-    host: str = key("127.0.0.1", "The address to listen on.")
-    port: Port = key(8080, "The port to listen on.")
-    base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = key(
-        None, "The public address of the pages. Unset: http://HOST:PORT.", "https://example.org"
-    )
-    trusted_proxies: list[Network] = key(
-        [], "Proxies whose X-Forwarded-For is believed.", ["127.0.0.1"]
-    )
-
-    @property
-    def url(self) -> str:
-        return (self.base_url or f"http://{self.host}:{self.port}").rstrip("/")

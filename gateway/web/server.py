@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 from yarl import URL
 
-from gateway.config.archive import Web
+from gateway.config.web import Web
 from gateway.errors import OperatorError, Problem
 from gateway.site import Site
 from gateway.store.database import READERS, Database, Db, snapshot
