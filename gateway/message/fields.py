@@ -22,16 +22,21 @@ _SYNONYMS = {
     "journal_ref": "journal(ref|reference)? publishedin",
     "doi": "doi",
     "license": "licen[cs]e",
+    "keywords": "key(word|phrase)s? indexterms",
+    "funding": "funding funders? funding(sources?|statement|information)",
+    "msc_class": r"msc\d*(class(es)?|codes?|numbers?)?",
+    "acm_class": r"acm\d*(class(es)?|codes?|numbers?)?",
     "id": "paper arxiv",
     "from": "from",
     "dates": r"date(revised(v\d+)?)?",
-    "ignored": "key(word|phrase)s? indexterms (msc|acm|pacs|jel)(\\d+|class|codes?|numbers?)? "
+    "ignored": "(pacs|jel)(\\d+|class|codes?|numbers?)? "
     "affiliations? institutions? emails? address contact correspondingauthor proxy notes? "
     "to cc subject sent replyto attachments? files? shorttitle runningtitle",
 }
 _KEY = re.compile("|".join(f"(?P<{k}>{v.replace(' ', '|')})" for k, v in _SYNONYMS.items()))
 _OF_RECORDS = ("id", "from", "dates")
-_REPEATABLE = ("authors", "categories", "comments", "report_no", "ignored", *_OF_RECORDS)
+_EXTRAS = ("keywords", "funding", "msc_class", "acm_class", "ignored")
+_REPEATABLE = ("authors", "categories", "comments", "report_no", *_EXTRAS, *_OF_RECORDS)
 _LABEL = re.compile(
     r"(?:[-•#]{1,3} |\d[.)] )?(?P<bold>[*_]{0,3})(?P<name>[^\W\d_][\w ().-]{0,30}?)"
     r"(?P<closed>[*_]{0,3}) ?(?:[:：]|$)"
@@ -57,8 +62,9 @@ class Fields:
     """`values` holds only the fields that were given, and not left empty.
 
     Its keys are title, authors (lines kept, for `split_authors`), abstract (paragraphs parted by
-    an empty line), categories, comments, report_no, journal_ref, doi and license. An .abs record
-    also has id, from, and dates (one line for each version, oldest first).
+    an empty line), categories, comments, report_no, journal_ref, doi, license, keywords, funding,
+    msc_class and acm_class. An .abs record also has id, from, and dates (one line for each
+    version, oldest first).
     """
 
     values: dict[str, str]
@@ -185,7 +191,7 @@ def _labelled(lines: list[str]) -> dict[str, str]:
         label = _label(line)
         if label and key == "abstract" and _is_prose(label, lines, at, given):
             label = None
-        if label and key == "title" and not label.value and label.key == "ignored":
+        if label and key == "title" and not label.value and label.key in _EXTRAS:
             label = None  # the last word of a wrapped title
         if label:
             key = label.key
@@ -220,7 +226,7 @@ def _is_prose(label: _Label, lines: list[str], at: int, given: dict[str, list[st
     before, after = lines[at - 1], _label(lines[at + 1]) if at + 1 < len(lines) else None
     if label.key == "title" and "title" in given and after and after.key == "authors":
         return False  # a second paper
-    if label.key in given and label.key not in ("ignored", "categories"):
+    if label.key in given and label.key not in (*_EXTRAS, "categories"):
         return True
     if _ALSO_PROSE.fullmatch(label.name.lower()):
         return not (label.key == "categories" and _CATEGORY_CODE.search(label.value))

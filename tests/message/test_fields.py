@@ -33,8 +33,8 @@ def labelled(form):
         CLEAN.replace("Authors", "Author(s)").replace("Title", "Paper title"),
         CLEAN.replace("on rocky", "on\nrocky").replace("They", "\nThey"),
         CLEAN.replace(TITLE, f"“{TITLE}”"),
-        CLEAN.replace("Abstract:", "Affiliation: Leiden\nKeywords: tides\nAbstract:"),
-        CLEAN + "Keywords: tides,\n  planets\n",
+        CLEAN.replace("Abstract:", "Affiliation: Leiden\nPACS: 96.12\nAbstract:"),
+        CLEAN + "PACS: 96.12,\n  96.15\n",
         *map(labelled, ["*{}:* {}\n", "**{}**: {}\n", "*{}: {}*\n", "   {} :\t{}\n", "{}：{}\n"]),
         *map(labelled, ["{}:\n{}\n", "{}:\n\n{}\n\n", "{}\n-----\n{}\n\n", "- {}: {}\n"]),
         "put\n" + CLEAN,
@@ -186,4 +186,14 @@ def test_an_abs_record_has_its_id_submitter_and_dates():
         "from": "Ann <a@example.org>",
         "dates": "1 Apr 2007\n2 May",
         "abstract": "We study tides. They do.\n\nThey matter.",
+    }
+
+
+def test_keywords_funding_and_classes_are_fields():
+    more = "Key words: tides,\n  planets\nFunding: ERC 12\nMSC-class: 35K05\nACM-class: F.2.2\n"
+    assert parse(CLEAN + more).values == parse(CLEAN).values | {
+        "keywords": "tides, planets",
+        "funding": "ERC 12",
+        "msc_class": "35K05",
+        "acm_class": "F.2.2",
     }
