@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -66,26 +66,37 @@ def is_pdf(name: str, data: bytes) -> bool:
     return name.lower().endswith(".pdf") and not other
 
 
-def lines(name: str, data: bytes, most_pages: int = MOST_PAGES) -> list[Line]:
-    """The upright lines in the order they were set, which for columns is the order of reading."""
+@contextmanager
+def _opened(name: str, data: bytes) -> Iterator[Any]:
     import pypdfium2 as pdfium
 
-    found: list[Line] = []
     try:
         with closing(pdfium.PdfDocument(data)) as document:
-            pages = list(range(len(document)))
-            if len(pages) > most_pages:
-                half = max(most_pages // 2, 2)
-                pages = pages[:half] + pages[len(pages) - (most_pages - half) :]
-            for number in pages:
-                with closing(document[number]) as page:
-                    text = page.get_textpage()
-                    letters = _accented(list(_letters(text, page.get_height())))
-                    rows = _rows(_without_line_numbers(list(_rows(letters))))
-                    found += (_line(row, number, text) for row in rows)
+            yield document
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise Problem(f"documents.{'encrypted' if locked else 'broken'}_pdf", name=name) from None
+
+
+def page_count(name: str, data: bytes) -> int:
+    with _opened(name, data) as document:
+        return len(document)
+
+
+def lines(name: str, data: bytes, most_pages: int = MOST_PAGES) -> list[Line]:
+    """The upright lines in the order they were set, which for columns is the order of reading."""
+    found: list[Line] = []
+    with _opened(name, data) as document:
+        pages = list(range(len(document)))
+        if len(pages) > most_pages:
+            half = max(most_pages // 2, 2)
+            pages = pages[:half] + pages[len(pages) - (most_pages - half) :]
+        for number in pages:
+            with closing(document[number]) as page:
+                text = page.get_textpage()
+                letters = _accented(list(_letters(text, page.get_height())))
+                rows = _rows(_without_line_numbers(list(_rows(letters))))
+                found += (_line(row, number, text) for row in rows)
     return [line for line in found if line.text]
 
 

@@ -4,12 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gateway.documents import bibliography, bundles, markup, pdf, pdf_front, tex, tex_front
+from gateway.documents import bibliography, contents, markup, pdf, pdf_front, tex, tex_front
 
 MOST_TEXT = 500_000  # characters of the full text that are kept
-MOST_PDFS = 20  # looked at in search of the paper
 
-_ASIDE = re.compile(r"(?i)suppl(?!y|ie)|supporting.info|appendi|cover.?letter")
 _NAME = re.compile(r"(?i)\.(?:pdf|tex|ltx|latex|tar|tgz|tbz2?|txz|gz|bz2|xz|zip)$")
 _TYPE = re.compile(r"(?i)/(?:x-)?(?:pdf|(?:la)?tex|g?tar|g?zip|zip-compressed|bzip2?|xz)$")
 
@@ -25,6 +23,8 @@ class Reading:
     preamble: str = ""  # the TeX before \begin{document}, as written
     bibliography: tuple[str, ...] = ()
     has_paper: bool = False  # a PDF or TeX was found
+    pdf: str = ""  # the paper's PDF: a file's name, or its path in a bundle; see contents.paper_pdf
+    doubts: tuple[str, ...] = ()  # those of "title", "authors" and "abstract" that may be wrong
 
 
 def is_document(name: str, content_type: str) -> bool:
@@ -34,17 +34,13 @@ def is_document(name: str, content_type: str) -> bool:
 
 def read(files: Sequence[tuple[str, bytes]]) -> Reading:
     """Read named files by their content. TeX is believed first; a PDF fills its gaps."""
-    pdfs: list[tuple[str, bytes]] = []
-    sources: dict[str, bytes] = {}
-    for name, data in bundles.unpacked(files):
-        if pdf.is_pdf(name, data):
-            pdfs.append((name, data))
-        elif tex.is_source(name, data):
-            sources[name] = data
-    readings = [_from_tex(paper)] if (paper := tex.assemble(sources)) else []
-    if pdfs := [file for file in pdfs if not (paper and paper.shows(file[0]))]:
-        readings.append(_from_pdfs(pdfs))
-    readings.sort(key=lambda one: not one.title or bool(_ASIDE.match(one.title)))
+    found = contents.examine(files)
+    if found.unreadable:
+        raise found.unreadable
+    readings = [_from_tex(found.source)] if found.source else []
+    if found.pdf:
+        readings.append(_from_pdf(*found.pdf))
+    readings.sort(key=lambda one: not one.title or bool(contents.SUPPLEMENT.match(one.title)))
     best = {key: value for one in readings[::-1] for key, value in vars(one).items() if value}
     return Reading(**best)
 
@@ -61,17 +57,8 @@ def _from_tex(paper: tex.TexSource) -> Reading:
     )
 
 
-def _from_pdfs(files: list[tuple[str, bytes]]) -> Reading:
-    """Read the one that looks most like a paper, rather than a figure, letter or supplement."""
-
-    def promise(file: tuple[str, bytes]) -> tuple[bool, bool, int]:
-        lines = pdf.lines(*file, most_pages=2)
-        front = pdf_front.read(lines)
-        aside = _ASIDE.search(file[0]) or _ASIDE.match(front.title)
-        return bool(front.abstract), not aside, sum(len(line.text) for line in lines)
-
-    files = sorted(files, key=lambda file: (file[0].count("/"), "fig" in file[0]))[:MOST_PDFS]
-    lines = pdf.lines(*(max(files, key=promise) if len(files) > 1 else files[0]))
+def _from_pdf(name: str, data: bytes) -> Reading:
+    lines = pdf.lines(name, data)
     front = pdf_front.read(lines)
     return Reading(
         title=front.title,
@@ -80,4 +67,5 @@ def _from_pdfs(files: list[tuple[str, bytes]]) -> Reading:
         text=pdf.joined(line.text for line in lines)[:MOST_TEXT],
         bibliography=bibliography.from_pdf(lines),
         has_paper=True,
+        pdf=name,
     )

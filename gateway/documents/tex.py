@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gateway.documents.markup import expanded, uncommented
@@ -22,6 +23,16 @@ _INPUTENC = re.compile(
     rb"(?m)^[ \t]*+\\usepackage\[(latin[1-59]|cp125[0-2]|koi8-r|ansinew|applemac)\]\{inputenc"
 )
 _CHARSETS = {"latin1": "cp1252", "ansinew": "cp1252", "applemac": "mac-roman"}
+_WITH_ARGUMENTS = re.compile(
+    r"\\([A-Za-z]++)\*?(?=((?:\s{0,20}+(?:\[[^\]]{0,200}+\]|"
+    r"\{(?:[^{}]|\{[^{}]{0,200}+\}){0,300}+\})){1,9}+))"
+)
+_PICTURE = re.compile(r"(?i)graphic|plot|fig|eps|image|pic")
+_NO_PICTURE = re.compile(
+    r"(?i)\w*(?:title|author|section|paragraph|cite|ref|label|bib|caption|note|keyword|mark)[a-z]?|"
+    r"(?:text|math|bib|document|external|use)\w*|emph|end|url|thanks|input|include(?:pdf|only)?|"
+    r"subfile|addbibresource|(?:re)?newcommand|hypersetup"
+)
 _BEGIN = re.compile(r"\\begin\s?\{document\}")
 
 
@@ -42,15 +53,33 @@ def _decoded(files: dict[str, bytes]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class TexSource:
+    main: str  # the name of the main file
     tex: str  # inputs and the .bbl put in; comments taken out; macros expanded
     preamble: str
     databases: tuple[str, ...]  # the texts of .bib files
+    pictures: frozenset[str]  # the stems of the files that may be included as figures
 
     def shows(self, name: str) -> bool:
         """Whether a file is one of the figures."""
-        stem = re.escape(posixpath.splitext(posixpath.basename(name))[0])
-        figure = rf"\\includegraphics[^{{]{{0,200}}\{{+(?:[^{{}}]{{0,200}}/)?{stem}[.}}]"
-        return bool(re.search(figure, self.tex))
+        return stem(name) in self.pictures
+
+
+def stem(path: str) -> str:
+    """A file's name as TeX may be given it, less the folder and the extension."""
+    name = posixpath.basename(path.strip(' "\n').lower())
+    return re.sub(r"(?:-eps-converted-to)?\.(?:pdf|e?ps|tex|ltx|latex)$", "", name)
+
+
+def _pictures(tex: str, main: str) -> Iterator[str]:
+    """Any command may include a figure, so every argument counts but those known to be text."""
+    for command in _WITH_ARGUMENTS.finditer(tex):
+        if not _NO_PICTURE.fullmatch(command[1]):
+            arguments = command[2].partition("}")[2] if command[1] == "begin" else command[2]
+            # What another command within them is given is that command's affair.
+            arguments = re.sub(r"\\[A-Za-z]++\{[^{}]*+\}", "", arguments)
+            names = map(stem, re.split(r"[{}\[\],=]", arguments))
+            certain = _PICTURE.search(command[1])
+            yield from (name for name in names if certain or name != stem(main))
 
 
 def after_preamble(tex: str) -> str:
@@ -84,7 +113,10 @@ def assemble(sources: dict[str, bytes]) -> TexSource | None:
         own = next((name for name in compiled if name[:-4] == main[:-4]), compiled[0])
         tex += "\n" + expanded(unused[own])
     preamble = _BEGIN.split(files[main], maxsplit=1)
-    return TexSource(tex, preamble[0] if len(preamble) > 1 else "", databases)
+    # Figures of a supplement, and those that are commented out, are figures too.
+    written = "\n".join(text for name, text in files.items() if not name.lower().endswith(".bib"))
+    pictures = frozenset(_pictures(tex + written[:MOST_SOURCE], main))
+    return TexSource(main, tex, preamble[0] if len(preamble) > 1 else "", databases, pictures)
 
 
 def _main_file(bare: dict[str, str]) -> str | None:
