@@ -10,6 +10,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
 
 from gateway.config import Settings
+from gateway.documents.typesetting import as_text
 from gateway.errors import Problem
 
 SHIPPED = Path(__file__).parent / "templates"
@@ -72,6 +73,7 @@ class Templates:
         self.environment.filters |= {
             "wrap": wrap,
             "paragraphs": paragraphs,
+            "readable": as_text,
             "shell": shlex.quote,
             "date": date,
             "plural": plural,

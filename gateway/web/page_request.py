@@ -11,11 +11,11 @@ from gateway import identifiers
 from gateway.archive import papers
 from gateway.archive.papers import Paper
 from gateway.documents.tex_accents import untex
+from gateway.documents.typesetting import as_html
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
 from gateway.site import Site
 from gateway.store.database import Db
-from gateway.web.maths import typeset
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML 1.0, 2.2
 _TYPES = {"html": "text/html", "xml": "text/xml", "css": "text/css", "svg": "image/svg+xml"}
@@ -55,7 +55,7 @@ class PageRequest:
         if "page" in values and values["page"].number > values["page"].pages:
             raise web.HTTPNotFound
         values |= {"root": self.root, "now": self.now, "status": status, "words": self.field("q")}
-        values |= {"here": URL().with_query(self.fields), "tex": typeset, "untex": untex}
+        values |= {"here": URL().with_query(self.fields), "tex": as_html, "untex": untex}
         text = self.site.templates.render(f"web/{template}", **values)
         kind = _TYPES.get(template.rpartition(".")[2], "text/plain")
         kind = "application/atom+xml" if template == "feed.xml" else kind

@@ -168,7 +168,7 @@ async def test_robots_txt_leads_to_every_paper(reader, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 async def test_chromium_loads_pages_within_their_security_policy(reader, tmp_path):
-    reader.add(title=f"On $AdS_5$ {MARKUP}", files={"a.pdf": PDF})
+    reader.add(title=f"On $A\\!dS_5$ {MARKUP}", files={"a.pdf": PDF})
     flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom
         --disable-background-networking --disable-component-update --enable-logging=stderr"""
     for path in ("/", "/abs/2701.00001"):
@@ -183,5 +183,5 @@ async def test_chromium_loads_pages_within_their_security_policy(reader, tmp_pat
             stderr=asyncio.subprocess.PIPE,
         )
         dom, said = await asyncio.wait_for(browser.communicate(), 120)
-        assert b"AdS<sub>5</sub> &lt;script&gt;" in dom
+        assert b"<mn>5</mn></msub></math> &lt;script&gt;" in dom
         assert b":CONSOLE" not in said

@@ -1,0 +1,74 @@
+"""Titles and abstracts for the eye. TeX that cannot be set stays as the author wrote it."""
+
+import re
+from collections.abc import Iterator
+
+from markupsafe import Markup, escape
+
+from gateway.documents import formulas, mathml
+from gateway.documents.formulas import Formula
+from gateway.documents.tex_accents import untex
+
+_PLACE = "\ufffc"  # stands for a formula while the prose around it is read
+_INNER = rf"(?:[^{{}}{_PLACE}]|\{{[^{{}}{_PLACE}]{{0,200}}+\}}){{0,200}}+"
+_STYLED = re.compile(
+    r"(?:\\(?:emph|text(?:it|bf|rm|sc|sf|sl|tt)|text|[mh]box|url) ?\{"
+    r"|(?<![_^])\{ ?\\(?:it|em|bf|rm|sc|sf|sl|tt)\b ?)"
+    r"((?:[^{}]|\{[^{}]{0,200}+\}){0,400}+)\}"
+)
+_SCRIPT = rf"[_^](?:\{{{_INNER}\}}|\\[A-Za-z]++|(?:-?\d++|[^\W_]|[*+-])(?![^\W\d_]|[.@]\w))"
+# Older abstracts have formulas with no dollar signs: \alpha, {\cal N}, and the 5 of AdS_5.
+_BARE = re.compile(
+    rf"""(?P<address>(?<![^\s(])(?:https?://|www\.)[^\s{_PLACE}]++) | \\(?P<escaped>[%&#_${{}}])
+       | (?P<space>\\[ ,;:\\]|\\(?:it|em|bf|rm|sc|sf|sl|tt)\b[ ]?) | (?P<nothing>\\[-/!])
+       | (?P<formula>
+           (?: \{{(?=[^{{}}\\]{{0,200}}+\\){_INNER}\}}
+             | \\(?:bar|hat|tilde|vec|sqrt|cal|Bbb|math[a-z]++)[ ]\\?[A-Za-z]++
+             | \\[A-Za-z]++(?:\{{{_INNER}\}}){{0,3}}+
+             | (?<=[\w)\]}}]){_SCRIPT}
+           ) (?:{_SCRIPT})?+ )
+       | {_PLACE}""",
+    re.VERBOSE,
+)
+_UNBRACED = re.compile(r"([_^])(-?\d+)")
+
+
+def as_html(text: str) -> Markup:
+    """With formulas in MathML."""
+    return Markup("").join(
+        escape(written) if set_as is None else _scrolling(set_as, written)
+        for written, set_as in _pieces(text)
+    )
+
+
+def as_text(text: str) -> str:
+    """With formulas in Unicode, for mail programs and a window's title, which show no MathML."""
+    return "".join(
+        (set_as and mathml.as_text(set_as)) or written for written, set_as in _pieces(text)
+    )
+
+
+def _scrolling(set_as: str, written: str) -> Markup:
+    """Browsers break no line inside a formula, so a long one gets a box that can scroll."""
+    return Markup(f'<span class="wide">{set_as}</span>' if len(written) > 40 else set_as)
+
+
+def _pieces(text: str) -> Iterator[tuple[str, str | None]]:
+    """Each run of prose or formula as text, with its MathML if it has any."""
+    pieces = formulas.split(text.replace(_PLACE, ""))
+    marked = (piece for piece in pieces if isinstance(piece, Formula))
+    prose = _PLACE.join(untex(piece) for piece in pieces if isinstance(piece, str))
+    prose = re.sub(r"``([^`]{1,200}?)(?:''|\")", r"“\1”", prose)
+    prose = re.sub(r"(?<=[\w.])~(?=[\w\ufffc\\])(?<!/.~)", "\xa0", prose)
+    prose, start = _STYLED.sub(r"\1", _STYLED.sub(r"\1", prose)), 0
+    for found in _BARE.finditer(prose):
+        yield prose[start : found.start()], None
+        start = found.end()
+        if found[0] == _PLACE:
+            formula = next(marked)
+            yield formula.written, mathml.from_tex(formula.tex, display=formula.display)
+        elif found["formula"]:
+            yield found[0], mathml.from_tex(_UNBRACED.sub(r"\1{\2}", found[0]))
+        else:
+            yield found["address"] or found["escaped"] or (" " if found["space"] else ""), None
+    yield prose[start:], None
