@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 from gateway.archive.papers import Metadata
 from gateway.documents.authors import split_authors
@@ -21,7 +22,16 @@ LONGEST = {
     "journal_ref": 500,
     "doi": 500,
     "license": 500,
+    "keywords": 1000,
+    "funding": 2000,
+    "msc_class": 500,
+    "acm_class": 500,
 }
+
+_DOI = re.compile(r"10\.\d{4,9}(?:\.\d+)*/[^\s\\{}\"]+")
+_DOI_LABEL = re.compile(r"(?i)(?:\b(?:urn:|info:)?doi(?:\s*:|/|(?=\s))\s*)+(?=10\.|http|doi\.)")
+_DOI_LINK = re.compile(r"(?i)(?:https?://)?(?:dx\.|www\.)?doi\.org/([^?#]*).*")
+_BRACKETS = {")": "(", "]": "[", ">": "<"}
 
 
 def amended(metadata: Metadata, written: dict[str, str], taxonomy: Taxonomy) -> Metadata:
@@ -39,6 +49,10 @@ def amended(metadata: Metadata, written: dict[str, str], taxonomy: Taxonomy) -> 
             changes[name] = split_authors(text)
         elif name == "categories":
             changes[name] = categories_in(text, taxonomy)
+        elif name == "keywords":
+            changes[name] = keywords_in(text)
+        elif name == "doi":
+            changes[name] = doi_in(text)
         elif name == "abstract":
             changes[name] = "\n".join(
                 " ".join(p.split()) for p in re.split(r"\n\s*\n", untex(text))
@@ -46,6 +60,41 @@ def amended(metadata: Metadata, written: dict[str, str], taxonomy: Taxonomy) -> 
         else:
             changes[name] = " ".join((untex(text) if name == "title" else text).split())
     return replace(metadata, **changes)
+
+
+def keywords_in(text: str) -> tuple[str, ...]:
+    """Commas part keywords only where nothing stronger does."""
+    text = " ".join(untex(text).split()).removesuffix(".")
+    strong = r"[;；|·•]| --?-? | [–—] "
+    parts = re.split(strong if re.search(strong, text) else r"[,，、](?![^()]{0,80}\))", text)
+    return tuple(dict.fromkeys(filter(None, (part.strip(" ,") for part in parts))))
+
+
+def doi_in(text: str) -> str:
+    """A DOI, bare, labelled or as a link, in the form that is stored; else a Problem.
+
+    Several, such as an article's and its erratum's, are parted by spaces.
+    """
+    # Mail programs repeat a link in angle brackets after its text.
+    words = re.sub(r"(?<=\S)(?=<https?:)", " ", _DOI_LABEL.sub("", text)).split()
+    dois = [_doi(word) for word in words if word not in ("and", ",", ";")]
+    if not dois or not all(_DOI.fullmatch(doi) and doi.isprintable() for doi in dois):
+        raise Problem("metadata.bad_doi", text=text[:200])
+    return " ".join(dict.fromkeys(dois))
+
+
+def _doi(word: str) -> str:
+    word = word[:500].replace("\\_", "_").lstrip('([<"“')
+    # Punctuation at the end belongs to the sentence, as does a bracket that the DOI did not open.
+    while word.endswith(tuple('.,;"”')) or any(
+        word.endswith(close) and word.count(close) > word.count(opening)
+        for close, opening in _BRACKETS.items()
+    ):
+        word = word[:-1]
+    link = _DOI_LINK.fullmatch(word)
+    if link and word.endswith("-#"):  # the check character of a SICI, not a link's fragment
+        return unquote(link[1]) + "#"
+    return unquote(link[1]) if link else unquote(word) if "%2f" in word.lower()[:20] else word
 
 
 def categories_in(text: str, taxonomy: Taxonomy) -> tuple[str, ...]:

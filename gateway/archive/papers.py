@@ -7,6 +7,7 @@ from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from gateway.documents.names import Author, parse_name
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
 from gateway.store.database import Db, column, scalar
@@ -24,8 +25,23 @@ class Metadata:
     comments: str = ""
     report_no: str = ""
     journal_ref: str = ""
-    doi: str = ""
+    doi: str = ""  # the journal's
     license: str = ""
+    keywords: tuple[str, ...] = ()
+    funding: str = ""
+    msc_class: str = ""
+    acm_class: str = ""
+    preprint_doi: str = ""  # the paper's own
+    authors_typed: str = ""  # the list as it was typed, if that is more than the names and commas
+    author_details: tuple[Author, ...] = ()  # empty if the names tell all; read it as `people`
+    et_al: bool = False  # the list of authors ended in "et al."
+
+    @property
+    def people(self) -> tuple[Author, ...]:
+        """Each of `authors`, with family and given names, ORCID iD and affiliation."""
+        if tuple(author.name for author in self.author_details) == self.authors:
+            return self.author_details
+        return tuple(map(parse_name, self.authors))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +60,8 @@ class Paper(Metadata):
     dated: int
     withdrawal: str
     files: tuple[File, ...]
+    pdf: File | None = None  # the paper itself; one from inside a bundle is not among `files`
+    pdf_chosen: bool = False  # if not, `pdf` is None because nobody has looked for it yet
 
     @property
     def versioned(self) -> str:
@@ -64,20 +82,21 @@ class Paper(Metadata):
 
 _SELECT = """
     SELECT key, id, imported, state, notice, latest, submitted, changed, categories, journal_ref,
-        doi, version, dated, title, authors, abstract, comments, report_no, license, withdrawal,
-        files
+        doi, preprint_doi, version, dated, title, authors, abstract, comments, report_no, license,
+        keywords, funding, msc_class, acm_class, authors_typed, author_details, et_al, withdrawal,
+        files, pdf
     FROM papers LEFT JOIN versions ON paper = key
 """
 _LATEST = f"{_SELECT} AND version = latest"
+_NO_VERSION: tuple[Any, ...] = (*[""] * 14, "[]", "")
 
 
 def _paper(row: Any) -> Paper:
-    key, id, imported, state, notice, latest, submitted, changed, categories, journal, doi = row[
-        :11
-    ]
-    version, dated = (row[11], row[12]) if row[11] else (latest, changed)
-    texts = row[13:] if row[11] else (*[""] * 7, "[]")
-    title, authors, abstract, comments, report_no, license, withdrawal, files = texts
+    key, id, imported, state, notice, latest, submitted, changed = row[:8]
+    categories, journal_ref, doi, preprint_doi = row[8:12]
+    version, dated, *texts = row[12:] if row[12] else (latest, changed, *_NO_VERSION)
+    title, authors, abstract, comments, report_no, license, keywords, funding = texts[:8]
+    msc_class, acm_class, typed, details, et_al, withdrawal, files, pdf = texts[8:]
     return Paper(
         title,
         tuple(authors.split("\n")) if authors else (),
@@ -85,9 +104,17 @@ def _paper(row: Any) -> Paper:
         tuple(categories.split()),
         comments,
         report_no,
-        journal,
+        journal_ref,
         doi,
         license,
+        tuple(keywords.split("\n")) if keywords else (),
+        funding,
+        msc_class,
+        acm_class,
+        preprint_doi,
+        typed,
+        tuple(Author(*author) for author in json.loads(details)) if details else (),
+        bool(et_al),
         key=key,
         id=id,
         imported=bool(imported),
@@ -100,6 +127,8 @@ def _paper(row: Any) -> Paper:
         dated=dated,
         withdrawal=withdrawal,
         files=() if files == "[]" else tuple(File(*file) for file in json.loads(files)),
+        pdf=File(*json.loads(pdf)) if pdf else None,
+        pdf_chosen=pdf is not None,
     )
 
 

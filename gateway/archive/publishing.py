@@ -5,10 +5,15 @@ import zlib
 from dataclasses import astuple, dataclass
 from functools import partial
 
-from gateway.archive import listings, overlap, papers, references, search
+from gateway.archive import authors, listings, overlap, papers, references, search
 from gateway.archive.papers import Metadata, Paper
 from gateway.store.database import Db, column, write_in_batches
 from gateway.store.files import File, FileStore
+
+_PLAIN_COLUMNS = (
+    *("title", "abstract", "comments", "report_no", "license", "funding"),
+    *("msc_class", "acm_class", "authors_typed", "et_al"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,13 @@ class Content:
     bibliography: tuple[str, ...] = ()
     sketch: bytes = b""  # for the overlap check; made here if it was not made beforehand
     prefix: str = ""  # the archive's, by which the bibliography names papers submitted here
+    pdf: File | None = None  # the paper itself, which need not be among `files`
+    pdf_chosen: bool = False  # with no `pdf`: the files were looked through, and hold none
+
+    @property
+    def digests(self) -> list[str]:
+        """Of every file that the store must keep for this version."""
+        return [file.digest for file in (*self.files, self.pdf) if file]
 
 
 def add(
@@ -65,19 +77,14 @@ def put_version(
 ) -> Paper:
     """Store and index a version of a paper that is not in the shelves' counts."""
     m = content.metadata
-    texts = (m.title, "\n".join(m.authors), m.abstract, m.comments, m.report_no, m.license)
-    files = json.dumps([astuple(file) for file in content.files])
-    db.execute(
-        "INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        (key, version, dated, *texts, content.withdrawal, files),
-    )
-    store.keep(db, f"paper:{key}", (file.digest for file in content.files))
+    _insert_version(db, key, version, dated, content)
+    store.keep(db, f"paper:{key}", content.digests)
     state = "withdrawn" if content.withdrawal else "public"
     db.execute(
-        """UPDATE papers SET state = ?, latest = ?, changed = ?, categories = ?, journal_ref = ?,
-           doi = ? WHERE key = ?""",
-        (state, version, now, " ".join(dict.fromkeys(m.categories)), m.journal_ref, m.doi, key),
+        "UPDATE papers SET state = ?, latest = ?, changed = ? WHERE key = ?",
+        (state, version, now, key),
     )
+    _update_unversioned(db, key, m)
     paper = _changed(db, key)
     if not content.withdrawal:
         if content.text:
@@ -91,14 +98,53 @@ def put_version(
     return paper
 
 
-def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
-    """Store a paper's categories, journal reference and DOI, which make no version."""
-    listings.count(db, listings.counts(papers.by_key(db, paper.key), -1))
-    categories = " ".join(dict.fromkeys(paper.categories))
+def _insert_version(db: Db, key: int, version: int, dated: int, content: Content) -> None:
+    m = content.metadata
+    details = [list(vars(author).values()) for author in m.author_details]
+    chosen = content.pdf or content.pdf_chosen or not content.files
+    row = {
+        "paper": key,
+        "version": version,
+        "dated": dated,
+        **{name: getattr(m, name) for name in _PLAIN_COLUMNS},
+        "authors": "\n".join(m.authors),
+        "keywords": "\n".join(m.keywords),
+        "author_details": json.dumps(details, ensure_ascii=False) if details else "",
+        "withdrawal": content.withdrawal,
+        "files": json.dumps([astuple(file) for file in content.files]),
+        "pdf": _pdf_column(content.pdf) if chosen else None,
+    }
+    marks = ", ".join("?" * len(row))
+    db.execute(f"INSERT INTO versions ({', '.join(row)}) VALUES ({marks})", tuple(row.values()))
+
+
+def _pdf_column(pdf: File | None) -> str:
+    return json.dumps(astuple(pdf)) if pdf else ""
+
+
+def _update_unversioned(db: Db, key: int, m: Metadata) -> None:
+    """Metadata that was put together before the paper got its own DOI does not erase that."""
     db.execute(
-        """UPDATE papers SET categories = ?, journal_ref = ?, doi = ?, changed = ?,
-           corrected = max(corrected, ?) WHERE key = ?""",
-        (categories, paper.journal_ref, paper.doi, now, corrected, paper.key),
+        """UPDATE papers SET categories = ?, journal_ref = ?, doi = ?,
+           preprint_doi = coalesce(nullif(?, ''), preprint_doi) WHERE key = ?""",
+        (" ".join(dict.fromkeys(m.categories)), m.journal_ref, m.doi, m.preprint_doi, key),
+    )
+
+
+def set_pdf(db: Db, store: FileStore, paper: Paper, pdf: File | None) -> None:
+    """Record the PDF, or that there is none, of a version for which none was chosen yet."""
+    query = "UPDATE versions SET pdf = ? WHERE paper = ? AND version = ? AND pdf IS NULL"
+    if db.execute(query, (_pdf_column(pdf), paper.key, paper.version)).rowcount and pdf:
+        store.keep(db, f"paper:{paper.key}", [pdf.digest])
+
+
+def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
+    """Store a paper's categories, journal reference and DOIs, which make no version."""
+    listings.count(db, listings.counts(papers.by_key(db, paper.key), -1))
+    _update_unversioned(db, paper.key, paper)
+    db.execute(
+        "UPDATE papers SET changed = ?, corrected = max(corrected, ?) WHERE key = ?",
+        (now, corrected, paper.key),
     )
     return _changed(db, paper.key)
 
@@ -136,6 +182,7 @@ def _changed(db: Db, key: int) -> Paper:
 def _index(db: Db, paper: Paper) -> None:
     listings.place(db, paper)
     search.index(db, paper)
+    authors.index(db, paper)
     if paper.state != "removed":
         references.index_paper(db, paper)
 
@@ -150,7 +197,7 @@ def reindex(db: Db) -> None:
             text = papers.full_text(db, key)
             overlap.remember(db, key, overlap.sketch(paper.title, paper.abstract, text))
 
-    for table, key in (("shelves", "paper"), ("search", "rowid")):
+    for table, key in (("shelves", "paper"), ("authorships", "paper"), ("search", "rowid")):
         strays = db.execute(f"SELECT {key} FROM {table} EXCEPT SELECT key FROM papers").fetchall()
         delete = f"DELETE FROM {table} WHERE {key} = ?1 AND ?1 NOT IN (SELECT key FROM papers)"
         list(write_in_batches(db, strays, partial(db.execute, delete)))

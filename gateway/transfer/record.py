@@ -163,7 +163,11 @@ def _metadata(given: dict[str, Any]) -> Metadata:
         _authors(given),
         "\n\n".join(filter(None, (_text(paragraph, "abstract") for paragraph in paragraphs))),
         tuple(dict.fromkeys(categories)),
-        *(_line(given, key) for key in ("comments", "report_no", "journal_ref", "doi", "license")),
+        _line(given, "comments"),
+        _line(given, "report_no"),
+        _line(given, "journal_ref"),
+        _line(given, "doi"),
+        _line(given, "license"),
     )
 
 

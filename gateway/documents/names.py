@@ -1,0 +1,105 @@
+"""One author's name, taken apart into family and given names, or recognised as a group's."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from gateway.documents.tex_accents import untex
+
+ORCID = re.compile(
+    r"(?i)(?:(?:https?://)?(?:www\.)?orcid\.org/|orcid(?: ?id)? ?:? ?)?"
+    r"(?<![\w-])((?:\d{4}[-‐‑–]){3}\d{3}[\dX])(?![\w-])/?"
+)
+SUFFIX = re.compile(r"\b(?:(?:Jr|Sr|JR|SR|jr)\.?|II|III|IV)$")
+PARTICLE = re.compile(
+    r"(?i)v[ao]n|vander|de[nrl]?|dell[ae]|degli|d[aiou]s?|l[ae]|l[ao]s|te[nr]|[ae]l|bin|ibn|zu|"
+    r"['’]t"
+)
+GROUP = re.compile(
+    r"(?i)\b(?:collaborations?|collab|consorti(?:um|a)|teams?|groups?|project|committee|network|"
+    r"initiative|investigators|alliance|association|society|council|commission|organi[sz]ation|"
+    r"task force|working party|survey|experiment|contributors|developers|authors)\b"
+)
+INSTITUTION = re.compile(
+    r"(?i)\b(?:univ(?:ersi\w+|\.)|i[n]?stitu\w+|d[eéi]part[ei]?ment\w*|departamento|dept|"
+    r"laborato\w+|labs?|school|college|facult\w+|cent(?:er|re|ro)|academy|observato\w+|"
+    r"hospital|research|sciences?|technolog\w+|physics|mathematics|engineering|division|"
+    r"corporation|inc|ltd|gmbh|polytech\w+|politec\w+|[eé]cole|foundation|sezione|"
+    r"(?-i:CERN|MIT|CNRS|INFN|DESY|NASA|ETH|EPFL|USA|UK|Google|Microsoft|Caltech))\b"
+)
+_NICKNAME = re.compile(r' ?(?:\([^()]*+\)|["“][^"“”]*+["”])')
+_AFTER_INITIAL = re.compile(r"(?<=\.)(?=[^\W\d_]|['’])")
+_BARE_INITIALS = re.compile(r"(?:[^\W\d_]\.-? ?)*+[^\W\d_]?|[B-DF-HJ-NP-TV-XZ]{2,3}(?<!NG)")
+
+
+@dataclass(frozen=True)
+class Author:
+    """`name` is as it is shown. A group has no family name; a person may have nothing else."""
+
+    name: str
+    family: str = ""
+    given: str = ""
+    suffix: str = ""  # such as "Jr."
+    group: bool = False
+    orcid: str = ""  # such as "0000-0002-1825-0097"
+    affiliation: str = ""
+
+    @property
+    def inverted(self) -> str:
+        """Family name first, as catalogues and Google Scholar want it: "van Dam, Cy"."""
+        return ", ".join(filter(None, (self.family, self.given, self.suffix))) or self.name
+
+    @property
+    def annotated(self) -> str:
+        """The name with its ORCID iD and affiliation in brackets, as it can be typed."""
+        return self.name + "".join(f" ({note})" for note in (self.orcid, self.affiliation) if note)
+
+
+@lru_cache(maxsize=20_000)
+def parse_name(name: str) -> Author:
+    """What a name alone tells. The family name is last, unless its spelling says otherwise."""
+    plain = _NICKNAME.sub("", untex(name)).replace("~", " ").strip()
+    if GROUP.search(plain) or INSTITUTION.search(plain) or re.search(r" (?:and|&|of|for) ", plain):
+        return Author(name, group=True)
+    suffix = ""
+    if (found := SUFFIX.search(plain)) and found.start():
+        plain, suffix = plain[: found.start()].rstrip(", "), found[0]
+    if plain.count(",") == 1 and all(parts := [part.strip() for part in plain.split(",")]):
+        return Author(name, parts[0], _AFTER_INITIAL.sub(" ", parts[1]), suffix)
+    words = _AFTER_INITIAL.sub(" ", plain).split() or [name]
+    if count := _leading_family(words):
+        return Author(name, " ".join(words[:count]), " ".join(words[count:]), suffix)
+    start = len(words) - 1
+    for at, word in enumerate(words[:-1]):
+        if PARTICLE.fullmatch(word) and (word.islower() or (at and _only_particles(words[at:-1]))):
+            start = at
+            break
+    return Author(name, " ".join(words[start:]), " ".join(words[:start]), suffix)
+
+
+def _only_particles(words: list[str]) -> bool:
+    """Bin and Di are also given names."""
+    return len(words) < 4 and all(PARTICLE.fullmatch(w) and w != "Bin" for w in words)
+
+
+def _leading_family(words: list[str]) -> int:
+    """How many words of "Witten E." or "WANG Wei" are the family name; 0 for the usual order."""
+    initials = [word.isupper() and bool(_BARE_INITIALS.fullmatch(word)) for word in words]
+    if initials[-1] and not initials[0] and all(initials[initials.index(True) :]):
+        return initials.index(True)
+    first = words[0]
+    capitals = first.isupper() and first.isalpha() and len(first) > 3
+    return int(capitals and len(words) > 1 and not words[-1].isupper())
+
+
+def is_orcid(orcid: str) -> bool:
+    """Whether the last character is the check digit of the others (ISO 7064, MOD 11-2)."""
+    total = 0
+    for digit in orcid.replace("-", "")[:-1]:
+        total = (total + int(digit)) * 2
+    return "0123456789X"[(12 - total % 11) % 11] == orcid[-1]
+
+
+def orcid_of(found: re.Match[str]) -> str:
+    """A match of `ORCID` in the spelling that is stored."""
+    return re.sub(r"\W", "-", found[1]).upper()
