@@ -1,9 +1,12 @@
 """One archive's standing parts, as commands, jobs and pages are handed them."""
 
+from contextlib import closing
 from dataclasses import dataclass
 
+from gateway.archive import search_index
 from gateway.config import Settings
 from gateway.queue.outbox import Outbox
+from gateway.store.database import connect
 from gateway.store.directory import prepare
 from gateway.store.files import FileStore
 from gateway.templating import Templates
@@ -20,5 +23,7 @@ class Site:
     @classmethod
     def open(cls, settings: Settings) -> "Site":
         secret = prepare(settings)
+        with closing(connect(settings.database)) as db:
+            search_index.catch_up(db)
         files = FileStore(settings.archive.data_dir / "files")
         return cls(settings, secret, files, Templates(settings), Outbox(settings, secret, files))

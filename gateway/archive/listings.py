@@ -54,6 +54,8 @@ def place(db: Db, paper: Paper) -> None:
     query = "DELETE FROM shelves WHERE shelf = ? AND submitted = ? AND paper = ?"
     db.executemany(query, stored - rows(paper))
     db.executemany("INSERT INTO shelves VALUES (?, ?, ?)", rows(paper) - stored)
+    left = {(shelf, paper.key) for shelf, *_ in stored - rows(paper)}
+    db.executemany("INSERT OR IGNORE INTO former_shelves VALUES (?, ?)", left)
 
 
 def counts(paper: Paper, step: int = 1) -> list[Count]:
@@ -102,6 +104,19 @@ def browse(
     else:
         total = scalar(db, f"SELECT count(*) {span}", shelf, since, until)
     return Page(papers.by_keys(db, keys), total, page, size)
+
+
+def latest(db: Db, shelf: str) -> list[Paper]:
+    """The papers with the newest versions, be these their first or not."""
+    new = browse(db, shelf).papers
+    query = """SELECT versions.paper FROM versions INDEXED BY replacements_by_date
+               CROSS JOIN papers ON key = versions.paper AND version = latest
+               WHERE version > 1 AND dated >= ? AND EXISTS (SELECT 1 FROM shelves
+                   WHERE shelf = ? AND shelves.submitted = papers.submitted AND paper = key)
+               ORDER BY dated DESC LIMIT ?"""
+    since = new[-1].submitted if len(new) == PAGE else -FOREVER
+    found = {*new, *papers.by_keys(db, column(db, query, since, shelf, PAGE))}
+    return sorted(found, key=lambda paper: (paper.dated, paper.key), reverse=True)[:PAGE]
 
 
 def months(db: Db, shelf: str = "") -> dict[str, int]:

@@ -5,7 +5,15 @@ import zlib
 from dataclasses import astuple, dataclass
 from functools import partial
 
-from gateway.archive import authors, listings, overlap, papers, references, search
+from gateway.archive import (
+    authors,
+    earlier_references,
+    listings,
+    overlap,
+    papers,
+    references,
+    search,
+)
 from gateway.archive.papers import Metadata, Paper
 from gateway.store.database import Db, column, write_in_batches
 from gateway.store.files import File, FileStore
@@ -62,6 +70,7 @@ def add_version(
 ) -> Paper:
     current = papers.by_key(db, paper.key)
     listings.count(db, listings.counts(current, -1))
+    earlier_references.keep(db, current)
     if content.text and content.files != current.files:  # a new text may cite nothing
         references.set_bibliography(db, current, ())
     dated = now if dated is None else dated
@@ -90,6 +99,7 @@ def put_version(
         if content.text:
             compressed = zlib.compress(content.text.encode(), 1)
             db.execute("REPLACE INTO full_texts VALUES (?, ?)", (key, compressed))
+            search.index(db, paper)
         if content.bibliography:
             references.set_bibliography(db, paper, content.bibliography, content.prefix)
         overlap.remember(

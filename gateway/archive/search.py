@@ -1,174 +1,242 @@
-"""Ranked search over titles, authors and abstracts, with SQLite's FTS5."""
+"""Ranked search over what describes a paper and over its full text, with SQLite's FTS5."""
 
+import json
 import re
 import sqlite3
-import time
 from collections import Counter
-from collections.abc import Iterable
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cache, partial
 
-from gateway.archive import papers
+from gateway.archive import authors, papers, references, search_index, search_query
+from gateway.archive import search_terms as terms
 from gateway.archive.listings import PAGE, Page
 from gateway.archive.papers import Paper
-from gateway.documents.tex_accents import fold
+from gateway.archive.search_index import purge as purge
+from gateway.archive.search_query import COMMON, MAX_WORDS, Clause, Query
+from gateway.archive.snippets import Snippet, snippet
 from gateway.errors import Problem
 from gateway.store.database import Db, column, scalar, snapshot
-from gateway.taxonomy import group_of
 
-PURGE_PAGES = 200
-MAX_TERMS = 20
-MAX_WORDS = 60
 SIMILAR_TERMS = 12
 SIMILAR_PAPERS = 100
 SIMILAR_POSTINGS = 20_000
 
-_TEXT = "{title authors abstract}"
-_RANK = "bm25(search, 5, 3, 1, 0), rowid DESC"
-_FIELDS = {
-    "author": "authors",
-    "authors": "authors",
-    "au": "authors",
-    "title": "title",
-    "ti": "title",
-    "abstract": "abstract",
-    "abs": "abstract",
-    "cat": "cat",
-    "category": "cat",
-    "year": "year",
+_RANKS = {  # the weights of title, authors, abstract, keywords, funding, journal and tags
+    "text_search": "bm25(text_search), rowid DESC",
+    "search": "bm25(search, 5, 3, 1, 3, 0.5, 0.5, 0), rowid DESC",
 }
-_TERM = re.compile(
-    rf"(?P<minus>(?<!\S)-)?(?:(?P<field>{'|'.join(_FIELDS)}):\s*)?"
-    r'(?:"(?P<phrase>(?:\\.|[^"\\])*)"?|(?P<word>(?:\\.|[^\s"])+))',
-    re.I,
-)
-_WORD = re.compile(r"[^\W_]+")
-_YEARS = re.compile(r"(\d{4})(?:[-–.]+(\d{4}))?")
-_QUOTES = str.maketrans("“”„«»", '"""""')
-_COMMON = frozenset(
-    "a about an and are as at be by for from in is it of on or that the this to we with".split()  # noqa: SIM905
-)
+_VOLUME_WORDS = ("vol", "volume", "no", "p", "pp", "page", "pages")
+_KEYS = "SELECT value AS rowid FROM json_each(?)"
+_CITATIONS = "SELECT count(DISTINCT citing) FROM refs WHERE cited = {}"
+_BY_DATE = "SELECT key FROM papers INDEXED BY papers_by_date WHERE +key IN ({}) ORDER BY submitted"
+_SORTED = {
+    "date": f"{_BY_DATE} DESC, key DESC",
+    "oldest": f"{_BY_DATE}, key",
+    "citations": "SELECT rowid FROM ({}) AS hit"
+    f" ORDER BY ({_CITATIONS.format('hit.rowid')}) DESC, rowid DESC",
+}
+
+PapersBy = Callable[[str], set[int]]
 
 
-def _words(text: str) -> list[str]:
-    return _WORD.findall(fold(text).lower())
+@dataclass(frozen=True)
+class Results(Page):
+    order: str = "relevance"
+    ranked: bool = False  # whether relevance means anything: not for an author or a category alone
+    snippets: dict[int, Snippet] = field(default_factory=dict)  # by key, in a search of full texts
+    citations: dict[int, int] = field(default_factory=dict)  # by key, if that is the order
 
 
-def _tag(category: str) -> str:
-    """One token for a category. The tokenizer would split and stem its code."""
-    return f"c{category.lower().encode().hex()}0"
+@dataclass(frozen=True)
+class _Selection:
+    """SQL that selects the `rowid` of papers, and the order by rank if it has one."""
+
+    sql: str
+    values: tuple[str, ...]
+    rank: str = ""
+
+    def where(self, operator: str, other: "_Selection") -> "_Selection":
+        # The + keeps SQLite from running the search once for each key.
+        sql = f"{self.sql} AND +rowid {operator} ({other.sql})"
+        return _Selection(sql, self.values + other.values, self.rank)
+
+
+def _listed(keys: Iterable[int]) -> _Selection:
+    return _Selection(_KEYS, (json.dumps(list(keys)),))
+
+
+def _matched(table: str, expression: str) -> _Selection:
+    return _Selection(
+        f"SELECT rowid FROM {table} WHERE {table} MATCH ?", (expression,), _RANKS[table]
+    )
+
+
+def _union(parts: list[_Selection]) -> _Selection:
+    values = tuple(value for part in parts for value in part.values)
+    return _Selection(" UNION ".join(part.sql for part in parts), values)
+
+
+def _either(clauses: Iterable[Clause], source: str) -> str:
+    return " OR ".join(sorted(clause.value for clause in clauses if clause.source == source))
+
+
+def _any_of(clauses: Iterable[Clause], papers_by: PapersBy) -> _Selection:
+    parts = [_matched(table, words) for table in _RANKS if (words := _either(clauses, table))]
+    parts += [_listed(papers_by(name)) for source, name in clauses if source == "author"]
+    return _union(parts)
+
+
+def _select(query: Query, papers_by: PapersBy) -> _Selection:
+    """All that one index can answer alone goes to it in one expression. The first one ranks."""
+    parts, rest = [], list(query.wanted)
+    for table in _RANKS:
+        if own := [group for group in rest if all(clause.source == table for clause in group)]:
+            parts.append(_matched(table, " AND ".join(f"({_either(g, table)})" for g in own)))
+            rest = [group for group in rest if group not in own]
+    selection, *others = *parts, *(_any_of(group, papers_by) for group in rest)
+    if not parts:
+        selection = _Selection(f"SELECT rowid FROM ({selection.sql}) WHERE 1", selection.values)
+    for other in others:
+        selection = selection.where("IN", other)
+    if query.unwanted:
+        selection = selection.where("NOT IN", _any_of(query.unwanted, papers_by))
+    return selection
 
 
 def index(db: Db, paper: Paper) -> None:
-    """Make a paper findable as it is described now, or not at all if it is removed."""
-    tags = {_tag(code) for c in paper.categories for code in (c, group_of(c))}
-    tags.add(f"y{datetime.fromtimestamp(paper.submitted, UTC).year}")
-    texts = map(fold, (paper.title, " ; ".join(paper.authors), paper.abstract))
-    row = None if paper.state == "removed" else (paper.key, *texts, " ".join(sorted(tags)))
-    stored = db.execute("SELECT rowid, * FROM search WHERE rowid = ?", (paper.key,)).fetchone()
-    if stored and stored != row:
-        db.execute("DELETE FROM search WHERE rowid = ?", (paper.key,))
-    if row and stored != row:
-        columns = "rowid, title, authors, abstract, tags"
-        db.execute(f"INSERT INTO search ({columns}) VALUES (?, ?, ?, ?, ?)", row)
+    search_index.index(db, paper, papers.full_text(db, paper.key))
 
 
-def purge(db: Db) -> None:
-    """Merge the index, a little at a time. Until then it holds the words of what was dropped."""
-    pages = -PURGE_PAGES  # negative begins a merge of all; positive goes on with it
-    while True:
-        before = db.total_changes
-        db.execute("INSERT INTO search (search, rank) VALUES ('merge', ?)", (pages,))
-        if db.total_changes - before < 2:
-            return
-        pages = PURGE_PAGES
-        time.sleep(0.005)  # the daemon's turn
+def expression(query: str) -> Query:
+    """Raises a Problem if a search cannot be run."""
+    return search_query.parse(search_query.split_order(query)[0])
 
 
-def expression(query: str) -> str:
-    """A reader's query in FTS5's language. Only letters and digits pass, and always in quotes."""
-    terms = list(_TERM.finditer(query[:2000].translate(_QUOTES)))
-    if len(terms) > MAX_TERMS or len(_words(query)) > MAX_WORDS:
-        raise Problem("papers.long_query", most=MAX_TERMS)
-    wanted: list[str] = []
-    unwanted: list[str] = []
-    common: list[str] = []
-    either = False
-    for term in terms:
-        if term[0] == "OR" and wanted:
-            either = True
-        elif clause := _clause(_FIELDS.get((term["field"] or "").lower()), term):
-            if term["minus"]:
-                unwanted.append(clause)
-            elif term[0].lower() in _COMMON:
-                common.append(clause)
-            else:
-                wanted.append(f"({wanted.pop()} OR {clause})" if either else clause)
-                either = False
-    if not wanted and not common:
-        raise Problem("papers.empty_query")
-    return " NOT ".join([f"({' AND '.join(wanted or common)})", *unwanted])
-
-
-def _clause(field: str | None, term: re.Match[str]) -> str:
-    text = term["phrase"] or term["word"] or ""
-    if field == "cat":
-        return f'tags: "{_tag(text.strip(".,;"))}"'
-    if field == "year":
-        span = _YEARS.fullmatch(text.strip(".,;"))
-        years = range(int(span[1]), int(span[2] or span[1]) + 1) if span else range(0)
-        if not 0 < len(years) <= 200:
-            raise Problem("papers.bad_year")
-        return f"tags: ({' OR '.join(f'y{year}' for year in years)})"
-    words = _words(text)
-    if not words:
-        return ""
-    if field == "authors" and len(words) > 1:
-        # "Witten, Edward" and "E. Witten" both find Edward Witten, with or without middle names.
-        parts = " ".join(f'"{word}"' + "*" * (len(word) == 1) for word in words)
-        return f"authors: NEAR({parts}, {len(words) - 1})"
-    star = "*" if text.endswith("*") and len(words[-1]) >= 3 else ""
-    return f'{field or _TEXT}: "{" ".join(words)}"{star}'
-
-
-def find(db: Db, query: str, page: int = 1, size: int = PAGE) -> Page:
-    found, match = "FROM search WHERE search MATCH ?", expression(query)
-    all_tie = match.count(":") == match.count("tags:")  # it asks only for categories and years
-    ranked = f"SELECT rowid {found} ORDER BY {'rowid DESC' if all_tie else _RANK} LIMIT ? OFFSET ?"
+def find(db: Db, query: str, page: int = 1, size: int = PAGE) -> Results:
+    words, order = search_query.split_order(query)
+    papers_by = cache(partial(authors.papers_by, db))
     with snapshot(db):
-        total, skipped = scalar(db, f"SELECT count(*) {found}", match), (page - 1) * size
-        keys = column(db, ranked, match, size, skipped) if skipped < total else []
-        return Page(papers.by_keys(db, keys), total, page, size)
+        first = _named(db, words)
+        try:
+            parsed = search_query.parse(words, papers_by)
+            selection = _select(parsed, papers_by)
+        except Problem:
+            if not first:
+                raise
+            parsed, selection = Query(), _Selection("SELECT 0 AS rowid WHERE 0", ())
+        if titled := set(_tagged(db, [terms.title_tag(" ".join(parsed.words))])) - set(first):
+            exact = selection.where("IN", _listed(titled))
+            first += column(db, exact.sql, *exact.values)
+        ranked = bool(first or (parsed.ranked and selection.rank))
+        if order in ("", "relevance"):
+            order = "relevance" if ranked else "date"
+        keys, total = _page_of(db, selection, first, order, (page - 1) * size, size)
+        found = Results(papers.by_keys(db, keys), total, page, size, order, ranked)
+        for key in keys:
+            if parsed.in_text:
+                found.snippets[key] = snippet(papers.full_text(db, key), parsed.in_text)
+            if order == "citations":
+                found.citations[key] = scalar(db, _CITATIONS.format("?"), key)
+        return found
 
 
-def excerpt(db: Db, some: Iterable[Paper]) -> Db:
+def _tagged(db: Db, tags: list[str]) -> list[int]:
+    query = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC"
+    return [key for tag in tags for key in column(db, query, f'tags: "{tag}"')]
+
+
+def _named(db: Db, words: str) -> list[int]:
+    """The papers that the whole query names: by number, DOI or title, or as a reference would."""
+    keys = _tagged(db, search_query.id_tags(words))
+    if terms.words(words):
+        keys += _tagged(db, [terms.title_tag(words)])
+    if not keys and search_query.is_plain(words):
+        cited = (reference.cited for reference in references.resolve(db, [words], ""))
+        keys = [
+            key for key in cited if key and scalar(db, "SELECT 1 FROM search WHERE rowid = ?", key)
+        ]
+        keys = keys or _published_at(db, words)
+    return list(dict.fromkeys(keys))
+
+
+def _published_at(db: Db, reference: str) -> list[int]:
+    """By volume and first page, and a journal's name that either side may have abbreviated."""
+    words = terms.words(re.sub(r"(?<=\d)[-–]+\d+", "", reference))
+    numbers = [word for word in words if word.isdigit()]
+    name = [w for w in words if not w.isdigit() and w not in COMMON and w not in _VOLUME_WORDS]
+    if numbers[2:] and (years := [n for n in numbers if re.fullmatch(r"(19|20)\d\d", n)]):
+        numbers.remove(years[-1])
+    if not (name and 2 <= len(numbers) <= 4):
+        return []
+    found = _matched("search", " AND ".join(f'journal: "{number}"' for number in numbers))
+    query = f"SELECT key, journal_ref FROM papers WHERE key IN ({found.sql}) ORDER BY key DESC"
+
+    def fits(journal: list[str]) -> bool:
+        theirs = (word for word in journal if not word.isdigit())  # used up, so in order
+        return all(any(a.startswith(b) or b.startswith(a) for b in theirs) for a in name)
+
+    return [key for key, journal in db.execute(query, found.values) if fits(terms.words(journal))]
+
+
+def _page_of(
+    db: Db, selection: _Selection, first: list[int], order: str, skipped: int, size: int
+) -> tuple[list[int], int]:
+    """One page of keys, and the number of all. By relevance, those of `first` lead."""
+    if order == "relevance":
+        selection = selection.where("NOT IN", _listed(first)) if first else selection
+        sql = f"{selection.sql} ORDER BY {selection.rank or 'rowid DESC'}"
+    else:
+        selection, first = _union([selection, _listed(first)]) if first else selection, []
+        sql = _SORTED[order].format(selection.sql)
+    total = len(first) + scalar(db, f"SELECT count(*) FROM ({selection.sql})", *selection.values)
+    keys = first[skipped : skipped + size]
+    if skipped + len(keys) < total:
+        span = size - len(keys), max(0, skipped - len(first))
+        keys += column(db, f"{sql} LIMIT ? OFFSET ?", *selection.values, *span)
+    return keys, total
+
+
+class Excerpt:
     """An index of a few papers, in memory. A search of it costs the same in any archive."""
-    small = sqlite3.connect(":memory:")
-    small.execute(scalar(db, "SELECT sql FROM sqlite_master WHERE name = 'search'"))
-    for paper in some:
-        index(small, paper)
-    small.commit()
-    return small
 
+    def __init__(self, db: Db, some: Iterable[Paper]) -> None:
+        self._db, self._small = db, sqlite3.connect(":memory:")
+        for table in (*search_index.TABLES, "author_names", "author_words", "authorships"):
+            self._small.execute(scalar(db, "SELECT sql FROM sqlite_master WHERE name = ?", table))
+        for paper in some:
+            search_index.index(self._small, paper, papers.full_text(db, paper.key))
+            authors.index(self._small, paper)
+        self._small.commit()
 
-def matching(db: Db, query: str) -> set[int]:
-    return set(column(db, "SELECT rowid FROM search WHERE search MATCH ?", expression(query)))
+    def matching(self, query: str) -> set[int]:
+        words, _ = search_query.split_order(query)
+        parsed = search_query.parse(words, partial(authors.papers_by, self._db))
+        selection = _select(parsed, self._papers_by)
+        return set(column(self._small, selection.sql, *selection.values))
+
+    def _papers_by(self, name: str) -> set[int]:
+        """Who is meant depends on the namesakes in the whole archive."""
+        return authors.papers_by(self._small, name) and authors.papers_by(self._db, name)
 
 
 def similar(db: Db, paper: Paper, page: int = 1, size: int = PAGE) -> Page:
     """The papers that share most of this one's rarest words."""
-    counts = Counter(_words(f"{paper.title} {paper.title} {paper.title} {paper.abstract}"))
-    words = [word for word, _ in counts.most_common() if len(word) > 3 and word not in _COMMON]
+    written = terms.words(f"{paper.title} {paper.title} {paper.title} {paper.abstract}")
+    counts = Counter(
+        terms.stem(word)
+        for word in written
+        if (len(word) > 3 or not word.isascii()) and word not in COMMON
+    )
     count = "SELECT count(*) FROM (SELECT 1 FROM search WHERE search MATCH ? LIMIT 5000)"
-    spread = {word: scalar(db, count, f'"{word}"') for word in words[:MAX_WORDS]}
+    spread = {word: scalar(db, count, f'"{word}"') for word, _ in counts.most_common(MAX_WORDS)}
     shared = sorted((w for w in spread if spread[w] > 1), key=lambda w: spread[w] / counts[w] ** 2)
     telling = shared[:SIMILAR_TERMS]
     while len(telling) > 3 and sum(spread[word] for word in telling) > SIMILAR_POSTINGS:
         telling.remove(max(telling, key=spread.__getitem__))
     if not telling:
         return Page([], 0, page, size)
-    match = "{title abstract}: (" + " OR ".join(f'"{word}"' for word in telling) + ")"
-    ranked = (
-        f"SELECT rowid FROM search WHERE search MATCH ? AND rowid != ? ORDER BY {_RANK} LIMIT ?"
-    )
+    alike = _matched("search", "{title abstract}: (" + " OR ".join(f'"{w}"' for w in telling) + ")")
+    ranked = f"{alike.sql} AND rowid != ? ORDER BY {alike.rank} LIMIT ?"
     with snapshot(db):
-        return Page.of(db, column(db, ranked, match, paper.key, SIMILAR_PAPERS), page, size)
+        return Page.of(db, column(db, ranked, *alike.values, paper.key, SIMILAR_PAPERS), page, size)

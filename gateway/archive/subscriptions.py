@@ -1,6 +1,6 @@
 """Who gets the daily mailing, of what, and the ways that it stops."""
 
-from gateway.archive import people
+from gateway.archive import people, search_query
 from gateway.config import DAY
 from gateway.store.database import Db, column, scalar
 from gateway.tokens import new_token
@@ -8,6 +8,7 @@ from gateway.tokens import new_token
 EVERYTHING = "all"
 DEAD_BOUNCES = 3
 BOUNCE_MEMORY = 90 * DAY
+SPENT_MEMORY = 30 * DAY
 
 
 def choices(db: Db, address: str) -> list[str]:
@@ -27,7 +28,7 @@ def choose(db: Db, address: str, chosen: list[str]) -> None:
 def query_of(choice: str) -> str:
     """The search that an author: or find: choice stands for."""
     kind, _, words = choice.partition(":")
-    return words if kind == "find" else 'author:"{}"'.format(words.strip('"“”'))
+    return words if kind == "find" else search_query.by_author(words)
 
 
 def subscribers(db: Db, after: str, limit: int) -> list[tuple[str, list[str]]]:
@@ -59,11 +60,23 @@ def stopped_by(db: Db, token: str) -> tuple[str, str] | None:
 
 
 def stop(db: Db, address: str, list_name: str) -> None:
+    """The token is spent, and remembered without its address, for a second click on its link."""
+    had = "\n".join(choices(db, address)) if list_name == "daily" else ""
+    query = """INSERT INTO spent_tokens (token, list, choices)
+               SELECT token, list, ? FROM stop_tokens WHERE address = ? AND list = ?"""
+    db.execute(query, (had, address, list_name))
     if list_name == "reports":
         people.want_reports(db, address, False)
     else:
         choose(db, address, [])
     db.execute("DELETE FROM stop_tokens WHERE address = ? AND list = ?", (address, list_name))
+
+
+def spent(db: Db, token: str) -> tuple[str, list[str]] | None:
+    """The list that a token has stopped, and the choices that its reader had."""
+    query = "SELECT list, choices FROM spent_tokens WHERE token = ?"
+    row = db.execute(query, (token.lower(),)).fetchone()
+    return (row[0], row[1].splitlines()) if row else None
 
 
 def note_dead(db: Db, address: str, sent: int, now: int) -> bool:
@@ -85,6 +98,8 @@ def suspend(db: Db, address: str, now: int) -> bool:
 
 def expire(db: Db, now: int) -> None:
     db.execute("DELETE FROM dead_bounces WHERE day < ?", ((now - BOUNCE_MEMORY) // DAY,))
+    db.execute("UPDATE spent_tokens SET expires = ? WHERE expires IS NULL", (now + SPENT_MEMORY,))
+    db.execute("DELETE FROM spent_tokens WHERE expires < ?", (now,))
 
 
 def resume(db: Db, address: str) -> None:

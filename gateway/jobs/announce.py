@@ -52,7 +52,7 @@ class DailyMailing:
     def __init__(self, job: Run, edition: Edition) -> None:
         self._job, self._edition = job, edition
         self.items = announcements.items(job.db, edition)
-        self._index = search.excerpt(job.db, (item.paper for item in self.items))
+        self._index = search.Excerpt(job.db, (item.paper for item in self.items))
         self._chosen = cache(self._choose)
         self._spans: dict[tuple[str, int | None], tuple[int, int]] = {}
         data = bytearray()
@@ -92,7 +92,7 @@ class DailyMailing:
         found: set[int] = set()
         if ":" in choice:
             with suppress(Problem):
-                found = search.matching(self._index, subscriptions.query_of(choice))
+                found = self._index.matching(subscriptions.query_of(choice))
         sections = [_section(item, choice, item.paper.key in found) for item in self.items]
         return tuple(frozenset(n for n, s in enumerate(sections) if s == name) for name in SECTIONS)
 

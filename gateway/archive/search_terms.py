@@ -1,0 +1,89 @@
+"""Turns text into the terms of the search indexes. Papers and queries go through the same steps.
+
+A change here needs a migration that fills `search_due`.
+"""
+
+import re
+from functools import lru_cache
+from hashlib import blake2b
+
+from Stemmer import Stemmer
+
+from gateway.documents.tex_accents import fold, untex
+
+WHOLE = "_"  # before a word that is indexed beside its stem, for prefix searches
+_CONTEXT = 2  # words on either side of a second spelling, so that phrases find it too
+
+# Thai, Lao, Burmese, Khmer, Japanese, Chinese and Korean. Each character is a term and a word is a
+# phrase of them, since no space marks where it ends.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
+    "\uac00-\ud7af\uf900-\ufaff\U00020000-\U0003ffff"
+)
+_MARKS = "\u0300-\u036f\u05b0-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0de3"  # \w lacks these
+#: Digits stand apart from letters, so that CO2, CO₂ and CO$_2$ are the same.
+WORD = re.compile(rf"(?:[^\W\d_{_UNSPACED}]++|[{_MARKS}])++|\d++|[{_UNSPACED}]")
+_ASCII_WORD = re.compile(r"[a-z]+|[0-9]+")
+# Writers of Arabic and Hebrew put in or leave out vowels and the hamza, and swap these letters.
+_OPTIONAL = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065f\u0670]")
+_ARABIC = str.maketrans("آأإٱؤئىیةک", "ااااويييهك")
+_ARTICLE = re.compile("^(?:[وبكف]?ال|لل)(?=...)")
+_UMLAUT = re.compile("[äöüøå]")
+_TRANSCRIBED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_PORTER = Stemmer("porter", 0)  # unlike "english", it is the same in every release
+
+
+def words(text: str) -> list[str]:
+    """In lower case and without accents."""
+    text = fold(text).casefold()
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return WORD.findall(_OPTIONAL.sub("", text).translate(_ARABIC))
+
+
+@lru_cache(30_000)
+def stem(word: str) -> str:
+    if not word.isascii():
+        return _ARTICLE.sub("", word)
+    return str(_PORTER.stemWord(word)) if len(word) > 3 else word
+
+
+def spellings(text: str) -> list[list[str]]:
+    """The words of a text; and if it has an umlaut, again as in Mueller for Müller."""
+    plain, transcribed = words(text), words(untex(text).lower().translate(_TRANSCRIBED))
+    return [plain] if plain == transcribed else [plain, transcribed]
+
+
+def of_text(text: str) -> str:
+    """What is indexed: the stems in order, second spellings, and each word that is not its stem."""
+    found = words(text)
+    if _UMLAUT.search(lower := untex(text).lower()):
+        chunks = lower.split()
+        places = [n for n, chunk in enumerate(chunks) if _UMLAUT.search(chunk)]
+        near = {n + step for n in places for step in range(-_CONTEXT, _CONTEXT + 1)}
+        for n in sorted(near.intersection(range(len(chunks)))):
+            found += [WHOLE] * (n == 0 or n - 1 not in near)  # no phrase runs across it
+            found += words(chunks[n].translate(_TRANSCRIBED))
+    stems = list(map(stem, found))
+    whole = {word for word, its_stem in zip(found, stems, strict=True) if word != its_stem}
+    return " ".join([*stems, *(WHOLE + word for word in sorted(whole))])
+
+
+def tag(kind: str, value: str) -> str:
+    """One term for a category, an id, a DOI or a whole title, which are matched only whole."""
+    data = f"{kind} {value.lower()}".encode(errors="replace")
+    return blake2b(data, digest_size=7).hexdigest()
+
+
+def doi_tag(doi: str) -> str:
+    return tag("doi", " ".join(words(doi)))
+
+
+def title_tag(title: str) -> str:
+    """Case, accents and punctuation do not count, except that "ice -age" is not "Ice age"."""
+    return tag("title", " ".join(words(re.sub(r"(?<!\S)-(?=\S)", "not ", title))))
+
+
+def year_tags(year: int) -> tuple[str, str]:
+    """A year's own term and its decade's."""
+    return f"y{year}", f"d{year // 10}"
