@@ -1,11 +1,27 @@
 """Settings of the web pages."""
 
+import re
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from gateway.config.section import Section, key
 from gateway.config.values import Network, Port
+
+PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
+
+
+def _redirect(rule: list[str]) -> list[str]:
+    if len(rule) != 2 or not rule[0].startswith("/") or not re.match(r"/(?:\w|$)", rule[1]):
+        raise ValueError('write two paths without a host, such as ["/papers/{id}", "/abs/{id}"]')
+    old, new = map(PLACEHOLDER.findall, rule)
+    if re.search("[{}]", PLACEHOLDER.sub("", "".join(rule))):
+        raise ValueError("a placeholder is a word in lower case, such as {id}")
+    if len(old) > min(3, len(set(old))):
+        raise ValueError(f"{rule[0]!r} may have three placeholders at most, each once")
+    if unknown := set(new) - set(old):
+        raise ValueError(f"{rule[0]!r} has no {{{min(unknown)}}}")
+    return rule
 
 
 class Web(Section):
@@ -19,6 +35,11 @@ class Web(Section):
     )
     trusted_proxies: list[Network] = key(
         [], "Proxies whose X-Forwarded-For is believed.", ["127.0.0.1"]
+    )
+    redirects: list[Annotated[list[str], AfterValidator(_redirect)]] = key(
+        [],
+        "Addresses of a former site, each with the page here that it leads to.",
+        [["/papers/{id}.pdf", "/pdf/{id}"], ["/view.php?paper={id}", "/abs/{id}"]],
     )
 
     @property

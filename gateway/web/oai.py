@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from aiohttp import web
 
@@ -26,7 +26,14 @@ _ARGUMENTS: dict[str, tuple[set[str], set[str]]] = {  # required and optional, b
     "ListIdentifiers": _LISTS,
     "ListRecords": _LISTS,
 }
-_TOKEN = re.compile(r"(\d{1,15}),(-?\d{1,15}),(-?\d{1,15}),(\S*)")  # last key, from, until, set
+_NAME = r"[A-Za-z0-9_.!~*'()-]+"
+_SYNTAX = {  # by the protocol's schema, which holds for the arguments that an answer repeats
+    "metadataPrefix": re.compile(_NAME),
+    "set": re.compile(rf"{_NAME}(?::{_NAME})*"),
+    "identifier": re.compile(r"(?:[\w.!~*'();/?:@&=+$,-]|%[0-9A-Fa-f]{2})+"),
+}
+# The last key, from, until and the set.
+_TOKEN = re.compile(rf"(\d{{1,15}}),(-?\d{{1,15}}),(-?\d{{1,15}}),({_NAME}|)", re.A)
 
 
 class Refusal(Exception):
@@ -40,11 +47,17 @@ def answer(visit: PageRequest, db: Db) -> web.Response:
     except Refusal as refusal:
         values = {"error": str(refusal)}
     echoed = {} if values["error"] in ("badVerb", "badArgument") else given  # section 3.2
-    return visit.render("oai.xml", 200, given=echoed, prefix=prefix, sets_of=_sets_of, **values)
+    values = {"given": echoed, "prefix": prefix, "left": set()} | values
+    return visit.render("oai.xml", 200, sets_of=_sets_of, spec=_spec, **values)
+
+
+def _spec(code: str) -> str:
+    """A category as a setSpec, which has few characters: Géologie is G~C3~A9ologie."""
+    return quote(code, safe="!*'()").replace("~", "%7E").replace("%", "~")
 
 
 def _sets_of(paper: Paper) -> list[str]:
-    return sorted({*paper.categories, *map(group_of, paper.categories)})
+    return sorted(map(_spec, {*paper.categories, *map(group_of, paper.categories)} - {""}))
 
 
 def _values(visit: PageRequest, db: Db, given: dict[str, str], prefix: str) -> dict[str, Any]:
@@ -59,17 +72,19 @@ def _values(visit: PageRequest, db: Db, given: dict[str, str], prefix: str) -> d
     )
     if len(given) < len(visit.fields) or not (resumes or required <= names <= required | optional):
         raise Refusal("badArgument")
+    if not all(_SYNTAX[name].fullmatch(given[name]) for name in names & _SYNTAX.keys()):
+        raise Refusal("badArgument")
     since, until = _moment(given, "from", -FOREVER), _moment(given, "until", FOREVER)
     if since > until or len({len(given[name]) for name in names & {"from", "until"}}) > 1:
         raise Refusal("badArgument")
     until += 1 if "T" in given.get("until", "") else DAY  # both ends are inclusive
     if given.get("metadataPrefix", "oai_dc") != "oai_dc":
         raise Refusal("cannotDisseminateFormat")
-    after, shelf = 0, given.get("set", "")
+    after, spec = 0, given.get("set", "")
     if resumes:
         if verb == "ListSets" or not (token := _TOKEN.fullmatch(given["resumptionToken"])):
             raise Refusal("badResumptionToken")
-        after, since, until, shelf = int(token[1]), int(token[2]), int(token[3]), token[4]
+        after, since, until, spec = int(token[1]), int(token[2]), int(token[3]), token[4]
 
     if "identifier" in given:
         before, _, id = given["identifier"].partition(prefix)
@@ -77,13 +92,18 @@ def _values(visit: PageRequest, db: Db, given: dict[str, str], prefix: str) -> d
             raise Refusal("idDoesNotExist")
         return {"papers": [paper]}
     if verb == "ListSets":
-        return {"sets": sorted({*visit.site.settings.taxonomy.names, *tables.categories(db)})}
+        codes = {*visit.site.settings.taxonomy.names, *tables.categories(db), *harvest.former(db)}
+        return {"sets": sorted(codes - {""})}
     if verb in ("Identify", "ListMetadataFormats"):
         return {"earliest": harvest.first_change(db)}
-    if not (found := harvest.changed(db, after, since, until, shelf, BATCH + 1)):
+    shelf = unquote(spec.replace("~", "%"))
+    if _spec(shelf) != spec or not (
+        found := harvest.changed(db, after, since, until, shelf, BATCH + 1)
+    ):
         raise Refusal("noRecordsMatch")
-    following = f"{found[BATCH - 1].key},{since},{until},{shelf}" if found[BATCH:] else ""
-    return {"papers": found[:BATCH], "token": following}
+    following = f"{found[BATCH - 1].key},{since},{until},{spec}" if found[BATCH:] else ""
+    left = {paper.key for paper in found if spec and spec not in _sets_of(paper)}
+    return {"papers": found[:BATCH], "token": following, "left": left}
 
 
 def _moment(given: dict[str, str], name: str, default: int) -> int:

@@ -16,9 +16,16 @@ from gateway.errors import Problem
 from gateway.identifiers import PaperId
 from gateway.site import Site
 from gateway.store.database import Db
+from gateway.web import own_pages
 
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML 1.0, 2.2
 _TYPES = {"html": "text/html", "xml": "text/xml", "css": "text/css", "svg": "image/svg+xml"}
+
+#: For XML and images. A browser shows XML through inline styles and data: icons of its own.
+STYLED = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; img-src data:;"
+    " frame-ancestors 'none'"
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,10 @@ class PageRequest:
     def path(self) -> str:
         """What follows the name of the route."""
         return self.http.match_info.get("path", "").strip("/")
+
+    @property
+    def own(self) -> own_pages.Own:
+        return own_pages.load(self.site.templates, self.site.settings.archive.templates)
 
     def field(self, name: str) -> str:
         return dict(self.fields).get(name, "").strip()
@@ -56,7 +67,9 @@ class PageRequest:
             raise web.HTTPNotFound
         values |= {"root": self.root, "now": self.now, "status": status, "words": self.field("q")}
         values |= {"here": URL().with_query(self.fields), "tex": as_html, "untex": untex}
+        values |= {"own": self.own}
         text = self.site.templates.render(f"web/{template}", **values)
         kind = _TYPES.get(template.rpartition(".")[2], "text/plain")
         kind = "application/atom+xml" if template == "feed.xml" else kind
-        return web.Response(text=_NOT_XML.sub("\ufffd", text), status=status, content_type=kind)
+        text, headers = _NOT_XML.sub("\ufffd", text), STYLED if kind.endswith("xml") else None
+        return web.Response(text=text, status=status, content_type=kind, headers=headers)

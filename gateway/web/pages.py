@@ -4,15 +4,27 @@ from aiohttp import web
 
 from gateway import identifiers
 from gateway.addresses import ADDRESS
-from gateway.archive import bibtex, harvest, listings, papers, references, search, subscriptions
+from gateway.archive import (
+    bibtex,
+    earlier_references,
+    harvest,
+    listings,
+    papers,
+    references,
+    search,
+    search_index,
+    search_query,
+    subscriptions,
+)
 from gateway.archive.listings import FOREVER, Page
 from gateway.errors import Problem
 from gateway.store.database import Db
 from gateway.usage import periods, statistics, tables
 from gateway.web import files
-from gateway.web.page_request import PageRequest
+from gateway.web.page_request import STYLED, PageRequest
 
 FEW = 6
+RESULTS = 25
 REFERENCES = 100
 SITEMAP = 4000
 
@@ -28,10 +40,14 @@ def front(visit: PageRequest, db: Db) -> web.Response:
     return visit.render("front.html", page=listings.browse(db, "", size=FEW), groups=groups)
 
 
-def abstract(visit: PageRequest, db: Db) -> web.Response:
+def abstract(visit: PageRequest, db: Db) -> web.Response | files.Download:
     paper = visit.paper(db, visit.path)
+    if visit.path.lower().endswith(".pdf") and not paper.id.lower().endswith(".pdf"):
+        return files.pdf(visit, db)  # Google Scholar wants it in the abstract's own directory
     visit.uses.append((paper.key, False, f"abs v{paper.version}"))
-    cites = references.of(db, paper.key)
+    versions = papers.history(db, paper.key)
+    kept = earlier_references.of(db, paper, versions)
+    cites = kept or []
     page = Page([], len(cites), visit.page, REFERENCES)
     # A printed bibliography often runs on into its authors' addresses.
     entries = [
@@ -43,8 +59,10 @@ def abstract(visit: PageRequest, db: Db) -> web.Response:
         paper=paper,
         page=page,
         entries=entries,
+        by_author=search_query.by_author,
         pdf=files.pdf_of(visit.site.files, paper),
-        versions=papers.history(db, paper.key),
+        versions=versions,
+        references_lost=kept is None and bool(references.texts(db, paper.key)),
         citing=Page.of(db, references.cited_by(db, paper.key), size=FEW),
         bibtex=bibtex.entry(paper, visit.site.settings),
         stats=statistics.for_paper(db, paper.key, visit.now),
@@ -62,7 +80,11 @@ def listing(visit: PageRequest, db: Db) -> web.Response:
     if not (period := periods.period(written) if written else (-FOREVER, FOREVER)):
         raise web.HTTPNotFound
     page = listings.browse(db, shelf, *period, visit.page)
-    parts = [code for code in tables.categories(db, shelf) if code != shelf] if shelf else []
+    parts = [
+        code
+        for code in tables.categories(db, shelf)
+        if code != shelf and (shelf or "." not in code)
+    ]
     months = listings.months(db, shelf)
     return visit.render(
         "list.html", page=page, shelf=shelf, period=written, months=months, parts=parts
@@ -71,12 +93,13 @@ def listing(visit: PageRequest, db: Db) -> web.Response:
 
 def find(visit: PageRequest, db: Db) -> web.Response:
     words = visit.field("q")
+    page = search.find(db, words, visit.page, RESULTS) if words else search.Results([], 0)
     wanted = identifiers.parse(words, visit.site.settings.archive.prefix)
-    if wanted and papers.by_id(db, wanted.id):
-        page = Page([papers.find(db, wanted, visit.now)], 1)
-    else:
-        page = search.find(db, words, visit.page, 25) if words else Page([], 0)
-    return visit.render("search.html", page=page)
+    if wanted and not page.total and papers.by_id(db, wanted.id):
+        papers.find(db, wanted, visit.now)  # which says why that paper is gone
+    unsorted, _ = search_query.split_order(words)
+    in_texts = search_query.in_texts(unsorted) if search_index.has_texts(db) else ""
+    return visit.render("search.html", page=page, unsorted=unsorted, in_texts=in_texts)
 
 
 def stats(visit: PageRequest, db: Db) -> web.Response:
@@ -87,7 +110,7 @@ def stats(visit: PageRequest, db: Db) -> web.Response:
 
 def feed(visit: PageRequest, db: Db) -> web.Response:
     shelf = _shelf(visit, db)
-    return visit.render("feed.xml", shelf=shelf, papers=listings.browse(db, shelf).papers)
+    return visit.render("feed.xml", shelf=shelf, papers=listings.latest(db, shelf))
 
 
 def sitemap(visit: PageRequest, db: Db) -> web.Response:
@@ -103,13 +126,24 @@ def fixed(visit: PageRequest, _: Db) -> web.Response:
 
 
 def nowhere(visit: PageRequest, _: Db) -> web.Response:
+    """One of the operator's pages, or their logo."""
+    if visit.path == "logo" and visit.own.logo:
+        return web.Response(body=visit.own.logo, content_type=visit.own.logo_type, headers=STYLED)
+    if page := visit.own.pages.get(visit.path.lower()):
+        return visit.render("own.html", own_page=page)
     raise web.HTTPNotFound
 
 
 def unsubscribe(visit: PageRequest, db: Db) -> web.Response:
     """Link checkers follow every link in a mail, so only a POST stops it (RFC 8058, 3.2)."""
-    if (found := subscriptions.stopped_by(db, visit.path)) is None:
-        raise Problem("web.spent_token")
-    if done := visit.http.method == "POST":
+    found = subscriptions.stopped_by(db, visit.path)
+    if found and visit.http.method != "POST":
+        return visit.render("unsubscribe.html", list_name=found[1], done=False)
+    if found:
         subscriptions.stop(db, *found)
-    return visit.render("unsubscribe.html", list_name=found[1], done=done)
+    if (spent := subscriptions.spent(db, visit.path)) is None:
+        raise Problem("web.spent_token")
+    list_name, choices = spent
+    return visit.render(
+        "unsubscribe.html", list_name=list_name, done=True, choices=choices, again=not found
+    )

@@ -14,13 +14,19 @@
     <title>{{ untex(paper.title) }}{{ " (withdrawn)" if paper.withdrawal }}</title>
     <published>{{ paper.submitted|date(stamp) }}</published>
     <updated>{{ paper.changed|date(stamp) }}</updated>
-  {% for author in paper.authors[:100] %}
-    <author><name>{{ untex(author) }}</name></author>
+  {% for author in paper.people[:100] %}
+    <author><name>{{ untex(author.name) }}</name>{% if author.orcid %}<uri>https://orcid.org/{{ author.orcid }}</uri>{% endif %}</author>
   {% endfor %}
   {% for category in paper.categories %}
     <category term="{{ category }}"/>
   {% endfor %}
-    <summary>{{ untex(paper.abstract) }}</summary>
+  {% for keyword in paper.keywords %}
+    <category term="{{ untex(keyword) }}" scheme="{{ web }}/search"/>
+  {% endfor %}
+  {% for doi in (paper.preprint_doi ~ " " ~ paper.doi).split() %}
+    <link rel="related" href="https://doi.org/{{ doi|urlencode }}"/>
+  {% endfor %}
+    <summary>{{ "Withdrawn: %s " % paper.withdrawal if paper.withdrawal else "Version %d. " % paper.version if paper.version > 1 }}{{ untex(paper.abstract) }}</summary>
   </entry>
 {% endfor %}
 </feed>

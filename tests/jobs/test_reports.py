@@ -140,7 +140,7 @@ def test_a_week_must_be_over_in_the_zone_and_in_the_log(configure, db, zone, too
 
 
 def test_operators_hear_of_forecasts_backlog_and_trouble(site, db):
-    star = publish(site, db, MONDAY - 5 * DAY, "<b>Star</b> & co")
+    star = publish(site, db, MONDAY - 5 * DAY, "<b>Star</b> & co $\\alpha^2$")
     download(db, star, MONDAY - 4 * DAY, readers=40)
     forecasts.store(db, forecasts.Forecast(star.key, star.submitted, 0, 6, 3, 9, "text"), 5)
     metadata = papers.Metadata("Waiting <i>here</i>", categories=("hep-th",))
@@ -155,7 +155,7 @@ def test_operators_hear_of_forecasts_backlog_and_trouble(site, db):
     assert f"FAR ABOVE FORECAST 40 {star.id}" in text and f"NEW PAPERS 6 {star.id}" in text
     for said in ("1 submission waits for a moderator, for 3 days", "1 mail waits to be sent"):
         assert said in text and said in html
-    assert "&lt;b&gt;Star&lt;/b&gt; &amp; co" in html and "<i>" not in html
+    assert "&lt;b&gt;Star&lt;/b&gt; &amp; co α²" in html and "<i>" not in html
     assert "eve@example.org" not in text + html
     images = {p["Content-ID"].strip("<>"): p for p in mail.walk() if p["Content-ID"]}
     assert set(images) == set(re.findall('src="cid:(.*?)"', html)) and len(images) == 2

@@ -1,4 +1,6 @@
 import asyncio
+import re
+from dataclasses import replace
 
 import pytest
 from oaipmh_scythe import HTTPConfig, Scythe
@@ -72,6 +74,10 @@ async def test_each_mistake_gets_the_protocols_error(reader):
         "verb=Identify&%3C=1": "badArgument",
         "verb=ListRecords": "badArgument",
         f"{LIST}&set=a&set=b": "badArgument",
+        f"{LIST}&set=a%20b": "badArgument",
+        f"{LIST}&set=": "badArgument",
+        "verb=ListRecords&metadataPrefix=oai%20dc": "badArgument",
+        "verb=ListMetadataFormats&identifier=%25zz": "badArgument",
         f"{LIST}&from=2027-02-30": "badArgument",
         f"{LIST}&from=2027-01-02&until=2027-01-01": "badArgument",
         f"{LIST}&from=2027-01-01&until=2027-01-09T00:00:00Z": "badArgument",
@@ -85,3 +91,35 @@ async def test_each_mistake_gets_the_protocols_error(reader):
         answer = (await reader.get(f"/oai?{query}")).xml
         assert answer.find("{*}error").get("code") == code, query
         assert bool(answer.find("{*}request").attrib) == (code not in ("badVerb", "badArgument"))
+
+
+async def test_any_category_is_a_valid_set(reader):
+    for number in (1, 2, 3):
+        reader.add(f"2701.0000{number}", categories=("Géologie", "R&D~1"))
+    listed = (await reader.get("/oai?verb=ListSets")).xml
+    specs = {node[1].text: node[0].text for node in listed.iter("{*}set")}
+    assert all(re.fullmatch(r"[A-Za-z0-9_.!~*'()-]+", spec) for spec in specs.values())
+
+    def harvest(spec):
+        with Scythe(f"{reader.origin}/oai") as scythe:
+            return [header.setSpecs for header in scythe.list_identifiers(set_=spec)]
+
+    ours = [specs["Géologie"], specs["R&D~1"]]
+    for spec in ours:
+        assert await asyncio.to_thread(harvest, spec) == [ours] * 3
+
+
+async def test_a_sets_harvester_hears_that_a_paper_has_left_and_come_back(reader):
+    paper, world = reader.add(categories=("math.AG",)), reader.world
+
+    async def status(spec):
+        query = f"verb=ListRecords&metadataPrefix=oai_dc&from=2027-01-06{spec}"
+        [record] = (await reader.get(f"/oai?{query}")).xml.iter("{*}record")
+        assert len(record) == (1 if record[0].get("status") else 2)
+        return record[0].get("status")
+
+    publishing.amend(world.db, replace(paper, categories=("math.CO",)), world.clock.now + DAY)
+    assert await status("&set=math.AG") == "deleted"
+    assert [await status(spec) for spec in ("", "&set=math", "&set=math.CO")] == [None] * 3
+    publishing.amend(world.db, paper, world.clock.now + DAY)
+    assert await status("&set=math.AG") is None

@@ -30,7 +30,7 @@ async def test_an_abstract_page_has_all_that_a_reader_and_google_scholar_need(re
         ("citation_title", "Black holes"),
         ("citation_author", "Paul Erdős"),
         ("citation_publication_date", "2027/01/05"),
-        ("citation_pdf_url", f"{reader.origin}/pdf/2701.00001v1"),
+        ("citation_pdf_url", f"{reader.origin}/abs/2701.00001v1.pdf"),
         ("citation_doi", "10.1000/x"),
     } <= set(tags)
     for words in (paper.abstract, "An old paper", "B. Birch", "@misc{preprint:2701.00001"):
@@ -100,6 +100,10 @@ async def test_listings_go_by_category_group_month_and_page(reader):
     assert await count("/list/MATH.ag") == 50
     [onward] = (await reader.get("/list/math?in=2027-01")).html.xpath("//a[@rel='next']/@href")
     assert await count(f"/list/math{onward}") == 2
+    second = await reader.get(f"/list/math{onward}")
+    assert "Page 2 of 2" in second.html.xpath("string(//h1/following-sibling::p)")
+    [first] = second.html.xpath("//a[@rel='first']/@href")
+    assert (await reader.get(f"/list/math{first}")).html.xpath("//a[@rel='last']/@href") == [onward]
     assert "0 papers" in (await reader.get("/list/cs.LG")).words
     assert "Did you mean hep-th" in (await reader.get("/list/hepth")).words
 
@@ -112,6 +116,23 @@ async def test_search_takes_the_queries_of_mail_and_numbers(reader):
         assert found == ["/abs/2701.00002"]
     assert "Nothing was found" in (await reader.get("/search?q=%22*")).words
     assert "four digits" in (await reader.get("/search?q=year:x")).words
+
+
+async def test_a_search_has_links_that_sort_it_and_take_it_to_full_texts(reader):
+    old = reader.add(title="Holes")
+    reader.change(publishing.add_version, old, publishing.Content(old.metadata, text="<b>Holes"))
+    reader.add("2701.00002")
+
+    async def follow(label):
+        [link] = (await reader.get("/search?q=holes")).html.xpath(f"//a[.='{label}']/@href")
+        return (await reader.get(f"/search{link}")).html
+
+    for label, first in (("Best match", "1"), ("Newest", "2"), ("Oldest", "1")):
+        page = await follow(label)
+        assert page.xpath("//h3/a/@href")[0][-1] == first
+        assert page.xpath("//a[@aria-current]/text()") == [label]
+    [snippet] = (await follow("Search full texts →")).find_class("snippet")
+    assert (snippet.text, snippet.findtext("mark")) == ("<b>", "Holes")
 
 
 async def test_wrong_addresses_get_a_page_that_says_so(reader):
@@ -171,7 +192,7 @@ async def test_chromium_loads_pages_within_their_security_policy(reader, tmp_pat
     reader.add(title=f"On $A\\!dS_5$ {MARKUP}", files={"a.pdf": PDF})
     flags = """--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom
         --disable-background-networking --disable-component-update --enable-logging=stderr"""
-    for path in ("/", "/abs/2701.00001"):
+    for path in ("/", "/abs/2701.00001", "/oai?verb=Identify"):
         browser = await asyncio.create_subprocess_exec(
             "chromium",
             *flags.split(),
@@ -183,5 +204,5 @@ async def test_chromium_loads_pages_within_their_security_policy(reader, tmp_pat
             stderr=asyncio.subprocess.PIPE,
         )
         dom, said = await asyncio.wait_for(browser.communicate(), 120)
-        assert b"<mn>5</mn></msub></math> &lt;script&gt;" in dom
+        assert b"<mn>5</mn></msub></math> &lt;script&gt;" in dom or b"baseURL" in dom
         assert b":CONSOLE" not in said

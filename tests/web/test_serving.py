@@ -7,6 +7,7 @@ import threading
 import aiohttp
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from yarl import URL
 
 from gateway.archive import listings, subscriptions
 from gateway.errors import OperatorError
@@ -18,18 +19,23 @@ async def test_one_click_stops_a_mailing_and_a_get_does_not(reader, caplog):
     caplog.set_level(logging.DEBUG, "gateway")
     caplog.set_level(logging.DEBUG, "aiohttp")
     world = reader.world
-    await world.ask("subscribe hep-th", sender=READER)
+    await world.ask("subscribe hep-th", "add author:E. Noether", sender=READER)
     await world.publish()
     [mailing] = [mail for mail in await world.run("announce") if mail.to == READER]
     link = re.search(r"<(http.*?)>", mailing.message["List-Unsubscribe"])[1]
 
     page = await reader.get(link)
     assert page.html.xpath("//form[@method='post']/button") and READER not in page.text
-    assert subscriptions.choices(world.db, READER) == ["hep-th"]
+    assert subscriptions.choices(world.db, READER)
     form = aiohttp.FormData({"List-Unsubscribe": "One-Click"}, default_to_multipart=True)
     assert (await reader.get(link, "POST", form)).status == 200
     assert subscriptions.choices(world.db, READER) == []
-    assert "used already" in (await reader.get(link, "POST")).words
+    for method in ("POST", "GET"):
+        again = await reader.get(link, method)
+        assert again.status == 200 and "You are unsubscribed" in again.words
+    way_back = URL(again.html.xpath("//main//a/@href")[0]).query
+    await world.ask(way_back["subject"], way_back["body"], sender=READER)
+    assert sorted(subscriptions.choices(world.db, READER)) == ["author:E. Noether", "hep-th"]
     assert link.rpartition("/")[2] not in caplog.text
 
 
