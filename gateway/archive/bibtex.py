@@ -2,10 +2,15 @@
 
 import re
 from datetime import UTC, datetime
+from urllib.parse import quote
 
+from gateway.archive.metadata import doi_in
 from gateway.archive.papers import Paper
 from gateway.config import Settings
+from gateway.documents import formulas
+from gateway.documents.names import Author
 from gateway.documents.tex_accents import untex
+from gateway.errors import Problem
 from gateway.identifiers import ID_PATTERN
 
 # The commands that pass. TeX has too many ways to read, write and redefine to list the others.
@@ -17,18 +22,25 @@ _SYMBOLS = """
     le leq ge geq ne neq ll gg sim simeq approx equiv cong propto lesssim gtrsim in subset subseteq
     supset perp parallel mid to rightarrow leftarrow leftrightarrow longrightarrow Rightarrow mapsto
     langle rangle ldots cdots dots sum prod int oint log ln exp sin cos tan det dim min max lim
+    varkappa varGamma varDelta varLambda varOmega varPhi varPsi imath jmath emptyset varnothing
+    forall exists neg notin ni supseteq subsetneq sqcup bigcup bigoplus bigotimes bigwedge boxtimes
+    square Box triangle diamond top bot flat natural sharp angle backslash vert Vert colon div
+    leqslant geqslant prec succ preceq succeq models vdash uparrow downarrow Leftrightarrow
+    longleftrightarrow hookrightarrow rightleftharpoons lfloor rfloor lceil rceil lbrace rbrace
+    sinh cosh tanh cot arcsin arccos arctan sup inf ker deg gcd hom arg bmod
 """
 _CONSTRUCTS = """
     sqrt frac over bar overline underline hat widehat tilde widetilde vec dot ddot not quad
     mathbb mathbf mathcal mathfrak mathit mathrm mathsf mathtt mathscr boldsymbol operatorname
     cal Bbb text mbox left right big Big binom stackrel check breve ensuremath
+    displaystyle textstyle scriptstyle scriptsize small tiny tfrac dfrac choose pmod frak acute
+    grave ddagger overrightarrow overset underset xrightarrow qquad hbox mathop mathnormal bigg
 """
 _STYLES = "rm bf it sf tt em sl sc emph textbf textit textrm textsc textsf texttt TeX LaTeX"
 _IN_TEXT = frozenset(_STYLES.split())
 _ANYWHERE = frozenset(_SYMBOLS.split())
-_IN_MATHS = _IN_TEXT | _ANYWHERE | {*_CONSTRUCTS.split(), *",;!| {}%&#_$"}
+_IN_MATHS = _IN_TEXT | _ANYWHERE | {*_CONSTRUCTS.split(), *",:;!| {}%&#_$"}
 
-_MATHS = re.compile(r"(?<!\\)\$((?:[^$\\]|\\.)++)\$(?!\d)")
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|\^{2,}|.")  # ^^5c is a backslash to TeX
 _ESCAPES = {c: f"\\{c}" for c in "%&#_$"} | {
     "\\": r"\textbackslash{}",
@@ -36,9 +48,7 @@ _ESCAPES = {c: f"\\{c}" for c in "%&#_$"} | {
     "{": r"\textbraceleft{}",  # BibTeX counts \{ as a brace
     "}": r"\textbraceright{}",
 }
-_GROUP = re.compile(r"(?i)\b(?:collaborations?|consortium|team|group|project|and)\b")
-_PERSON = re.compile(r"[\w'’][^,]*(?:, ?\w[^,]*)?(?<=[\w.])")
-_JUNIOR = re.compile(r"(.+?) ((?:[a-z]+ )*[^\s,]+),? (Jr\.?|Sr\.?|II|III|IV)")
+_MATHS_ESCAPES = {r"\{": r"\lbrace ", r"\}": r"\rbrace ", "%": r"\%", "&": r"\&", "#": r"\#"}
 
 
 def entry(paper: Paper, settings: Settings) -> str:
@@ -46,15 +56,16 @@ def entry(paper: Paper, settings: Settings) -> str:
     archive = "arXiv" if at_arxiv else "" if paper.imported else settings.archive.prefix
     cited_as = paper.cited_as(settings.archive.prefix)
     fields = {
-        "author": " and ".join(map(_name, paper.authors)),
+        "author": " and ".join([*map(_name, paper.people), *["others"] * paper.et_al]),
         "title": f"{{{_tex(paper.title)}}}",  # the inner braces keep its capitals
         "year": str(datetime.fromtimestamp(paper.submitted, UTC).year),
         "howpublished": _tex(f"arXiv:{paper.id}" if at_arxiv else cited_as),
         "eprint": _verbatim(paper.id) if archive else "",
         "archivePrefix": archive,
         "primaryClass": _tex(paper.categories[0]) if paper.categories else "",
-        "doi": _verbatim(paper.doi.partition(" ")[0]),
+        "doi": _doi(paper.doi or paper.preprint_doi),
         "url": _verbatim(f"{settings.web.url}/abs/{paper.id}") if settings.web else "",
+        "keywords": _tex(", ".join(paper.keywords)),
         "note": _tex(paper.journal_ref),
     }
     key = re.sub(r"[^A-Za-z0-9:./-]", "-", cited_as)
@@ -67,30 +78,44 @@ def _verbatim(text: str) -> str:
     return text if re.fullmatch(r"[\w./:;()<>\[\]+~-]+", text) else ""
 
 
-def _name(name: str) -> str:
-    junior = _JUNIOR.fullmatch(name)
-    if junior and not _GROUP.search(name) and "," not in junior[1]:
-        return ", ".join(_tex(junior[part]) for part in (2, 3, 1))
-    if _PERSON.fullmatch(name) and not _GROUP.search(name) and name != "others":
-        return _tex(re.sub(r"(?<=\.)(?=[^\W\d_])", " ", name))  # to BibTeX, A.Ash is one word
-    return f"{{{_tex(name)}}}"
+def _doi(dois: str) -> str:
+    """Styles set a DOI as they do a URL, so # may stay. Other signs of TeX's are URL-encoded."""
+    try:
+        return quote(doi_in(dois).partition(" ")[0], safe="/:;()<>[]+#=,*@!'")
+    except Problem:  # there is none, or it was stored before DOIs were checked
+        return ""
+
+
+def _name(author: Author) -> str:
+    if author.group or not author.given:
+        return f"{{{_tex(author.name)}}}"
+    family, suffix, given = (_name_part(p) for p in (author.family, author.suffix, author.given))
+    return ", ".join(filter(None, (family, suffix, given)))
+
+
+def _name_part(text: str) -> str:
+    """BibTeX parts names at commas and at "and", unless they are in braces."""
+    written = _tex(text)
+    return f"{{{written}}}" if re.search(r"(?i),|\band\b|^\W*$", written) and text else written
 
 
 def _tex(text: str) -> str:
-    pieces = _MATHS.split("".join(filter(str.isprintable, " ".join(untex(text).split()))))
-    return "".join(_maths(piece) if n % 2 else _words(piece) for n, piece in enumerate(pieces))
+    pieces = formulas.split("".join(filter(str.isprintable, " ".join(untex(text).split()))))
+    return "".join(_words(p) if isinstance(p, str) else _maths(p.tex) for p in pieces)
 
 
 def _maths(source: str) -> str:
-    """A formula as it is, if all of it is harmless; else spelled out as text."""
+    """A formula, in which a command that does not pass, such as an author's own, is a word."""
     tokens = _TOKEN.findall(source)
-    harmless = all(
-        len(token) == 1 or (token[0] == "\\" and token[1:] in _IN_MATHS) for token in tokens
-    )
-    if not harmless or not _balanced(tokens):
+    if not _balanced(tokens) or "$" in tokens or "^^" in source:
         return _words(f"${source}$")
-    escapes = {r"\{": r"\lbrace ", r"\}": r"\rbrace ", "%": r"\%", "&": r"\&", "#": r"\#"}
-    return "$" + "".join(escapes.get(token, token) for token in tokens) + "$"
+    return "$" + "".join(map(_in_maths, tokens)) + "$"
+
+
+def _in_maths(token: str) -> str:
+    if token.startswith("\\") and token[1:] not in _IN_MATHS:
+        return f"{{\\mathrm{{{token[1:]}}}}}" if token[1:].isalpha() else " "
+    return _MATHS_ESCAPES.get(token, token)
 
 
 def _words(source: str) -> str:

@@ -71,7 +71,7 @@ def _parts(entry: str) -> list[str]:
 
 def of_paper(paper: Paper) -> set[str]:
     found = {kind + _id(paper.id) for kind in (EITHER, IMPORTED if paper.imported else OWN)}
-    found.update(_dois(f"{paper.id} {paper.doi}"[:MAX_TEXT])[:MAX_MARKS])
+    found.update(_dois(f"{paper.id} {paper.preprint_doi} {paper.doi}"[:MAX_TEXT])[:MAX_MARKS])
     found.update(_journals(_plain(paper.journal_ref))[:MAX_MARKS])
     return found.union(_titles(_plain(paper.title))[:1])
 

@@ -1,12 +1,14 @@
 """Turns the fields that someone typed into a paper's metadata."""
 
 import re
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
 
 from gateway.archive.papers import Metadata
-from gateway.documents.authors import split_authors
+from gateway.documents.authors import AuthorList, read_authors
+from gateway.documents.names import is_orcid, parse_name
 from gateway.documents.tex_accents import untex
 from gateway.errors import Problem
 from gateway.taxonomy import Taxonomy
@@ -31,6 +33,9 @@ LONGEST = {
 _DOI = re.compile(r"10\.\d{4,9}(?:\.\d+)*/[^\s\\{}\"]+")
 _DOI_LABEL = re.compile(r"(?i)(?:\b(?:urn:|info:)?doi(?:\s*:|/|(?=\s))\s*)+(?=10\.|http|doi\.)")
 _DOI_LINK = re.compile(r"(?i)(?:https?://)?(?:dx\.|www\.)?doi\.org/([^?#]*).*")
+_LIKE_AN_ORCID = re.compile(
+    r"(?i)(?:(?<=orcid\.org/)\d|(?<![\w-])000\d?(?=-\d{3,5}-))[\dX-]{0,30}+(?![‐‑–])"
+)
 _BRACKETS = {")": "(", "]": "[", ">": "<"}
 
 
@@ -46,7 +51,7 @@ def amended(metadata: Metadata, written: dict[str, str], taxonomy: Taxonomy) -> 
         if not text:
             continue
         if name == "authors":
-            changes[name] = split_authors(text)
+            changes |= author_fields(_checked(read_authors(text)))
         elif name == "categories":
             changes[name] = categories_in(text, taxonomy)
         elif name == "keywords":
@@ -60,6 +65,29 @@ def amended(metadata: Metadata, written: dict[str, str], taxonomy: Taxonomy) -> 
         else:
             changes[name] = " ".join((untex(text) if name == "title" else text).split())
     return replace(metadata, **changes)
+
+
+def author_fields(authors: AuthorList) -> dict[str, Any]:
+    """The fields of `Metadata` for a list of authors. What the names alone tell is left out."""
+    names = tuple(author.name for author in authors.people)
+    return {
+        "authors": names,
+        "authors_typed": "" if authors.typed == ", ".join(names) else authors.typed,
+        "author_details": () if authors.people == tuple(map(parse_name, names)) else authors.people,
+        "et_al": authors.et_al,
+    }
+
+
+def _checked(authors: AuthorList) -> AuthorList:
+    """A mistyped ORCID iD would credit a stranger, and one that was not understood is lost."""
+    orcids = [author.orcid for author in authors.people if author.orcid]
+    for written in _LIKE_AN_ORCID.findall(authors.typed):
+        orcid = "-".join(re.findall(r"\w{1,4}", re.sub(r"\W", "", written))).upper()
+        if orcid not in orcids or not is_orcid(orcid):
+            raise Problem("metadata.bad_orcid", text=written)
+    if len(set(orcids)) < len(orcids):
+        raise Problem("metadata.shared_orcid", text=Counter(orcids).most_common(1)[0][0])
+    return authors
 
 
 def keywords_in(text: str) -> tuple[str, ...]:

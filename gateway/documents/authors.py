@@ -1,86 +1,117 @@
-"""Lists of authors, and what tells a name from an affiliation. Linear: the daemon runs it."""
+"""Lists of authors, as people type and print them. Linear: the daemon runs it."""
 
 import re
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from gateway.documents.author_notes import MARK, Notes
+from gateway.documents.names import (
+    COLLABORATION,
+    GROUP,
+    SUFFIX,
+    Author,
+    is_affiliation,
+    is_given_name,
+    is_institution,
+    parse_name,
+    person,
+)
 from gateway.documents.tex_accents import untex
 
+__all__ = [
+    "AuthorList",
+    "is_affiliation",
+    "looks_like_name",
+    "name_pieces",
+    "read_authors",
+    "split_authors",
+]
+
 _ADDRESS = re.compile(
-    r"(?i)(?:e-?mail ?:? ?)?(?:\{[^{}@]{0,200}+\}|(?<![\w.+-])[\w.+'-]{1,64}+)@[\w.-]++"
+    r"(?i)(?:e-?mail ?:? ?)?(?:mailto:)?"
+    r"(?:\{[^{}@]{0,200}+\}|(?<![\w.+-])[\w.+'-]{1,64}+)@[\w.-]++"
 )
+ET_AL = re.compile(
+    r"(?i)\bet\.?[ ~\n]?al\b\.?|(?:\band|[,&;]|^)\s{0,9}(?:\d{1,5} )?others\b|\bи др\.|"
+    r"\(\d{1,5} additional authors? not shown\)"
+)
+_PUNCTUATION = str.maketrans("，、،；؛\xa0", ",,,;; ")
 _FOOTNOTE = re.compile(r"\$[^$]{0,40}+\$|[\d¹²³⁰-⁹ᵃ-ᶻ*∗⋆⋄★†‡§¶‖#✉^]")
-_AND = re.compile(r"(?<![^\s,])(?:and|AND|And|\\and|und|et(?! al))(?!\S)|\\?&")
-_CLOSED = "\x1a"  # where a bracket was, which may be all that parts two names
-_COMMA = (
-    rf"[,:·•|]| / | (?=(?:for|on behalf of) the )|{_CLOSED}(?= *+[^\s{_CLOSED}]++ ++[^\s{_CLOSED}])"
-)
+_AND = re.compile(r"(?<![^\s,])(?:and|AND|And|\\and|und|et(?! al)|и|و)(?!\S)|\\?&")
+_ON_BEHALF = r"\s(?=(?:for|on behalf of) the )"
+_COMMA = re.compile(rf"[,:·•|]| / |{_ON_BEHALF}")
 _SEPARATOR = re.compile(rf"[,;]|{_AND.pattern}")
-_SUFFIX = re.compile(r"\b(?:(?:Jr|Sr|JR|SR)\.?|II|III|IV)$")
+_MARK = re.compile(f"({MARK})")
 _DEGREE = re.compile(
     r"Ph\.? ?D\.?|MD|MSc|MPH|FRS|IEEE|(?:(?:Graduate|Student|Senior|Life|Member|Fellow) ?){1,3}"
 )
 _PLACE = re.compile(r"(?:New|Los|Las|San|Santa|São|South|North|St\.|Hong|Tel|The) ")
-_INITIALS = re.compile(r"(?:[^\W\d_a-z][a-z]?\.[ -]?){0,5}[^\W\d_a-z](?:[a-z]?\.)?")
+_INITIALS = re.compile(r"(?:[^\W\d_a-z][a-z]?\.[ -]?|[A-Z] ){0,5}[^\W\d_a-z](?:[a-z]?\.)?")
 _PARTICLE = re.compile(r"(?<!\S)(?i:v[ao]n|de[nrl]?|della|d[aiou]s?|l[ae]|te[nr]|[ae]l|bin|y|'t) ")
-_GROUP = re.compile(r"(?i)\b(?:collaborations?|consortium|team)\b")
 _FILLER = re.compile(
-    r"(?i)^(?:(?:by|for(?= the)|on behalf of|dr\.?|prof\.?|professor) )+|"
-    r"\bet\.? al\b\.?|^(?:others|e-?mails?)$"
+    r"(?i)^(?:(?:by|for(?= the)|on behalf of|dr\.?|prof\.?|professor) )+|^e-?mails?$"
 )
 _NO_NAME = re.compile(
     r"(?i)\b(?:of|for|with|from|using|via|towards?|version|received|accepted|dated|corresponding|"
     r"january|february|september|october|november|december|united (?:states|kingdom)|"
     r"road|avenue|o\. box|abstract|editor|edited|communicated)\b"
 )
-_INSTITUTION = re.compile(
-    r"(?i)\b(?:univ(?:ersi\w+|\.)|i[n]?stitu\w+|d[eéi]part[ei]?ment\w*|departamento|dept|"
-    r"laborato\w+|labs?|school|college|facult\w+|cent(?:er|re|ro)|academy|observato\w+|"
-    r"hospital|research|sciences?|technolog\w+|physics|mathematics|engineering|division|"
-    r"corporation|inc|ltd|gmbh|polytech\w+|politec\w+|[eé]cole|foundation|sezione|"
-    r"(?-i:CERN|MIT|CNRS|INFN|DESY|NASA|ETH|EPFL|USA|UK|Google|Microsoft|Caltech))\b"
-)
+
+# In a group's name, what would part names or be taken for a footnote is swapped for a while.
+_DELICATE = "0123456789$&,a"
+_STAND_INS = "".join(chr(0xE000 + n) for n in range(len(_DELICATE)))
+_HIDE, _SHOW = str.maketrans(_DELICATE, _STAND_INS), str.maketrans(_STAND_INS, _DELICATE)
+_PHRASE_END = re.compile(rf"([,;:]|{MARK}|{_ON_BEHALF}|\n(?! *+(?i:collaboration|consortium)))")
+_LISTED_IN_NAME = re.compile(r"\b[Tt]he \w{1,30}+(?:, \w{1,30}+){1,4},?(?= (?:and|&) )")
+
+
+@dataclass(frozen=True)
+class AuthorList:
+    people: tuple[Author, ...]
+    et_al: bool = False
+    typed: str = ""  # without mail addresses
+
+
+@dataclass
+class _Piece:
+    """What stands between two separators, with the brackets and the address that follow it."""
+
+    text: str
+    marks: str = ""
+    places: list[str] = field(default_factory=list)
+
+
+def read_authors(text: str) -> AuthorList:
+    """The people and groups in a list, with given names first."""
+    typed = "\n".join(" ".join(line.split()) for line in _ADDRESS.sub("", text).splitlines())
+    text = re.sub(r"\\ |\\,(?=\S)", " ", _ADDRESS.sub(",", untex(text))).translate(_PUNCTUATION)
+    text, et_al = ET_AL.subn(",", re.sub(f"[{_STAND_INS}]", "", text))
+    notes = Notes(text)
+    text = _FOOTNOTE.sub(" ", _groups_protected(notes.text))
+    runs = [run for line in _unwrapped(text) for run in _runs(line, notes)]
+    people = _people(runs, notes, semicolons=";" in text)
+    for first in _pieces(re.split("[;\n]", text.strip())[0], notes)[:1]:
+        if is_institution(_AND.split(first.text)[0]) and first.text not in [a.name for a in people]:
+            people.insert(0, Author(first.text, group=True))  # it is nobody's address
+    return AuthorList(tuple(people), bool(et_al), re.sub(r" ?(?:<>|\(\))", "", typed).strip())
 
 
 def split_authors(text: str) -> tuple[str, ...]:
     """The names in a list of authors, given names first, without affiliations or addresses."""
-    text = _outside_brackets(_ADDRESS.sub(",", untex(text)))
-    text = _FOOTNOTE.sub(" ", re.sub(r"~|\\[ ,]", " ", re.sub("[，、]", ",", text)))
-    groups = [
-        parts
-        for line in _unwrapped(text)
-        for group in re.split("[;；]", line)
-        for parts in _groups(group)
-    ]
-    names = [name for parts in groups for name in _names(parts, alone=len(groups) == 1)]
-    # An institution may be the only author.
-    return tuple(names or filter(is_affiliation, _pieces(text)[:1]))
+    return tuple(author.name for author in read_authors(text).people)
 
 
 def name_pieces(line: str) -> list[str]:
     """What stands between the separators of a printed byline, be it a name or not."""
-    line = _FOOTNOTE.sub(" ", _outside_brackets(_ADDRESS.sub(",", line)))
-    return _pieces(_SEPARATOR.sub(",", line))
-
-
-def _pieces(text: str) -> list[str]:
-    pieces: list[str] = []
-    for piece in filter(None, map(_tidy, re.split(_COMMA, text))):
-        if _SUFFIX.fullmatch(piece) and pieces and not _SUFFIX.search(pieces[-1]):
-            pieces[-1] += " " + piece
-        else:
-            pieces.append(piece)
-    return pieces
-
-
-def is_affiliation(text: str) -> bool:
-    """Whether a text names an institution, rather than people or a collaboration."""
-    return bool(_INSTITUTION.search(text)) and not _GROUP.search(text)
+    notes = Notes(ET_AL.sub(",", _ADDRESS.sub(",", line)))
+    line = _FOOTNOTE.sub(" ", _groups_protected(notes.text))
+    return [piece.text for piece in _pieces(_SEPARATOR.sub(",", line), notes) if piece.text]
 
 
 def looks_like_name(text: str) -> bool:
     """Whether a text is two to six capitalised words, or names a collaboration."""
-    words = _PARTICLE.sub("", text).split()
-    if _GROUP.search(text):
+    words = _PARTICLE.sub("", re.sub(r" \([^()]*+\)(?= )", "", text)).split()
+    if COLLABORATION.search(text):
         return len(words) < 8
     if _NO_NAME.search(text):
         return False
@@ -90,17 +121,53 @@ def looks_like_name(text: str) -> bool:
     return shaped and 2 <= len(text.replace(".", ". ").split()) <= 6 and not is_affiliation(text)
 
 
-def _outside_brackets(text: str) -> str:
-    kept: list[str] = []
-    opened: list[int] = []
-    for piece in re.split(r"([(\[<（][^()\[\]<>（）,;\n]*+|[)\]>）])", text):
-        if piece.startswith(("(", "[", "<", "（")):
-            opened.append(len(kept))  # if it is never closed, only this first phrase is lost
-        elif piece in (")", "]", ">", "）"):
-            kept[opened.pop() if opened else len(kept) :] = [_CLOSED]
+def _groups_protected(text: str) -> str:
+    """Keep "D0 Collaboration" and "The Ice and Snow Consortium" whole."""
+    if not GROUP.search(text):
+        return text
+    phrases = _PHRASE_END.split(_LISTED_IN_NAME.sub(lambda m: m[0].replace(",", _hide(",")), text))
+    for at in range(0, len(phrases), 2):
+        if len(phrases[at]) < 300 and GROUP.search(phrases[at]):
+            goes_on = phrases[at + 1 : at + 2] in ([","], [";"], ["\n"]) and bool(
+                phrases[at + 2].strip()
+            )
+            phrases[at] = _phrase_protected(phrases[at], goes_on)
+    return "".join(phrases)
+
+
+def _phrase_protected(phrase: str, goes_on: bool) -> str:
+    first, *rest = re.split(r"(\s(?:and|&)\s)", phrase)
+    parts = [first]
+    for conjunction, after in zip(rest[::2], rest[1::2], strict=True):
+        if _is_one_group(parts[-1].strip(), after.strip(), goes_on):
+            parts[-1] += _hide(conjunction.replace("\n", " ")) + after
         else:
-            kept.append(piece)
-    return " ".join(kept)
+            parts += [conjunction, after]
+    own = re.compile(r"^\s*+\d{1,2}[.)] |\$\^[^$]*+\$|\d++\W*+$|(\d|\$[^$]*+\$|(?<=\w)&(?=\w))")
+    return "".join(
+        own.sub(lambda m: _hide(m[0]) if m[1] else m[0], part.replace("\n", " "))
+        if GROUP.search(part)
+        else part
+        for part in parts
+    )
+
+
+def _is_one_group(before: str, after: str, goes_on: bool) -> bool:
+    """Whether the "and" between two texts is in a group's name. A list's "and" comes last."""
+    if not before or re.match(r"(?i)the |\w\.", after):
+        return False
+    if found := GROUP.search(before):  # "Committee on Ice and Snow"
+        open_ended = re.search(r" (?:of|for|on) ", before[found.end() :])
+        return bool(open_ended) and not is_given_name(after.partition(" ")[0])
+    if not GROUP.search(after) or "." in before:
+        return False
+    if re.match(r"(?i)(?:(?:for|on behalf of) )?the ", before):
+        return True
+    return (goes_on or " " not in before) and not is_given_name(before.split()[0])
+
+
+def _hide(text: str) -> str:
+    return text.translate(_HIDE)
 
 
 def _unwrapped(text: str) -> list[str]:
@@ -109,66 +176,150 @@ def _unwrapped(text: str) -> list[str]:
     joined = lines[:1]
     for before, line in pairwise(lines):
         last, first = _SEPARATOR.split(before)[-1], _SEPARATOR.split(line)[0]
-        if before.count(",") == line.count(",") == 1 and len(before) < 30:
+        if _MARK.match(line):
+            wrapped = True
+        elif before.count(",") == line.count(",") == 1 and len(before) < 30:
             wrapped = False  # "Last, First"
-        elif last == before or last.endswith(_CLOSED) or is_affiliation(before):
+        elif last == before or _MARK.match(last[-1:]) or is_affiliation(before):
             wrapped = bool(_INITIALS.fullmatch(last.strip()))
         else:
-            words = (len(piece.replace(_CLOSED, "").split()) for piece in (last, first))
+            words = (len(_MARK.sub("", piece).split()) for piece in (last, first))
             wrapped = min(words) < 2 or len(before) > 55 or last.endswith(".")
         joined += [" " if wrapped else "\n", line]
     return "".join(joined).split("\n")
 
 
-def _groups(text: str) -> list[list[str]]:
-    """The pieces between commas, for each stretch between two "and"s, less any addresses."""
-    groups: list[list[str]] = []
-    address = False
-    for stretch in _AND.split(text):
-        parts: list[str] = []
-        for part in _pieces(stretch):
-            if is_affiliation(part):
-                address = True
-            elif not address or (looks_like_name(part) and not _PLACE.match(part)):
-                parts.append(part)
-                address = False
-        groups += [parts] if parts else []
-    return groups
+def _runs(line: str, notes: Notes) -> list[list[_Piece]]:
+    """The names between commas, for each stretch between two "and"s or semicolons.
+
+    An address goes to the name before it. One that is a whole line is left with no name.
+    """
+    runs: list[list[_Piece]] = []
+    last = _Piece("")
+    for item in line.split(";"):
+        stretches = [_pieces(stretch, notes) for stretch in _AND.split(item)]
+        alone = last.text and not last.places and len(stretches) == len(stretches[0]) == 1
+        address = False
+        for pieces in stretches:
+            runs.append([])
+            for piece in pieces:
+                text = piece.text
+                if not alone and is_institution(text) and not re.match("(?i)the .*group", text):
+                    address = True
+                elif text and looks_like_name(text) and not _PLACE.match(text):
+                    address = False
+                if text and not address:
+                    runs[-1].append(last := piece)
+                    continue
+                last.marks += piece.marks
+                if text and last.places and piece is pieces[0] and pieces is not stretches[0]:
+                    text = f"{last.places.pop()[:500]} and {text}"
+                last.places += [text] if text else []
+    return [run for run in runs if run]
+
+
+def _pieces(text: str, notes: Notes) -> list[_Piece]:
+    """Brackets that follow no name make a piece without text."""
+    pieces: list[_Piece] = []
+    for piece in (piece for part in _COMMA.split(text) for piece in _at_brackets(part, notes)):
+        suffix = SUFFIX.fullmatch(piece.text) and pieces and not SUFFIX.search(pieces[-1].text)
+        if pieces and (suffix or not piece.text):
+            pieces[-1].text = f"{pieces[-1].text} {piece.text}".strip()
+            pieces[-1].marks = (pieces[-1].marks + piece.marks)[:20]
+        elif piece.text or piece.marks:
+            pieces.append(piece)
+    return pieces
+
+
+def _at_brackets(part: str, notes: Notes) -> list[_Piece]:
+    """A bracket may be all that parts two names, or stand inside one: "Wei (Wendy) Lin"."""
+    first, *rest = _MARK.split(part)
+    if not rest:
+        return [_Piece(_tidy(first))]
+    pieces = [_Piece(first.strip())]
+    for mark, after in zip(rest[::2], map(str.strip, rest[1::2]), strict=True):
+        last = pieces[-1]
+        inside = last.text and after and not (" " in last.text and " " in after)
+        inside = inside and len(last.text) < 100
+        nickname = notes.nickname(mark) if inside and not SUFFIX.fullmatch(after) else ""
+        last.marks = (last.marks + ("" if nickname else mark))[:20]
+        if inside:
+            last.text = f"{last.text} {nickname} {after}"
+        elif after:
+            pieces.append(_Piece(after))
+    for piece in pieces:
+        piece.text = _tidy(piece.text)
+    return pieces
 
 
 def _tidy(part: str) -> str:
-    words = [word for word in re.sub(f"[{{}}{_CLOSED}]", "", part).split() if "@" not in word]
-    name = _FILLER.sub("", " ".join(words).strip(" :-–\\").lstrip(". ")).strip()
+    words = [word for word in re.sub("[{}]", "", part).split() if "@" not in word]
+    name = _FILLER.sub("", " ".join(words).strip(" :-–\\").lstrip(". ")).strip().translate(_SHOW)
     name = re.sub(r"(?<=[^\W\d_]{3})\.$", "", name)  # a sentence's full stop
     return name if any(map(str.isalpha, name)) and not _DEGREE.fullmatch(name) else ""
 
 
-def _names(parts: list[str], alone: bool) -> list[str]:
-    """Put "Last, First" the right way round."""
-    pairs = list(zip(parts[::2], parts[1::2], strict=False))
-    if len(parts) % 2 or not all(_is_inverted(*pair, len(parts) == 2) for pair in pairs):
-        return parts
-    bare = all(" " not in part and "." not in part and len(part) > 1 for part in parts)
-    if alone and bare and len(parts) > 2:
-        return parts  # surnames alone
-    names = []
-    for last, given in pairs:
-        given, _, suffix = given.rpartition(" ") if _SUFFIX.search(given) else (given, "", "")
-        last, _, early = last.rpartition(" ") if _SUFFIX.search(last) else (last, "", "")
-        names.append(" ".join(filter(None, (given, last, early, suffix))))
-    return names
+def _people(runs: list[list[_Piece]], notes: Notes, semicolons: bool) -> list[Author]:
+    """Put "Last, First" the right way round. Where a pair leaves it open, the list decides."""
+    pairs = [
+        list(zip(run[::2], run[1::2], strict=True)) if len(run) % 2 == 0 else [] for run in runs
+    ]
+    verdicts = [[_is_inverted(last.text, given.text) for last, given in some] for some in pairs]
+    # Of several pairs between two "and"s, most must be plain.
+    verdicts = [
+        [] if False in some or (some[1:] and some.count(None) > len(some) / 2) else some
+        for some in verdicts
+    ]
+    paired = len(runs) > 1 and all(len(some) == 1 for some in verdicts)
+    usual = semicolons or paired or any(True in some for some in verdicts)
+    usual = usual or [[" " in piece.text for piece in run] for run in runs] == [[False, False]]
+    people = []
+    for run, some, verdict in zip(runs, pairs, verdicts, strict=True):
+        if verdict and usual:
+            found = [(_turned(a.text, b.text), a.marks + b.marks, b.places) for a, b in some]
+        else:
+            found = [(parse_name(piece.text), piece.marks, piece.places) for piece in run]
+        people += [notes.added(*one) if one[1] or one[2] else one[0] for one in found]
+    return _with_trailing_initials(people)
 
 
-def _is_inverted(last: str, given: str, only: bool) -> bool:
-    if _GROUP.search(last + " " + given) or not re.search("[A-Za-zА-я]", last):
+def _turned(last: str, given: str) -> Author:
+    given, _, suffix = given.rpartition(" ") if SUFFIX.search(given) else (given, "", "")
+    last, _, early = last.rpartition(" ") if SUFFIX.search(last) else (last, "", "")
+    return person(last, given, f"{early} {suffix}".strip())
+
+
+def _is_inverted(last: str, given: str) -> bool | None:
+    """None if it may be one person or two, as "Suryani, Ann Ash" and "Doe, Jane Ash" may."""
+    if GROUP.search(f"{last} {given}") or not re.search("[A-Za-zΑ-я]", last):
         return False
-    last, given = (_SUFFIX.sub("", part).strip() for part in (last, given))
-    surname = _PARTICLE.sub("", last)
-    if _INITIALS.fullmatch(given):
+    last, given = (SUFFIX.sub("", part).strip() for part in (last, given))
+    if _INITIALS.fullmatch(given) or (re.fullmatch("[A-Z]{2}", given) and not last.isupper()):
         return True
-    if "." in surname or re.match(r"\w\. ?\w\w", given):
+    family, first = _PARTICLE.sub("", last).split(), given.replace(".", ". ").split()
+    if not (family and first) or "." in last:
         return False
-    # "van Dam, Jan" is one person, but "Bin Wang, Elcio Abdalla" are two.
-    if " " not in last or (" " not in surname and (last[0].islower() or " " not in given)):
-        return True
-    return only and " " not in given
+    if last[0].islower() and family != last.split():
+        return True  # "van Dam, Jan" is one person, but "Bin Wang, Elcio Abdalla" are two
+    all_given = (len(first) < 3 and is_given_name(first[-1])) or bool(
+        _INITIALS.fullmatch(first[-1])
+    )
+    if " " not in last:
+        return all_given or None
+    if len(family) > 1 and (is_given_name(family[0]) or _INITIALS.fullmatch(family[-1])):
+        return False
+    if len(first) == 1 or _INITIALS.fullmatch(first[-1]):
+        return all_given or len(family) == 1 or None
+    return None if is_given_name(first[0]) or all_given else False
+
+
+def _with_trailing_initials(people: list[Author]) -> list[Author]:
+    """In "Smith JA, Jones MA", the first name shows that MA is no family name."""
+    ends = [re.fullmatch(r"(.+[^\W\dA-Z]) ([A-Z]{1,3})", a.name) for a in people if not a.group]
+    if not all(ends) or all(a.name.endswith(a.family) for a in people):
+        return people
+    parts = [a.name.rpartition(" ") for a in people]
+    return [
+        a if a.group else replace(a, family=family, given=initials)
+        for a, (family, _, initials) in zip(people, parts, strict=True)
+    ]

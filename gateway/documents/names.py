@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 
-from gateway.documents.tex_accents import untex
+from gateway.documents.tex_accents import fold, untex
+
+GIVEN_NAMES = Path(__file__).parent / "data" / "given-names.txt"
 
 ORCID = re.compile(
-    r"(?i)(?:(?:https?://)?(?:www\.)?orcid\.org/|orcid(?: ?id)? ?:? ?)?"
-    r"(?<![\w-])((?:\d{4}[-‐‑–]){3}\d{3}[\dX])(?![\w-])/?"
+    r"(?i)(?:orcid(?: ?id)?\s?:?\s?)?(?:(?:https?://)?(?:www\.)?orcid\.org/)?"
+    r"(?<!\d)(000\d(?:[-‐‑– ]?\d{4}){2}[-‐‑– ]?\d{3}[\dX])(?![\w-])/?"
 )
-SUFFIX = re.compile(r"\b(?:(?:Jr|Sr|JR|SR|jr)\.?|II|III|IV)$")
+SUFFIX = re.compile(r"\b(?:(?:Jn?r|Sn?r|JR|SR|jr)\.?|II|III|IV)$")
 PARTICLE = re.compile(
     r"(?i)v[ao]n|vander|de[nrl]?|dell[ae]|degli|d[aiou]s?|l[ae]|l[ao]s|te[nr]|[ae]l|bin|ibn|zu|"
     r"['’]t"
@@ -18,9 +21,13 @@ PARTICLE = re.compile(
 GROUP = re.compile(
     r"(?i)\b(?:collaborations?|collab|consorti(?:um|a)|teams?|groups?|project|committee|network|"
     r"initiative|investigators|alliance|association|society|council|commission|organi[sz]ation|"
-    r"task force|working party|survey|experiment|contributors|developers|authors)\b"
+    r"task force|working party|survey|experiment|contributors|developers|authors)(?![^\W\d])"
 )
-INSTITUTION = re.compile(
+# "Theory Group" may be an address, but these are authors.
+COLLABORATION = re.compile(
+    r"(?i)\b(?:collaborations?|consortium|team|investigators|(?:working|study) group)\b"
+)
+_INSTITUTION = re.compile(
     r"(?i)\b(?:univ(?:ersi\w+|\.)|i[n]?stitu\w+|d[eéi]part[ei]?ment\w*|departamento|dept|"
     r"laborato\w+|labs?|school|college|facult\w+|cent(?:er|re|ro)|academy|observato\w+|"
     r"hospital|research|sciences?|technolog\w+|physics|mathematics|engineering|division|"
@@ -29,7 +36,12 @@ INSTITUTION = re.compile(
 )
 _NICKNAME = re.compile(r' ?(?:\([^()]*+\)|["“][^"“”]*+["”])')
 _AFTER_INITIAL = re.compile(r"(?<=\.)(?=[^\W\d_]|['’])")
-_BARE_INITIALS = re.compile(r"(?:[^\W\d_]\.-? ?)*+[^\W\d_]?|[B-DF-HJ-NP-TV-XZ]{2,3}(?<!NG)")
+_BARE_INITIALS = re.compile(r"(?:[^\W\d_]\.-? ?)*+[^\W\d_]?|[A-Z]{2}|[B-DF-HJ-NP-TV-XZ]{3}")
+# In capitals these are likelier a family name, as in "Wei LI", than initials, as in "Smith JA".
+_SHORT_FAMILY = re.compile(r"[DFGHLQSVWXY]U|[BJLNQSXY]I|[DHJKLMNSV]O|[GHLY]E|[HMN]A|NG|OH|AN|IM")
+_ENDS_IN_SURNAME = re.compile(
+    r"(?:[^\W\d_]{2,20} )?(?:[A-Z]\. ?){1,3}(?:Cent[er]{2}|School|College)"
+)
 
 
 @dataclass(frozen=True)
@@ -59,11 +71,13 @@ class Author:
 def parse_name(name: str) -> Author:
     """What a name alone tells. The family name is last, unless its spelling says otherwise."""
     plain = _NICKNAME.sub("", untex(name)).replace("~", " ").strip()
-    if GROUP.search(plain) or INSTITUTION.search(plain) or re.search(r" (?:and|&|of|for) ", plain):
+    if GROUP.search(plain) or is_institution(plain) or re.search(r" (?:and|&|of|for) ", plain):
         return Author(name, group=True)
     suffix = ""
     if (found := SUFFIX.search(plain)) and found.start():
         plain, suffix = plain[: found.start()].rstrip(", "), found[0]
+    if plain.count(",") > 1:
+        return Author(name, name)
     if plain.count(",") == 1 and all(parts := [part.strip() for part in plain.split(",")]):
         return Author(name, parts[0], _AFTER_INITIAL.sub(" ", parts[1]), suffix)
     words = _AFTER_INITIAL.sub(" ", plain).split() or [name]
@@ -85,11 +99,38 @@ def _only_particles(words: list[str]) -> bool:
 def _leading_family(words: list[str]) -> int:
     """How many words of "Witten E." or "WANG Wei" are the family name; 0 for the usual order."""
     initials = [word.isupper() and bool(_BARE_INITIALS.fullmatch(word)) for word in words]
+    initials[-1] &= not (_SHORT_FAMILY.fullmatch(words[-1]) or words[0].isupper())
     if initials[-1] and not initials[0] and all(initials[initials.index(True) :]):
         return initials.index(True)
     first = words[0]
     capitals = first.isupper() and first.isalpha() and len(first) > 3
     return int(capitals and len(words) > 1 and not words[-1].isupper())
+
+
+def person(family: str, given: str, suffix: str = "") -> Author:
+    """A person whose family name is known, shown with the given names first."""
+    name = " ".join(filter(None, (given, family, suffix)))
+    return Author(name, family, _AFTER_INITIAL.sub(" ", _NICKNAME.sub("", given)), suffix)
+
+
+def is_affiliation(text: str) -> bool:
+    """Whether a text names an institution, rather than people or a collaboration."""
+    return bool(_INSTITUTION.search(text)) and not COLLABORATION.search(text)
+
+
+def is_institution(name: str) -> bool:
+    """`is_affiliation`, for one item of a list of authors, which may be "Evan G. Center"."""
+    return is_affiliation(name) and not _ENDS_IN_SURNAME.fullmatch(name)
+
+
+def is_given_name(word: str) -> bool:
+    """Whether, among authors, more people bear this word as a first name than as a last."""
+    return fold(word).lower().partition("-")[0] in _given_names()
+
+
+@cache
+def _given_names() -> frozenset[str]:
+    return frozenset(GIVEN_NAMES.read_text(encoding="utf-8").split())
 
 
 def is_orcid(orcid: str) -> bool:
@@ -102,4 +143,4 @@ def is_orcid(orcid: str) -> bool:
 
 def orcid_of(found: re.Match[str]) -> str:
     """A match of `ORCID` in the spelling that is stored."""
-    return re.sub(r"\W", "-", found[1]).upper()
+    return "-".join(re.findall(r"\w{4}", found[1])).upper()

@@ -54,6 +54,9 @@ def test_an_imported_paper_does_not_bear_our_prefix():
         (r"On $\alpha_s^{2}$ and $\{x\}$", r"On $\alpha_s^{2}$ and $\lbrace x\rbrace $"),
         (r"The \alpha decay of {\it Q}", r"The $\alpha$ decay of {\it Q}"),
         ("From $5 to $10", r"From \$5 to \$10"),
+        (r"Of $\sim$245 and $^{12}$C$_2$", r"Of $\sim$245 and $^{12}$C$_2$"),
+        (r"In \(d=2\)", "In $d=2$"),
+        (r"On $L^2(\R) \input{x}$", r"On $L^2({\mathrm{R}}) {\mathrm{input}}{x}$"),
         ("a } b {", r"a \textbraceright{} b \textbraceleft{}"),
         ('Schr\\"odinger\nand Łoś', "Schrödinger and Łoś"),
         (r"\input{x}", r"\textbackslash{}input{x}"),
@@ -73,12 +76,23 @@ def test_titles_read_as_their_authors_meant(title, written):
         ("The ATLAS Collaboration", ("", "", "{The ATLAS Collaboration}", "")),
         ("Barnes and Noble", ("", "", "{Barnes and Noble}", "")),
         ("a, b, c, d", ("", "", "{a, b, c, d}", "")),
+        ("Paolo Di Vecchia", ("Paolo", "", "Di Vecchia", "")),
+        ("Witten E.", ("E.", "", "Witten", "")),
     ],
 )
 def test_each_author_stays_one_name(name, parts):
     person, _ = parsed(authors=(name, "Bo Birch")).persons["author"]
     found = (person.first_names, person.prelast_names, person.last_names, person.lineage_names)
     assert tuple(map(" ".join, found)) == parts
+
+
+def test_et_al_is_and_others():
+    assert [*map(str, parsed(et_al=True).persons["author"])] == ["Ash, Ann", "others"]
+
+
+def test_no_doi_is_left_out():
+    assert parsed(doi="10.1000/3.0.co;2-#").fields["doi"] == "10.1000/3.0.co;2-#"
+    assert parsed(preprint_doi="10.1000/own").fields["doi"] == "10.1000/own"
 
 
 PIECES = [*'{}$%&#^_~\\"@, \n\0éa-', " and ", " Jr.", "^^5c", r"\input", r"\write18", r"\csname"]
@@ -88,9 +102,12 @@ TEXT = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 @settings(max_examples=200, derandomize=True, deadline=None, database=None)
 @given(TEXT, TEXT)
 def test_any_text_parses_and_runs_no_command(text, name):
-    entry = parsed(title=text, authors=(f"x{name}", "Bo Birch"), doi=text, journal_ref=text)
+    entry = parsed(
+        title=text, authors=(f"x{name}", "Bo Birch"), doi=f"10.1000/{text}", journal_ref=text
+    )
     assert len(entry.persons["author"]) == 2
+    assert not re.search(r"[\\{}^$]", entry.fields.pop("doi", ""))
     written = " ".join([*entry.fields.values(), *map(str, entry.persons["author"])])
     commands = set(re.findall(r"\\([A-Za-z]+)", written))
-    assert all(re.fullmatch(r"text[a-z]+|[lr]brace", command) for command in commands)
+    assert all(re.fullmatch(r"text[a-z]+|[lr]brace|mathrm", command) for command in commands)
     assert not re.search(r"\^\^|(?<!\\)[%#&]", written)

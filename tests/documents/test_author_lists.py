@@ -1,0 +1,97 @@
+import pytest
+
+from gateway.documents.authors import read_authors, split_authors
+
+ORCID = "0000-0002-1825-0097"
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("D0 Collaboration", "Ann Ash"),
+        ("Ann Ash", "The IceCube-Gen2 Collaboration", "NA61/SHINE Collaboration"),
+        ("1000 Genomes Project Consortium", "COVID-19 Study Group"),
+        ("Wei (Wendy) Lin", "Bo Birch"),
+        ("Bo Birch", "Wei (Wendy) K. Lin", 'Robert "Bob" Cole'),
+        ("Ann Ash", "B.C.Birch"),
+        ("A.Ash", "B.C.D. Birch"),
+        ("Ann Ash", "Suryani"),
+        ("Suryani", "Ann Ash"),
+        ("Priyanka", "Kavita Jain"),
+        ("Vikram", "Jiban Kangsabanik", "Enamullah", "Aftab Alam"),
+        ("The Ice and Snow Consortium", "Ann Ash"),
+        ("Ann Ash", "The Ice, Snow & Rain Team"),
+        ("Climate Change and Health Consortium", "Ann Ash"),
+        ("Ann Ash", "Committee on Ice and Snow"),
+        ("ATLAS and CMS Collaborations",),
+        ("Ann Ash", "The SKA Pulsar Science Working Group"),
+        ("Ann Ash", "Evan G. Center"),
+        ("Иванов И.И.", "Петров П.П."),
+    ],
+)
+@pytest.mark.parametrize("separator", [", ", "; ", "\n"])
+def test_names_come_back_as_typed(names, separator):
+    assert split_authors(separator.join(names)) == names
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("أحمد علي، محمد حسن", "أحمد علي|محمد حسن"),
+        ("Ann Ash and CMS Collaboration", "Ann Ash|CMS Collaboration"),
+        ("H1 Collaboration and ZEUS Collaboration", "H1 Collaboration|ZEUS Collaboration"),
+        ("Ann Ash1 for the D0\nCollaboration2", "Ann Ash|the D0 Collaboration"),
+        ("Ann Ash; Black Forest Labs; Bo Birch", "Ann Ash|Black Forest Labs|Bo Birch"),
+        ("Witten, Seiberg and Vafa", "Witten|Seiberg|Vafa"),
+        ("Maldacena, Juan Martin", "Juan Martin Maldacena"),
+        ("Fitzgerald, F. Scott", "F. Scott Fitzgerald"),
+        ("Doe, Jane Elspeth; Ash, Ann", "Jane Elspeth Doe|Ann Ash"),
+        ("Ann Ash, https://example.org/~ann, Bo Birch", "Ann Ash|Bo Birch"),
+    ],
+)
+def test_lists_that_could_be_misread(text, names):
+    assert "|".join(split_authors(text)) == names
+
+
+@pytest.mark.parametrize("end", [" et al.", ", et. al", " and others", " & 12 others", " et\nal."])
+def test_et_al_is_kept_and_is_nobody(end):
+    found = read_authors("Ann Ash" + end)
+    assert ([a.name for a in found.people], found.et_al) == (["Ann Ash"], True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Ann Ash ({ORCID}) (Leiden, NL), Bo Birch (Pisa)",
+        f"Ann Ash ({ORCID}, Leiden, NL) and Bo Birch [Pisa]",
+        f"Ann Ash (Leiden, NL; ORCID: {ORCID}), Bo Birch (Pisa) (corresponding author)",
+        f"Ann Ash https://orcid.org/{ORCID} (Leiden,\nNL), Bo Birch (bo@example.org, Pisa)",
+        f"Ann Ash, orcid.org/{ORCID.replace('-', '')}\n(Leiden, NL)\nBo Birch (Pisa)",
+        f"Ash, Ann [{ORCID}] (Leiden, NL); Birch, Bo (Pisa)",
+        f"Ann Ash <https://orcid.org/{ORCID}> (1), Bo Birch (2) ((1) Leiden, NL, (2) Pisa)",
+    ],
+)
+def test_orcid_ids_and_affiliations(text):
+    found = read_authors(text)
+    assert [a.annotated for a in found.people] == [
+        f"Ann Ash ({ORCID}) (Leiden, NL)",
+        "Bo Birch (Pisa)",
+    ]
+    assert "@" not in found.typed
+
+
+def test_an_address_without_brackets_is_an_affiliation():
+    people = read_authors("Ann Ash, Dept. of Art and Design, Leiden\nBo Birch, MIT").people
+    assert [a.affiliation for a in people] == ["Dept. of Art and Design, Leiden", "MIT"]
+
+
+@pytest.mark.parametrize(
+    ("text", "families"),
+    [
+        ("García Márquez, Gabriel; Ash, Ann", ["García Márquez", "Ash"]),
+        ("Smith JA, Jones MA, van Dam C", ["Smith", "Jones", "van Dam"]),
+        ("Wei LI, Jun MA", ["LI", "MA"]),
+    ],
+)
+def test_the_list_shows_the_family_names(text, families):
+    assert [a.family for a in read_authors(text).people] == families
