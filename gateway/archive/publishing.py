@@ -108,6 +108,18 @@ def put_version(
     return paper
 
 
+def restate(db: Db, store: FileStore, version: Paper, content: Content, now: int) -> Paper:
+    """Mend what one version says, under its number and date. Returns the latest version."""
+    listings.count(db, listings.counts(papers.by_key(db, version.key), -1))
+    key = version.key
+    db.execute("DELETE FROM versions WHERE paper = ? AND version = ?", (key, version.version))
+    _insert_version(db, key, version.version, version.dated, content)
+    store.keep(db, f"paper:{key}", content.digests)
+    state = "withdrawn" if papers.by_key(db, key).withdrawal else "public"
+    db.execute("UPDATE papers SET state = ?, changed = ? WHERE key = ?", (state, now, key))
+    return _changed(db, key)
+
+
 def _insert_version(db: Db, key: int, version: int, dated: int, content: Content) -> None:
     m = content.metadata
     details = [list(vars(author).values()) for author in m.author_details]

@@ -78,6 +78,13 @@ def test_the_index_follows_versions_and_forgets_a_removed_paper(db, store):
     assert not column(db, "SELECT name FROM author_names UNION SELECT word FROM author_words")
 
 
+def test_a_version_can_be_mended_in_place(db, store):
+    paper = publishing.restate(
+        db, store, add(db, store, "A. Ahs"), Content(Metadata("Ice", ("A. Ash",))), 5
+    )
+    assert (paper.latest, paper.dated, authors.papers_by(db, "Ash")) == (1, 0, {paper.key})
+
+
 def test_the_whole_record_is_stored(db, store):
     ann = Author("Ann Ash Elm", "Ash Elm", "Ann", orcid=ORCID, affiliation="Leiden")
     said = Metadata(
