@@ -66,7 +66,7 @@ def send_all(mails: dict[Path, bytes], folder: Path) -> dict[Path, str]:
 
 def send(client: smtplib.SMTP, db: sqlite3.Connection, raw: bytes) -> str:
     """One at a time, so that any letter at all can be laid to the mail that caused it."""
-    state = """SELECT (SELECT count(*) FROM letters), count(*) FILTER (WHERE state = 'parked'),
+    state = """SELECT (SELECT count(*) FROM sent_mail), count(*) FILTER (WHERE state = 'parked'),
                       count(*) FILTER (WHERE state != 'parked') FROM inbox"""
     letters, parked, _ = db.execute(state).fetchone()
     try:

@@ -10,12 +10,15 @@ import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
-from gateway.commands.worker import Worker
 from gateway.config import Settings
 from gateway.errors import OperatorError
 from gateway.jobs import housekeeping
 from gateway.jobs.scheduler import Scheduler
+from gateway.pipeline import bounces
+from gateway.pipeline.receive import Receiver
+from gateway.pipeline.worker import Worker
 from gateway.queue.delivery import DeliveryAgent
 from gateway.queue.inbox import Inbox
 from gateway.site import Site
@@ -50,37 +53,40 @@ async def running(
         except BlockingIOError:
             raise OperatorError(f"a daemon already serves {settings.archive.data_dir}") from None
         database = await stack.enter_async_context(Database(settings.database))
-        inbox = await stack.enter_async_context(Inbox(database, settings, site.files))
-        courier = DeliveryAgent(database, settings, site.outbox, site.files, clock)
-        worker = Worker(site, database, inbox, clock, courier.wake)
+        inbox = await stack.enter_async_context(Inbox(database, site.files))
+        on_refusal = partial(bounces.came_back, site)
+        agent = DeliveryAgent(database, settings, site.addresses, site.files, on_refusal, clock)
+        worker = Worker(site, database, inbox, clock, agent.wake)
+        receiver = Receiver(site, database, inbox, worker.queue, clock)
+        listener = Listener(settings, receiver, clock)
         scheduler = Scheduler(site, database, clock)
-        listener = Listener(settings, inbox, site.outbox, clock)
-        damaged = worker.models.warm_up()
+        _, classifier = worker.models.router, worker.models.classifier  # now, not in a request
 
         await listener.start(_inherited_sockets())
         if settings.web:
             from gateway.web.server import serving
 
-            await stack.enter_async_context(serving(site, database, clock, worker.outcomes))
+            await stack.enter_async_context(serving(site, database, clock, worker))
         await scheduler.start()
-        if damaged:
+        if classifier.damaged:
             log.warning("the classifier cannot be loaded; the starter model serves until a refit")
             scheduler.begin("refit-classifier")
         # If one of these ever fails, the daemon ends and systemd starts it again.
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(courier.run())
+            tasks.create_task(agent.run())
             working = tasks.create_task(worker.run())
             watching = tasks.create_task(housekeeping.keep_going(site, database, clock))
             try:
                 yield Daemon(site, database, listener, worker, scheduler)
             finally:
                 await listener.close(STOP_TIMEOUT)
+                await asyncio.gather(*receiver.storing, return_exceptions=True)
                 await scheduler.stop()
                 await worker.drain(STOP_TIMEOUT)
                 working.cancel()
                 watching.cancel()
                 await worker.close()
-                courier.stop(STOP_TIMEOUT)
+                agent.stop(STOP_TIMEOUT)
 
 
 async def serve(settings: Settings) -> None:

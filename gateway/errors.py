@@ -1,4 +1,4 @@
-"""The two kinds of error that a person, not a programmer, can put right."""
+"""The errors that are no fault of the program."""
 
 from typing import Any
 
@@ -14,3 +14,7 @@ class Problem(Exception):
 
 class OperatorError(Exception):
     """Something wrong with the settings, a file or the machine. The shell prints it and exits 1."""
+
+
+class Deferred(Exception):
+    """A mail is not taken just now, for this reason. Its sender's server will try again."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gateway.archive import search_index
 from gateway.config import Settings
 from gateway.queue.outbox import Outbox
+from gateway.queue.return_addresses import OwnAddresses
 from gateway.store.database import connect
 from gateway.store.directory import prepare
 from gateway.store.files import FileStore
@@ -18,6 +19,7 @@ class Site:
     secret: bytes
     files: FileStore
     templates: Templates
+    addresses: OwnAddresses
     outbox: Outbox
 
     @classmethod
@@ -26,4 +28,6 @@ class Site:
         with closing(connect(settings.database)) as db:
             search_index.catch_up(db)
         files = FileStore(settings.archive.data_dir / "files")
-        return cls(settings, secret, files, Templates(settings), Outbox(settings, secret, files))
+        addresses = OwnAddresses(settings.archive.address, secret)
+        outbox = Outbox(settings, addresses, files)
+        return cls(settings, secret, files, Templates(settings), addresses, outbox)

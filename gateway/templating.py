@@ -100,6 +100,8 @@ class Templates:
         """Put a problem into words. Without `echo`, none of the sender's own text is repeated."""
         area, name = problem.code.split(".")
         template = self.environment.get_template(f"problems/{area}.txt")
+        if name not in template.blocks:  # an override from before this problem was added
+            template = self.environment.from_string((SHIPPED / f"problems/{area}.txt").read_text())
         context = template.new_context(problem.values | {"echo": echo})
         text = textwrap.dedent("".join(template.blocks[name](context))).strip()
         # An indented paragraph is an example, and keeps its lines.

@@ -7,7 +7,7 @@ from pathlib import Path
 from gateway import commands
 from gateway.cli import COMMANDS, main
 from gateway.cli.setup import commented_settings
-from gateway.commands.table import in_order
+from gateway.commands.registry import in_order
 from gateway.config import SECTIONS
 
 ROOT = Path(__file__).parents[1]

@@ -212,7 +212,7 @@ def check_effects(db, people):
                    WHERE left_out = '' GROUP BY id"""
     assert dict(db.execute(downloads)) == Counter(people.downloads)
     assert set(column(db, "SELECT address FROM subscriptions")) == {*SUBSCRIBERS, *people.joined}
-    assert not scalar(db, "SELECT 1 FROM pending UNION SELECT 1 FROM inbox")
+    assert not scalar(db, "SELECT 1 FROM confirmations UNION SELECT 1 FROM inbox")
 
 
 def check_mailings(db, relay, people):

@@ -211,5 +211,5 @@ def test_two_gateways_that_write_to_each_other_fall_silent(tmp_path):
         for gateway in (one, two, one, two):
             gateway.wait_until_idle()
         for gateway, db in ((one, first), (two, second)):
-            assert scalar(db, "SELECT count(*) FROM letters") == len(requests)
+            assert scalar(db, "SELECT count(*) FROM sent_mail") == len(requests)
             assert gateway.log.read_text().count("no answer: automatic") == len(requests)

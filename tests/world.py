@@ -41,6 +41,11 @@ def pdf_of(fields, **more):
     return making.pdf(fields["Title"], fields["Authors"].split(", "), fields["Abstract"], **more)
 
 
+def to(address, mails):
+    [mail] = [mail for mail in mails if mail.to == address]
+    return mail
+
+
 class Mail:
     """A mail that the archive sent."""
 
@@ -149,9 +154,9 @@ class World:
         await asyncio.to_thread(schedule.perform, self.settings, job, self.clock.now, by_hand)
         return await self.mails()
 
-    async def rounds(self):
+    async def housekeeping(self):
         """Have the daemon do now what it does every second."""
-        await housekeeping.make(self.site, self.daemon.database, self.clock.now)
+        await housekeeping.sweep(self.site, self.daemon.database)
 
     def stored(self):
         return {path.read_bytes() for path in self.site.files.paths()}

@@ -18,11 +18,10 @@ class Held:
     address: str
     since: int
     content: Content
-    reasons: tuple[str, ...]  # blocks of templates/replies/_reasons.txt
+    reasons: tuple[str, ...]  # keys of the macro `reasons` in templates/_paper.txt
     replaces: int | None = None  # the paper that this is a new version of
     based_on: Metadata | None = None  # that paper, as it was then
     suggested: tuple[str, ...] = ()  # the classifier's categories
-    overlaps: tuple[tuple[int, float], ...] = ()  # a paper's key or minus a held number; the share
     message_id: str = ""
     number: int = 0
     decision: str | None = None
@@ -36,7 +35,7 @@ _JSON = TypeAdapter(Held)
 
 
 def hold(db: Db, store: FileStore, held: Held) -> Held:
-    """Give a submission its number in the queue. Overlap checks see it under minus that number."""
+    """Give a submission its number in the queue."""
     content = held.content
     stored = _JSON.dump_json(replace(held, address="", content=replace(content, text=""))).decode()
     number = db.execute(
@@ -44,8 +43,8 @@ def hold(db: Db, store: FileStore, held: Held) -> Held:
         (held.address, held.since, stored, content.text),
     ).lastrowid
     assert number is not None
-    store.keep(db, f"held:{number}", (file.digest for file in content.files))
-    overlap.remember(db, -number, content.sketch)
+    store.keep(db, f"held:{number}", content.digests)
+    overlap.remember(db, number, content.sketch, "submission")
     return replace(held, number=number)
 
 
@@ -88,7 +87,7 @@ def decide(db: Db, store: FileStore, number: int, outcome: str) -> None:
         (outcome, number),
     )
     store.release(db, f"held:{number}")
-    overlap.forget(db, -number)
+    overlap.forget(db, number, "submission")
 
 
 def drop_versions(db: Db, store: FileStore, key: int) -> None:

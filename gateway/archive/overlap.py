@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from heapq import nlargest
+from typing import Literal
 
 from gateway.models.shingles import HEAVY, Sketch
 from gateway.store.database import Db, column, scalar
@@ -12,9 +13,13 @@ _PER_MARK = 50
 _COMPARED = 20
 
 
+Source = Literal["paper", "submission"]
+
+
 @dataclass(frozen=True)
 class Match:
-    key: int
+    paper: int | None  # its key,
+    submission: int | None  # or the number of a held one
     share: float  # of the abstract or the full text, from 0 to 1
 
 
@@ -23,19 +28,20 @@ def sketch(title: str, abstract: str, text: str) -> bytes:
     return Sketch.of(title, abstract, text).encode()
 
 
-def remember(db: Db, paper_key: int, sketch: bytes) -> None:
+def remember(db: Db, key: int, sketch: bytes, source: Source = "paper") -> None:
     """Make a text findable, in place of any that had this key."""
-    if _stored(db, paper_key) != sketch:
-        forget(db, paper_key)
-        db.execute("REPLACE INTO overlap_sketches VALUES (?, ?)", (paper_key, sketch))
-    db.executemany("INSERT OR IGNORE INTO overlap_marks VALUES (?, ?)", _rows(paper_key, sketch))
+    query = f"SELECT id FROM overlap_sketches WHERE {source} = ? AND sketch = ?"
+    if (id := scalar(db, query, key, sketch)) is None:
+        forget(db, key, source)
+        query = f"INSERT INTO overlap_sketches ({source}, sketch) VALUES (?, ?)"
+        id = db.execute(query, (key, sketch)).lastrowid
+    db.executemany("INSERT OR IGNORE INTO overlap_marks VALUES (?, ?)", _rows(id, sketch))
 
 
-def forget(db: Db, paper_key: int) -> None:
-    if stored := _stored(db, paper_key):
-        rows = _rows(paper_key, stored)
-        db.executemany("DELETE FROM overlap_marks WHERE mark = ? AND paper = ?", rows)
-        db.execute("DELETE FROM overlap_sketches WHERE paper = ?", (paper_key,))
+def forget(db: Db, key: int, source: Source = "paper") -> None:
+    query = f"DELETE FROM overlap_sketches WHERE {source} = ? RETURNING id, sketch"
+    for id, stored in db.execute(query, (key,)).fetchall():
+        db.executemany("DELETE FROM overlap_marks WHERE mark = ? AND sketch = ?", _rows(id, stored))
 
 
 def matches(db: Db, sketch: bytes) -> list[Match]:
@@ -43,19 +49,17 @@ def matches(db: Db, sketch: bytes) -> list[Match]:
     wanted = Sketch.decode(sketch)
     votes: defaultdict[int, float] = defaultdict(float)
     for mark in {mark for part in wanted for mark in part.tolist()}:
-        keys = column(db, "SELECT paper FROM overlap_marks WHERE mark = ? LIMIT ?", mark, _PER_MARK)
-        for key in keys:
-            votes[key] += 1 / len(keys)  # a stock phrase says little
+        ids = column(db, "SELECT sketch FROM overlap_marks WHERE mark = ? LIMIT ?", mark, _PER_MARK)
+        for id in ids:
+            votes[id] += 1 / len(ids)  # a stock phrase says little
+    query = "SELECT paper, submission, sketch FROM overlap_sketches WHERE id = ?"
     found = [
-        Match(key, wanted.share(Sketch.decode(_stored(db, key))))
-        for key in nlargest(_COMPARED, votes, key=votes.__getitem__)
+        Match(paper, submission, wanted.share(Sketch.decode(stored)))
+        for id in sorted(nlargest(_COMPARED, votes, key=votes.__getitem__))
+        for paper, submission, stored in db.execute(query, (id,))
     ]
-    return sorted((m for m in found if m.share >= HEAVY), key=lambda m: (-m.share, m.key))
+    return sorted((m for m in found if m.share >= HEAVY), key=lambda m: -m.share)
 
 
-def _stored(db: Db, key: int) -> bytes:
-    return scalar(db, "SELECT sketch FROM overlap_sketches WHERE paper = ?", key) or b""
-
-
-def _rows(key: int, sketch: bytes) -> list[tuple[int, int]]:
-    return [(mark, key) for mark in Sketch.decode(sketch).marks()]
+def _rows(id: int, sketch: bytes) -> list[tuple[int, int]]:
+    return [(mark, id) for mark in Sketch.decode(sketch).marks()]

@@ -16,9 +16,9 @@ import click
 
 from gateway.cli import context
 from gateway.cli.overrides import check_overrides
-from gateway.commands import seen
 from gateway.config import Settings
 from gateway.errors import OperatorError
+from gateway.senders import duplicates
 from gateway.store.directory import is_serving, prepare
 from gateway.transport import relay
 from gateway.transport.listener import tls_context
@@ -175,7 +175,9 @@ def _header_is_stripped(mta: str | None, settings: Settings) -> str:
             raise Untested(f"{mta} takes no mail for {address}") from None
     deadline = time.monotonic() + PROBE_SECONDS
     with context.archive() as (site, db):
-        while not (found := seen.lookup(db, seen.key_of(site.secret, PROBE_SENDER, message_id))):
+        while not (
+            found := duplicates.lookup(db, duplicates.key_of(site.secret, PROBE_SENDER, message_id))
+        ):
             if time.monotonic() > deadline:
                 raise Untested(f"a mail sent to {mta} did not reach the daemon")
             time.sleep(0.1)

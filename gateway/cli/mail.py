@@ -12,9 +12,9 @@ from pathlib import Path
 import click
 
 from gateway.cli import context
-from gateway.commands import seen
 from gateway.config import Settings
 from gateway.errors import OperatorError
+from gateway.senders import duplicates
 from gateway.site import Site
 from gateway.store.database import Db, scalar
 
@@ -69,9 +69,9 @@ def _exchange(site: Site, db: Db, message: EmailMessage) -> list[EmailMessage]:
     settings, started = site.settings, time.time()
     _send(settings, message, timeout=STARTING)
     sender = parseaddr(message["From"])[1].lower()
-    key = seen.key_of(site.secret, sender, message["Message-ID"])
-    undelivered = "SELECT 1 FROM outbox JOIN letters USING (id) WHERE recipient = ? AND at >= ?"
-    while not (handled := seen.lookup(db, key)) or (
+    key = duplicates.key_of(site.secret, sender, message["Message-ID"])
+    undelivered = "SELECT 1 FROM outbox JOIN sent_mail USING (id) WHERE recipient = ? AND at >= ?"
+    while not (handled := duplicates.lookup(db, key)) or (
         not settings.relay and scalar(db, undelivered, sender, int(started))
     ):
         if time.time() - started > REPLY_TIMEOUT:

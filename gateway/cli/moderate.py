@@ -1,5 +1,7 @@
 """`moderate` and `forget`: mail commands, given by the operator in the shell."""
 
+from dataclasses import replace
+
 import click
 
 from gateway import commands
@@ -13,27 +15,26 @@ _COMMANDS = (
 
 
 def _perform(name: str, arguments: str, sender: str = "") -> None:
-    from gateway.commands import dispatch, replying
-    from gateway.commands.allowances import Allowance
-    from gateway.commands.models import Models
-    from gateway.commands.request import Order, Request
-    from gateway.commands.workbench import Workbench
+    from gateway.commands.registry import COMMANDS
+    from gateway.commands.request import Reply, Request
+    from gateway.message.authentication import Trust
+    from gateway.message.command import ParsedCommand
+    from gateway.message.parsing import Message
+    from gateway.pipeline.replies import render
     from gateway.store.database import empty_log, transaction
 
     commands.load()
     with context.archive() as (site, db):
-        now, order = context.now(), Order(name, arguments)
-        allowance = Allowance.load(db, site, "proven", sender, now)
-        parts = (db, site, Models(site.settings), now, sender, order, allowance, Workbench())
+        parsed, command = ParsedCommand(name, arguments), COMMANDS[name]
+        request = Request(site, context.now(), Message(), sender, Trust.OPERATOR, parsed, db=db)
         with transaction(db):
-            replies = dispatch.perform(
-                Request(*parts, proven=True, confirmed=True, from_shell=True)
-            )
+            result = command.run(replace(request, arguments=command.read_arguments(request)))
         with transaction(db):
             site.files.sweep(db)
         empty_log(db)
-        replies = replies if isinstance(replies, list) else [replies]
-        click.echo(replying.word(site, replies[0], echo=True)[1], nl=False)
+        replies = [result] if isinstance(result, Reply) else result
+        assert isinstance(replies, list)
+        click.echo(render(site, replies[0], echo=True)[1], nl=False)
         for file in dict.fromkeys(file.digest for reply in replies for file in reply.files):
             click.echo(site.files.path(file))
 

@@ -79,9 +79,6 @@ def _faults(environment: Environment, folder: Path) -> Iterator[str]:
         for other in filter(None, meta.find_referenced_templates(tree)):
             if other not in ours and not (folder / other).is_file():
                 yield f"{path}: there is no template {other}"
-        blocks = [{block.name for block in t.find_all(nodes.Block)} for t in (ours[name], tree)]
-        if name.startswith("problems/") and (lacking := blocks[0] - blocks[1]):
-            yield f"{path} lacks the block {min(lacking)}"
         if "Subject:" in (SHIPPED / name).read_text("utf-8")[:400] and "Subject:" not in source:
             yield f'{path}: its first line must be "Subject: ..."'
 

@@ -91,7 +91,7 @@ def _time(at: int) -> str:
 def _content(site: Site, db: Db, entry: _Entry) -> Iterable[bytes]:
     if entry.direction == "out":
         draft = outbox.show(db, entry.number)
-        return compose.stream(draft, site.files) if draft else []
+        return compose.stream(draft, site.files.path) if draft else []
     if not (mail := inbox.show(db, site.files, entry.number)):
         return []
     return [mail.raw.read_bytes() if isinstance(mail.raw, Path) else mail.raw]

@@ -34,5 +34,5 @@ def run(job: str) -> None:
     settings = context.settings()
     click.echo(schedule.perform(settings, job, context.now(), by_hand=True))
     with context.archive() as (_, db):
-        if outbox.trouble(db, 0, 0).waiting and not is_serving(settings):
+        if outbox.stats(db, 0, 0).waiting and not is_serving(settings):
             click.echo("The daemon is not running, so mail waits in the outbox.", err=True)

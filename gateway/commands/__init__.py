@@ -1,14 +1,14 @@
-"""The table of mail commands, one module per family, and the worker that runs them."""
+"""The registry of mail commands, and one module per family."""
 
 from importlib import import_module
 
 FAMILIES = (
-    *("helping", "fetching", "browsing", "counting", "subscribing"),
-    *("submitting", "trying", "owning", "personal", "confirming", "moderating"),
+    *("helping", "fetching", "browsing", "stats", "subscribing"),
+    *("submitting", "dry_run", "owning", "account", "confirming", "moderating"),
 )
 
 
 def load() -> None:
-    """Fill the table. Jobs and shell commands that only send notices are spared the imports."""
+    """Fill the registry. Jobs and shell commands that only send notices are spared the imports."""
     for family in FAMILIES:
         import_module(f"{__name__}.{family}")

@@ -9,11 +9,12 @@ from typing import Any
 from gateway import identifiers
 from gateway.addresses import is_address
 from gateway.archive import listings, papers
-from gateway.commands.request import Request
+from gateway.commands.request import Request, Task
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
 from gateway.message.signatures import unsigned
+from gateway.store.database import Db
 from gateway.tokens import TOKEN
 
 Words = list[str]
@@ -40,7 +41,8 @@ class Misfit(Exception):
 class Argument:
     usage: str
     take: Callable[[Words, Settings], Any]  # removes its words from the list
-    resolve: Callable[[Request, Any], Any] = lambda _, value: value
+    resolve: Callable[[Request, Any], Any] = lambda _, value: value  # looks it up
+    complete: Callable[[Task, Any], Any] = lambda _, value: value  # from the body, beforehand
 
 
 def optional(argument: Argument, default: Any = None) -> Argument:
@@ -113,12 +115,13 @@ def _take_category(words: Words, settings: Settings) -> str:
     return text
 
 
-def _shelf(request: Request, text: str) -> str:
-    taxonomy = request.settings.taxonomy
-    return taxonomy.lookup(text) or listings.named(request.db, text) or taxonomy.choice(text)
+def shelf_named(db: Db, settings: Settings, text: str) -> str:
+    return (
+        settings.taxonomy.lookup(text) or listings.named(db, text) or settings.taxonomy.choice(text)
+    )
 
 
-def _take_rest(words: Words, _: Settings) -> str:
+def take_rest(words: Words, _: Settings) -> str:
     text = " ".join(words)
     words.clear()
     return text
@@ -127,7 +130,7 @@ def _take_rest(words: Words, _: Settings) -> str:
 def _take_query(words: Words, settings: Settings) -> str:
     if not words or (len(words) > 1 and words[0].lower() in _NO_SEARCH):
         raise Misfit
-    return _take_rest(words, settings)
+    return take_rest(words, settings)
 
 
 def _take_page(words: Words, _: Settings) -> int:
@@ -149,9 +152,9 @@ def _take_address(words: Words, _: Settings) -> str:
     return text
 
 
-def _text_or_body(request: Request, text: str) -> str:
+def _text_or_body(request: Task, text: str) -> str:
     """Others will read this, so a signature and the sender's address must not be part of it."""
-    lines = unsigned(request.order.text).split("\n")
+    lines = unsigned(request.parsed.text).split("\n")
     body = takewhile(lambda line: not request.sender or request.sender not in line.lower(), lines)
     text = " ".join((text or " ".join(body)).split())
     if len(text) > 2000:
@@ -160,7 +163,7 @@ def _text_or_body(request: Request, text: str) -> str:
 
 
 def _take_instalment(words: Words, settings: Settings) -> tuple[int, int]:
-    found = _INSTALMENT.fullmatch(_take_rest(words, settings))
+    found = _INSTALMENT.fullmatch(take_rest(words, settings))
     if not found or not 1 <= int(found[1]) <= int(found[2]) <= MAX_INSTALMENTS:
         raise Misfit
     return int(found[1]), int(found[2])
@@ -168,7 +171,7 @@ def _take_instalment(words: Words, settings: Settings) -> tuple[int, int]:
 
 def rest(usage: str) -> Argument:
     """The rest of the line or, if there is none, the body."""
-    return Argument(usage, _take_rest, _text_or_body)
+    return Argument(usage, take_rest, complete=_text_or_body)
 
 
 ID = Argument("ID", _take_id)
@@ -181,7 +184,7 @@ LATEST = Argument(
 )
 CATEGORY = Argument("CATEGORY", _take_category, lambda r, text: r.settings.taxonomy.category(text))
 CHOICE = Argument("CATEGORY", _take_category)
-SHELF = Argument("CATEGORY", _take_category, _shelf)
+SHELF = Argument("CATEGORY", _take_category, lambda r, text: shelf_named(r.db, r.settings, text))
 QUERY = Argument("WORDS", _take_query)
 PAGE = Argument("[page N]", _take_page)
 EMAIL = Argument("ADDRESS", _take_address)

@@ -8,15 +8,18 @@ from gateway.archive import announcements, listings, papers, references, search
 from gateway.archive.listings import FOREVER, Page
 from gateway.archive.papers import Paper
 from gateway.commands.arguments import PAGE, PAPER, QUERY, SHELF, optional, word
-from gateway.commands.request import Reply, Request
-from gateway.commands.table import command
+from gateway.commands.registry import command
+from gateway.commands.request import Reply, Request, Task
 from gateway.config import DAY
 from gateway.errors import Problem
+from gateway.identifiers import PaperId
+from gateway.message.topics import PagedList
+from gateway.submission.preparer import Preparer
 
 _PERIOD = optional(word("", r"(new|pastweek|\d\d(0[1-9]|1[0-2]))(\.abs)?|abs"), "")
 
 
-def _size(request: Request, *, abstracts: bool = False) -> int:
+def _size(request: Task, *, abstracts: bool = False) -> int:
     """An unproven request gets a short answer, since it may be aimed at someone else."""
     size = listings.PAGE if request.proven else 20
     return size // 2 if abstracts else size
@@ -25,9 +28,9 @@ def _size(request: Request, *, abstracts: bool = False) -> int:
 def _paged(request: Request, template: str, page: Page, **values: Any) -> Reply:
     if page.number > page.pages:
         raise Problem("requests.no_such_page", pages=page.pages)
-    line = re.sub(r" page[: ]?\d+$", "", request.order.line, flags=re.I)
+    line = re.sub(r" page[: ]?\d+$", "", request.parsed.line, flags=re.I)
     following = f"{line} page {page.number + 1}" if page.number < page.pages else ""
-    about = following and f"more {following}"
+    about = PagedList(following) if following else None
     return Reply(template, about=about, page=page, following=following, **values)
 
 
@@ -52,8 +55,8 @@ def list_(request: Request, before: str, shelf: str | None, after: str, page: in
             starts[period] if period in starts else announcements.new_since(db, now),
             FOREVER,
         )
-    if not shelf and request.order.category:
-        shelf = SHELF.resolve(request, request.order.category)
+    if not shelf and request.parsed.category:
+        shelf = SHELF.resolve(request, request.parsed.category)
     found = listings.browse(
         db, shelf or "", since, until, page, _size(request, abstracts=abstracts)
     )
@@ -71,11 +74,14 @@ def listing(request: Request, shelf: str) -> Reply:
     return Reply("listing", years=years, shelf=shelf)
 
 
-@command("find", QUERY, PAGE, example='"black hole" author:Hawking year:1996')
+async def _search(work: Preparer, task: Task, query: str, page: int) -> Page:
+    return await work.search(lambda db: search.find(db, query, page, _size(task)))
+
+
+@command("find", QUERY, PAGE, example='"black hole" author:Hawking year:1996', prepare=_search)
 def find(request: Request, query: str, page: int) -> Reply:
     """Search, best match first. Takes author:, title:, cat:, year: and "phrases"."""
-    found = request.bench.search(search.find, query, page, _size(request))
-    return _paged(request, "find", found, query=query)
+    return _paged(request, "find", request.prepared, query=query)
 
 
 @command("refs", PAPER, PAGE, example="2701.00001")
@@ -98,8 +104,11 @@ def cites(request: Request, paper: Paper, page: int) -> Reply:
     return _paged(request, "cites", Page.of(request.db, citing, page, _size(request)), paper=paper)
 
 
-@command("similar", PAPER, PAGE, example="2701.00001")
+async def _search_similar(work: Preparer, task: Task, id: PaperId, page: int) -> Page:
+    return await work.search(lambda db: search.similar(db, papers.find(db, id, task.now), page, 10))
+
+
+@command("similar", PAPER, PAGE, example="2701.00001", prepare=_search_similar)
 def similar(request: Request, paper: Paper, page: int) -> Reply:
     """List the papers that are most like it."""
-    found = request.bench.search(search.similar, paper, page, 10)
-    return _paged(request, "similar", found, paper=paper)
+    return _paged(request, "similar", request.prepared, paper=paper)

@@ -5,27 +5,26 @@ from dataclasses import replace
 
 from gateway.archive import bibtex, papers
 from gateway.archive.papers import Paper
-from gateway.commands import dispatch, parcels, pending
-from gateway.commands.allowances import GRANT_DAYS
 from gateway.commands.arguments import ID, several
-from gateway.commands.confirming import first_word
-from gateway.commands.parcels import AttachmentPlan
-from gateway.commands.request import Replies, Reply, Request, Use
-from gateway.commands.table import command, stage
+from gateway.commands.registry import command
+from gateway.commands.request import Reply, Request, Result, Use
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
-from gateway.message.signatures import unsigned
+from gateway.message import attachments
+from gateway.message.attachments import AttachmentPlan
+from gateway.message.topics import PaperFiles
+from gateway.senders import rate_limits
+from gateway.senders.confirmations import Question
 from gateway.store.database import Db
 from gateway.store.files import File
 
 MAX_IDS = 20
 MAX_IDS_UNPROVEN = 5
-BARE_REPLY_WORDS = 8
 
 
 @command("get", several(ID), example="2701.00001")
-def get(request: Request, ids: list[PaperId]) -> Replies:
+def get(request: Request, ids: list[PaperId]) -> Result:
     """Fetch papers. IDv2 is a version, ID.abs the abstract, ID.bib BibTeX."""
     asked, problems = [], []
     if len(ids) > MAX_IDS:
@@ -40,29 +39,22 @@ def get(request: Request, ids: list[PaperId]) -> Replies:
         raise problems[0]
     uses = list(dict.fromkeys(asked))
     downloads = sum(use.form == "files" for use in uses)
-    if not request.proven and (
-        len(uses) > MAX_IDS_UNPROVEN or (downloads and not request.allowance.take_files(downloads))
+    db, site, sender, now = request.db, request.site, request.sender, request.now
+    if request.answers:
+        rate_limits.grant_downloads(db, site, sender, now)
+    elif not request.proven and (
+        len(uses) > MAX_IDS_UNPROVEN
+        or (downloads and not rate_limits.take_downloads(db, site, sender, downloads, now))
     ):
-        return pending.ask(
-            request,
+        return request.ask(
+            Question.DOWNLOAD,
             "confirm_get",
-            "bare",
             paper=_only(uses),
             papers=[use.paper for use in uses],
-            a_day=request.allowance.papers_per_day,
-            weeks=GRANT_DAYS // 7,
+            a_day=rate_limits.papers_per_day(site),
+            weeks=rate_limits.GRANT_DAYS // 7,
         )
-    return deliver(
-        request.db, request.settings, uses, request.settings.limits.reply_bytes, problems
-    )
-
-
-@stage("bare")
-def _on_bare_reply(request: Request, answer: str) -> Replies | None:
-    """Any short reply will do. A long one is more likely a notice of absence."""
-    if first_word(answer) != "yes" and len(unsigned(answer).split()) > BARE_REPLY_WORDS:
-        return None
-    return dispatch.perform(request)
+    return deliver(db, site.settings, uses, site.settings.limits.reply_bytes, problems)
 
 
 def _only(uses: list[Use]) -> Paper | None:
@@ -80,10 +72,10 @@ def deliver(
     """One mail of at most `most_bytes`; or links, or numbered parts, for files that need more."""
     downloads = [use.paper for use in uses if use.form == "files"]
     files = _files_of(downloads)
-    if settings.web and not parcels.fits([file.size for file in files], most_bytes):
+    if settings.web and not attachments.fits([file.size for file in files], most_bytes):
         uses = [Use(use.paper, "link") if use.form == "files" else use for use in uses]
         files = []
-    shipment = parcels.pack(files, most_bytes) if files else AttachmentPlan()
+    shipment = attachments.pack(files, most_bytes) if files else AttachmentPlan()
     ids = " ".join(paper.versioned for paper in downloads)
     items = [(use, _text_of(db, settings, use)) for use in uses]
     return [
@@ -92,7 +84,7 @@ def deliver(
             paper=_only(uses),
             files=parcel,
             uses=tuple(uses) if number == 1 else (),
-            about=f"files {shipment.largest} {ids}" if parcel else "",
+            about=PaperFiles(shipment.largest, ids) if parcel else None,
             items=items,
             problems=problems,
             shipment=shipment,

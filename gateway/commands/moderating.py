@@ -1,34 +1,30 @@
 """Moderators' commands. `gateway moderate` runs the same ones."""
 
-import re
 from dataclasses import replace
 from typing import Any
 
+from gateway import notices
 from gateway.archive import moderation, papers, people, publishing
 from gateway.archive.moderation import Held
 from gateway.archive.papers import Paper
-from gateway.commands import admitting, dispatch, notices, owning, parcels
+from gateway.commands import owning
 from gateway.commands.arguments import CATEGORY, EMAIL, HELD, LATEST, optional, rest, several
-from gateway.commands.dispatch import moderates
-from gateway.commands.request import Order, Replies, Reply, Request
-from gateway.commands.table import Who, command, stage
+from gateway.commands.registry import Confirm, Who, command
+from gateway.commands.request import Reply, Request, Result
 from gateway.errors import Problem
-
-_DECISION = re.compile(
-    r"\W*(?:approved?|(?P<reject>reject(?:ed)?))\b(?: #?(?P<number>\d+)\b(?!\.\d))?[\"'*.!,:; –-]*",
-    re.I,
-)
+from gateway.message import attachments
+from gateway.submission import screening
 
 
 def _held(request: Request, number: int) -> Held:
     held = moderation.get(request.db, number)
-    if not moderates(request, (held.category,)):
+    if not request.moderates((held.category,)):
         raise Problem("moderation.not_moderator")
     return held
 
 
 @command("queue", optional(HELD), example="7", who=Who.MODERATOR, changes=False)
-def queue(request: Request, number: int | None) -> Replies:
+def queue(request: Request, number: int | None) -> Result:
     """List the papers that wait for you, or fetch one with its files."""
     if number is not None:
         return _fetch(request, _held(request, number))
@@ -36,7 +32,7 @@ def queue(request: Request, number: int | None) -> Replies:
         [
             held
             for held in moderation.waiting(request.db, refused=r)
-            if moderates(request, (held.category,))
+            if request.moderates((held.category,))
         ]
         for r in (False, True)
     )
@@ -44,7 +40,7 @@ def queue(request: Request, number: int | None) -> Replies:
 
 
 def _fetch(request: Request, held: Held) -> list[Reply]:
-    shipment = parcels.pack(held.content.files, request.settings.limits.reply_bytes)
+    shipment = attachments.pack(held.content.files, request.settings.limits.reply_bytes)
     return [
         Reply("queue_item", held=held, files=parcel, part=number, shipment=shipment)
         for number, parcel in enumerate(shipment.parcels, 1)
@@ -59,7 +55,7 @@ def approve(request: Request, number: int, categories: list[str]) -> Reply:
     if categories:
         metadata = replace(held.content.metadata, categories=tuple(categories))
         held = replace(held, content=replace(held.content, metadata=metadata))
-    paper = admitting.publish(db, site, held, now)
+    paper = screening.publish(db, site, held, now)
     if categories or "category" in held.reasons:
         paper = publishing.amend(db, paper, now, corrected=True)
     moderation.decide(db, site.files, number, "approved")
@@ -100,25 +96,6 @@ def _tell_author(
     )
 
 
-@stage("decision")
-def _on_decision(request: Request, answer: str) -> Replies | None:
-    """The answer is "approve", with any categories on its line, or "reject" and the reason."""
-    found = _DECISION.match(answer)
-    if found is None:
-        return None
-    number, said = request.order.arguments, answer[found.end() :]
-    if found["number"] not in (None, number):
-        raise Problem("moderation.other_number", number=number)
-    if found["reject"]:
-        order = Order("reject", number, text=said)
-    else:
-        line = said.partition("\n")[0].strip(" .")
-        misspelt = re.fullmatch(r"[a-z]+[.-][\w.-]+", line)  # which gets its error
-        codes = request.settings.taxonomy.named_in(line) or [line] * bool(misspelt)
-        order = Order("approve", " ".join([number, *codes]))
-    return dispatch.perform(replace(request, order=order))
-
-
 @command(
     "reclassify", LATEST, several(CATEGORY), example="2701.00001 gr-qc hep-th", who=Who.MODERATOR
 )
@@ -133,7 +110,7 @@ def reclassify(request: Request, paper: Paper, categories: list[str]) -> Reply:
     rest("REASON"),
     example="2701.00001 It copies another paper",
     who=Who.MODERATOR,
-    always_confirmed=True,
+    confirm=Confirm.ALWAYS,
     reads_body=True,
 )
 def remove(request: Request, paper: Paper, reason: str) -> Reply:
@@ -156,7 +133,7 @@ def assign(request: Request, paper: Paper, address: str) -> Reply:
 def move(request: Request, old: str, new: str) -> Reply:
     """Move a person's papers and subscriptions to a new address."""
     db = request.db
-    if not moderates(request, ()):  # the papers may be in any category
+    if not request.moderates(()):  # the papers may be in any category
         raise Problem("moderation.not_moderator")
     if old == new or not people.known(db, old):
         raise Problem("moderation.nobody")

@@ -3,20 +3,21 @@
 import re
 from dataclasses import replace
 
+from gateway import notices
 from gateway.archive import announcements, moderation, papers, people, publishing
 from gateway.archive.metadata import LONGEST, MAX_CATEGORIES
 from gateway.archive.papers import Paper
-from gateway.commands import notices, pending
-from gateway.commands.allowances import Allowance
-from gateway.commands.arguments import CATEGORY, EMAIL, LATEST, rest, several
-from gateway.commands.confirming import first_word
-from gateway.commands.dispatch import moderates
-from gateway.commands.request import Order, Reply, Request
-from gateway.commands.table import Who, command, stage
-from gateway.config import DAY
+from gateway.commands.arguments import CATEGORY, EMAIL, ID, LATEST, rest, several
+from gateway.commands.registry import Confirm, Who, command
+from gateway.commands.request import Reply, Request
 from gateway.errors import Problem
+from gateway.identifiers import PaperId
+from gateway.message.command import ParsedCommand
+from gateway.message.topics import ConfirmationRequest
+from gateway.senders import confirmations
+from gateway.senders.confirmations import Confirmation, Question
+from gateway.senders.rate_limits import RateLimit
 
-INVITATION_DAYS = 14
 _DOI = re.compile(r"(?:https?://(?:dx\.)?doi\.org/|doi:? ?)?(10\.\d{4,9}/\S*[^\s.,;])", re.I)
 
 
@@ -26,7 +27,7 @@ _DOI = re.compile(r"(?:https?://(?:dx\.)?doi\.org/|doi:? ?)?(10\.\d{4,9}/\S*[^\s
     rest("REASON"),
     example="2701.00001 Lemma 3 is false",
     who=Who.OWNER,
-    always_confirmed=True,
+    confirm=Confirm.ALWAYS,
     reads_body=True,
 )
 def withdraw(request: Request, paper: Paper, reason: str) -> Reply:
@@ -98,23 +99,31 @@ def share(request: Request, paper: Paper, address: str) -> Reply:
     db, site, now = request.db, request.site, request.now
     if address in people.owners(db, paper.key):
         raise Problem("requests.already_owner", paper=paper)
-    if not Allowance.load(db, site, "invited", address, now).take():
+    if not RateLimit.load(db, site, "invited", address, now).take():
         raise Problem("requests.invited_enough")
-    inviter = "" if moderates(request, paper.categories) else request.sender
-    order = Order("share", paper.id, text=inviter, stage="invitation")
-    token = pending.issue(db, address, order, now + INVITATION_DAYS * DAY)
+    inviter = "" if request.moderates(paper.categories) else request.sender
+    asked = Confirmation(address, Question.INVITATION, ParsedCommand("accept", paper.id, inviter))
+    token = confirmations.issue(db, site, asked, now)
+    about = ConfirmationRequest(token)
     notices.tell(
-        db, site, [address], "invitation", now, paper=paper, token=token, days=INVITATION_DAYS
+        db,
+        site,
+        [address],
+        "invitation",
+        now,
+        about=about,
+        paper=paper,
+        token=token,
+        days=asked.days,
     )
-    return Reply("invited", paper=paper, address=address, days=INVITATION_DAYS)
+    return Reply("invited", paper=paper, address=address, days=asked.days)
 
 
-@stage("invitation")
-def _on_acceptance(request: Request, answer: str) -> Reply | None:
-    if first_word(answer) != "yes":
-        return None
-    db, inviter = request.db, request.order.text
-    paper = papers.by_id(db, request.order.arguments)
+@command("accept", ID, who=Who.PROVEN, hidden=True)
+def accept(request: Request, wanted: PaperId) -> Reply:
+    """What "yes" to an invitation does. Its text is the owner who sent it, if no moderator did."""
+    db, inviter = request.db, request.parsed.text
+    paper = papers.by_id(db, wanted.id)
     assert paper
     if paper.state == "removed" or (inviter and inviter not in people.owners(db, paper.key)):
         raise Problem("requests.invitation_lapsed", paper=paper)
@@ -127,7 +136,7 @@ def unshare(request: Request, paper: Paper, address: str) -> Reply:
     """Drop one of a paper's owners, but never the last."""
     owners = people.owners(request.db, paper.key)
     if address not in owners:
-        if pending.drop_invitations(request.db, request.site.files, address, paper.id):
+        if confirmations.drop_invitations(request.db, request.site.files, address, paper.id):
             return Reply("changed", paper=paper, event="uninvited")
         raise Problem("requests.not_an_owner", paper=paper)
     if owners == [address]:

@@ -1,62 +1,41 @@
 """What a command is given, and what it gives back."""
 
 from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 from gateway.archive.papers import Paper
-from gateway.commands.allowances import Allowance
-from gateway.commands.models import Models
-from gateway.commands.workbench import Workbench
 from gateway.config import Settings
+from gateway.errors import Problem
+from gateway.message.authentication import Trust
+from gateway.message.command import ParsedCommand
 from gateway.message.compose import FileSlice
+from gateway.message.parsing import Message
+from gateway.message.topics import ConfirmationRequest, Topic
+from gateway.queue.outbox import SentMail
+from gateway.senders import confirmations
+from gateway.senders.confirmations import NO_UPLOAD, Confirmation, Question, Upload
 from gateway.site import Site
 from gateway.store.database import Db
-from gateway.store.files import File
 
 
-@dataclass(frozen=True)
-class Order:
-    """One thing that a sender asked for. It can be stored, and carried out once confirmed."""
-
-    command: str
-    arguments: str = ""
-    text: str = ""  # the body, for commands that read it
-    guessed: bool = False
-    category: str = ""  # from the address archive+CATEGORY@
-    files: tuple[File, ...] | None = None  # None until the attachments are saved
-    corrections: tuple[tuple[str, str], ...] = ()  # fields from the author's later answers
-    shown: bool = False  # the author has seen what was read from the files
-    choices: tuple[str, ...] = ()  # the categories that the author was offered
-    stage: str = "yes"  # which kind of answer a stored order waits for
-
-    @property
-    def line(self) -> str:
-        return f"{self.command} {self.arguments}".strip()
+class Status(StrEnum):
+    OK = auto()
+    CONFIRM = auto()
+    HELD = auto()
+    ERROR = auto()
 
 
-@dataclass(frozen=True)
-class Request:
-    db: Db
-    site: Site
-    models: Models
-    now: int
-    sender: str
-    order: Order
-    allowance: Allowance
-    bench: Workbench
-    message_id: str = ""
-    proven: bool = False  # it does come from `sender`
-    confirmed: bool = False  # `sender` has said yes to this very order
-    from_shell: bool = False
+class NoReply(Enum):
+    """Why a mail, or one of its commands, gets no reply."""
 
-    @property
-    def settings(self) -> Settings:
-        return self.site.settings
-
-    @property
-    def certain(self) -> bool:
-        """Neither the sender nor the meaning is in doubt."""
-        return self.confirmed or (self.proven and not self.order.guessed)
+    AUTOMATIC = "automatic, or not for the archive"
+    SUSPECT = "spam, or failed DMARC"
+    DUPLICATE = "delivered before"
+    NO_REQUEST = "it holds no request"
+    OBJECTION = "an objection to the referee, ignored"
+    OVER_LIMIT = "today's allowance of replies is used up"
+    LOOP = "a loop"
 
 
 @dataclass(frozen=True)
@@ -75,11 +54,11 @@ class Reply:
         template: str,
         /,
         *,
-        status: str = "ok",
+        status: Status = Status.OK,
         paper: Paper | None = None,
         files: tuple[FileSlice, ...] = (),
         uses: tuple[Use, ...] = (),
-        about: str = "",  # kept with the sent mail, for a reply to it or its bounce
+        about: Topic | None = None,
         command: str = "",  # for X-Gateway-Command, where the Subject does not name it
         **values: Any,
     ) -> None:
@@ -87,4 +66,57 @@ class Reply:
         self.uses, self.about, self.command, self.values = uses, about, command, values
 
 
-Replies = Reply | list[Reply]
+Result = Reply | list[Reply] | NoReply
+
+
+@dataclass(frozen=True)
+class Task:
+    """One command on its way through the pipeline. Each step fills in more of it."""
+
+    site: Site
+    now: int
+    message: Message
+    sender: str  # whom it speaks for: the From address, or the one that a token was sent to
+    trust: Trust
+    parsed: ParsedCommand
+    parent: SentMail | None = None  # the mail of ours that it replies to
+    answers: Confirmation | None = None
+    upload: Upload = NO_UPLOAD
+    arguments: tuple[Any, ...] | None = None  # as written; None if they do not fit
+    prepared: Any = None  # what the command's `prepare` gave
+    result: Result | Problem | None = None  # if that is settled without running the command
+
+    @property
+    def settings(self) -> Settings:
+        return self.site.settings
+
+    @property
+    def proven(self) -> bool:
+        return self.trust >= Trust.PROVEN
+
+    @property
+    def certain(self) -> bool:
+        """Neither the sender nor the meaning is in doubt."""
+        exact = not (self.parsed.guessed or self.answers)
+        return self.trust >= Trust.CONFIRMED or (self.proven and exact)
+
+    def moderates(self, categories: tuple[str, ...] | None = None) -> bool:
+        """Whether the sender moderates one of these categories; with None, any category at all."""
+        settings = self.settings
+        codes = settings.categories if categories is None else categories
+        own = any(self.sender in settings.moderators_of(code) for code in codes)
+        return self.trust is Trust.OPERATOR or self.sender in settings.general_moderators or own
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request(Task):
+    """A task inside its message's transaction."""
+
+    db: Db
+
+    def ask(self, question: Question, template: str, /, **values: Any) -> Reply:
+        """Store the command, and ask its sender to confirm it."""
+        asked = Confirmation(self.sender, question, self.parsed, self.upload)
+        token = confirmations.issue(self.db, self.site, asked, self.now, proven=self.proven)
+        values |= {"token": token, "days": asked.days}
+        return Reply(template, status=Status.CONFIRM, about=ConfirmationRequest(token), **values)

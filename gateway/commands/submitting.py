@@ -1,27 +1,90 @@
 """`put` and `replace`: from a mail to a submission that its author stands behind."""
 
-import re
-from collections import Counter
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 
+from gateway.archive import moderation, papers, referee
+from gateway.archive.moderation import Held
 from gateway.archive.papers import Paper
-from gateway.commands import admitting, dispatch, drafts, pending, uploads
 from gateway.commands.arguments import INSTALMENT, LATEST
-from gateway.commands.confirming import first_word
-from gateway.commands.drafts import Draft
-from gateway.commands.request import Order, Replies, Reply, Request
-from gateway.commands.table import Who, command, stage
+from gateway.commands.registry import Confirm, Who, command
+from gateway.commands.request import Reply, Request, Status, Task
 from gateway.errors import Problem
+from gateway.identifiers import PaperId
 from gateway.message import fields
-from gateway.message.signatures import unsigned
-from gateway.models.classifier import Guess
+from gateway.message.command import ParsedCommand
+from gateway.message.topics import RefereeVerdict
+from gateway.models.classifier import Judgement
+from gateway.models.referee import Verdict
+from gateway.senders import confirmations
+from gateway.senders.confirmations import Confirmation, Question, Upload
+from gateway.store.database import Db
+from gateway.submission import drafts, screening, uploads
+from gateway.submission.drafts import Draft
+from gateway.submission.preparer import Preparer
 
 CHOICES = 3
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".bmp")
+Instalment = tuple[int, int] | None  # this mail's number, and how many there will be
 
 
-@command("put", INSTALMENT, who=Who.PROVEN, takes_files=True, asks_itself=True)
-def put(request: Request, instalment: tuple[int, int] | None) -> Reply:
+@dataclass(frozen=True)
+class Submission:
+    """What `put` and `replace` have prepared."""
+
+    parsed: ParsedCommand
+    upload: Upload
+    draft: Draft
+    judgement: Judgement
+    verdict: Verdict | None  # of the keyword referee, where it is enforced
+
+
+async def _prepare(
+    work: Preparer, task: Task, instalment: Instalment, earlier: Paper | None = None
+) -> Submission | None:
+    """None for an instalment that is not the last to come."""
+    parsed, upload = replace(task.parsed, arguments=earlier.id if earlier else ""), task.upload
+    if instalment:
+        parts = await work.database.read(lambda db: _instalments(db, task, instalment, earlier))
+        if not task.certain or len(parts) < instalment[1]:
+            return None
+        files = tuple(dict.fromkeys(file for part in parts.values() for file in part.upload.files))
+        texts = [part.parsed.text for part in parts.values()]
+        with_fields = [text for text in texts if (await work.run(fields.parse, text)).values]
+        parsed = replace(parsed, text=(with_fields or texts)[0])
+        upload = Upload(await work.save(uploads.join_pieces, files))
+    draft = _complete(await drafts.gather(work, parsed, upload, earlier))
+    refereed = task.settings.referee.enforce and task.proven and not earlier
+    verdict = await drafts.review(work, draft) if refereed else None
+    upload = replace(upload, reading=draft.reading)
+    return Submission(parsed, upload, draft, drafts.judge(work, draft.metadata), verdict)
+
+
+async def _prepare_version(
+    work: Preparer, task: Task, id: PaperId, instalment: Instalment
+) -> Submission | None:
+    earlier = await work.database.read(
+        lambda db: papers.by_key(db, papers.find(db, id, task.now).key)
+    )
+    return await _prepare(work, task, instalment, earlier)
+
+
+def _complete(draft: Draft) -> Draft:
+    """Pictures alone are what a forgotten attachment looks like, beside a signature's logo."""
+    earlier = draft.earlier
+    if not draft.files and draft.given and earlier and earlier.state == "public":
+        draft = replace(draft, files=earlier.files, pdf=earlier.pdf)
+    elif all(file.name.lower().endswith(_PICTURES) for file in draft.files):
+        raise Problem("submissions.no_files", earlier=earlier, pictures=bool(draft.files))
+    if draft.missing:
+        raise Problem("submissions.missing_fields", missing=draft.missing, reading=draft.reading)
+    return draft
+
+
+@command(
+    "put", INSTALMENT, who=Who.PROVEN, confirm=Confirm.NEVER, takes_files=True, prepare=_prepare
+)
+def put(request: Request, instalment: Instalment) -> Reply:
     """Submit the attached paper."""
     return _submit(request, None, instalment)
 
@@ -32,105 +95,108 @@ def put(request: Request, instalment: tuple[int, int] | None) -> Reply:
     INSTALMENT,
     example="2701.00001",
     who=Who.OWNER,
+    confirm=Confirm.NEVER,
     takes_files=True,
-    asks_itself=True,
+    prepare=_prepare_version,
 )
-def replace_(request: Request, paper: Paper, instalment: tuple[int, int] | None) -> Reply:
+def replace_(request: Request, paper: Paper, instalment: Instalment) -> Reply:
     """Add a new version, with new files, new fields or both. Earlier versions stay."""
-    arguments = f"{paper.id} {instalment[0]}/{instalment[1]}" if instalment else paper.id
-    request = replace(request, order=replace(request.order, arguments=arguments))
     return _submit(request, paper, instalment)
 
 
-def _submit(request: Request, earlier: Paper | None, instalment: tuple[int, int] | None) -> Reply:
+def _series(earlier: Paper | None) -> str:
+    return f"replace {earlier.id}" if earlier else "put"
+
+
+def _instalments(
+    db: Db, task: Task, instalment: tuple[int, int], earlier: Paper | None
+) -> dict[int, Confirmation]:
+    """Those that have come, with this one, in order."""
+    number, total = instalment
+    parts = confirmations.instalments(db, task.sender, f"{_series(earlier)} {total}", task.now)
+    parts[number] = Confirmation(task.sender, Question.REVIEW, task.parsed, task.upload)
+    return dict(sorted(parts.items()))
+
+
+def _keep_instalment(request: Request, earlier: Paper | None, instalment: tuple[int, int]) -> Reply:
+    (number, total), line = instalment, _series(earlier)
+    if not request.certain:
+        arguments = f"{earlier.id if earlier else ''} {number}/{total}".strip()
+        request = replace(request, parsed=replace(request.parsed, arguments=arguments))
+        sent = request.upload.files
+        return request.ask(Question.REVIEW, "confirm_put", paper=earlier, choices=(), sent=sent)
+    db, parts = request.db, _instalments(request.db, request, instalment, earlier)
+    series = f"{line} {total}"
+    confirmations.add_instalment(db, request.site, parts[number], series, number, request.now)
+    orders = {n: part.upload for n, part in parts.items()}
+    days = confirmations.DAYS
+    return Reply("instalment", number=number, total=total, orders=orders, line=line, days=days)
+
+
+def _submit(request: Request, earlier: Paper | None, instalment: Instalment) -> Reply:
+    if instalment and request.prepared is None:
+        return _keep_instalment(request, earlier, instalment)
     if instalment:
-        if not request.certain:
-            return _confirm(request, earlier, ())
-        number, total = instalment
-        line = f"replace {earlier.id}" if earlier else "put"
-        orders = pending.collect(request, f"{line} {total}", number, total)
-        if len(orders) < total:
-            return Reply(
-                "instalment",
-                number=number,
-                total=total,
-                orders=orders,
-                line=line,
-                days=pending.DAYS,
-            )
-        request = replace(request, order=_merged(request, list(orders.values()), earlier))
-
-    draft = _complete(drafts.gather(request, earlier), earlier)
-    judgement = drafts.judge(request, draft.metadata)
+        series = f"{_series(earlier)} {instalment[1]}"
+        for part in confirmations.instalments(
+            request.db, request.sender, series, request.now
+        ).values():
+            confirmations.drop(request.db, request.site.files, part.token)
+    submission: Submission = request.prepared
+    draft, judgement, upload = submission.draft, submission.judgement, submission.upload
+    version = draft.earlier.version if draft.earlier else 0
     unsure = not (draft.metadata.categories or judgement.sure or judgement.screened)
-    choices = judgement.ranked[:CHOICES] if unsure else ()
-    unseen = draft.read and not request.order.shown
-    order = replace(request.order, choices=tuple(guess.name for guess in choices))
-    if not request.proven:
-        # Nothing of a stranger's text is sent back, so what was read is shown after this step.
-        return _confirm(
-            request if unseen else replace(request, order=order), earlier, () if unseen else choices
-        )
-    if unseen or unsure or instalment or not request.certain:
-        request = replace(request, order=replace(order, shown=True))
-        values = {"draft": draft, "choices": choices, "judgement": judgement}
-        return pending.ask(request, "review", "review", paper=earlier, **values)
-    return admitting.admit(request, draft, judgement, earlier)
+    unseen = bool(draft.read) if upload.shown_at is None else upload.shown_at != version
+    if request.certain and not (unseen or unsure or instalment):
+        return _admit(request, submission)
+    # Nothing of a stranger's text is sent back, so what was read is shown after they confirm.
+    choices = judgement.ranked[:CHOICES] if unsure and (request.proven or not unseen) else ()
+    shown_at = version if request.proven else None
+    upload = replace(upload, choices=tuple(guess.name for guess in choices), shown_at=shown_at)
+    request = replace(request, parsed=submission.parsed, upload=upload)
+    values = {"paper": earlier, "choices": choices}
+    if request.proven:
+        return request.ask(Question.REVIEW, "review", draft=draft, judgement=judgement, **values)
+    return request.ask(Question.REVIEW, "confirm_put", sent=upload.files, **values)
 
 
-def _confirm(request: Request, earlier: Paper | None, choices: tuple[Guess, ...]) -> Reply:
-    sent = request.order.files
-    return pending.ask(request, "confirm_put", "review", paper=earlier, choices=choices, sent=sent)
-
-
-def _complete(draft: Draft, earlier: Paper | None) -> Draft:
-    """Pictures alone are what a forgotten attachment looks like, beside a signature's logo."""
-    if not draft.files and earlier and earlier.state == "public":
-        draft = replace(draft, files=earlier.files)
-    elif all(file.name.lower().endswith(_PICTURES) for file in draft.files):
-        raise Problem("submissions.no_files", earlier=earlier, pictures=bool(draft.files))
-    if draft.missing:
-        raise Problem("submissions.missing_fields", missing=draft.missing, reading=draft.reading)
-    return draft
-
-
-def _merged(request: Request, orders: list[Order], earlier: Paper | None) -> Order:
-    """Several mails' orders as one. The fields are those of the first mail that has any."""
-    files = tuple(dict.fromkeys(file for order in orders for file in order.files or ()))
-    files = uploads.joined(request.bench, request.site.files, files)
-    for name, count in Counter(file.name for file in files).items():
-        if count > 1:
-            raise Problem("submissions.same_name", name=name)
-    first = next((order for order in orders if fields.parse(order.text).values), orders[0])
-    return replace(first, arguments=earlier.id if earlier else "", files=files)
-
-
-@stage("review")
-def _on_review(request: Request, answer: str) -> Replies | None:
-    """A "yes" or a category publishes. Corrections are shown again, unless "yes" heads them."""
-    order, agreed = request.order, first_word(answer) == "yes"
-    said = unsigned(re.sub(r"(?i)^\W*yes\b\W*|\n[^\w\n]*yes[^\w\n]*$", "", answer))
-    opening = said.partition("\n")[0]
-    written = fields.parse(said).values or _pick(request, opening, agreed)
-    if request.bench.raw:  # other files: these cannot be what the author agrees to
-        return None
-    if agreed and not written and first_word(opening) == "but":
-        return None
-    if not agreed and not (written and (order.shown or order.choices)):
-        return None
-    if agreed and order.choices:
-        written = {"categories": order.choices[0]} | written
-    settled = written.keys() <= {"categories"} or (agreed and bool(fields.parse(opening).values))
-    corrections = tuple((dict(order.corrections) | written).items())
-    order = replace(order, corrections=corrections, guessed=not settled)
-    return dispatch.perform(replace(request, order=order, confirmed=settled))
-
-
-def _pick(request: Request, line: str, agreed: bool) -> dict[str, str]:
-    """The categories that a line chooses. Without a "yes", "Why hep-th?" chooses none."""
-    taxonomy, line = request.settings.taxonomy, re.sub(r"(?i),? please", "", line).strip(" .")
-    numbered = {str(n): [code] for n, code in enumerate(request.order.choices, 1)}
-    codes = numbered.get(line) or taxonomy.named_in(line)
-    plain = taxonomy.lookup(line) or len(codes) == len(line.split())
-    doubted = re.search(r"(?i)\?|\bnot\b", line)
-    return {"categories": " ".join(codes)} if codes and (agreed or plain) and not doubted else {}
+def _admit(request: Request, submission: Submission) -> Reply:
+    """Publish it, hold it for a moderator, or let the referee reject it."""
+    db, site, now, sender = request.db, request.site, request.now, request.sender
+    draft, judgement, earlier = submission.draft, submission.judgement, submission.draft.earlier
+    if isinstance(same := screening.sent_before(db, sender, draft), Held):
+        return Reply("held", status=Status.HELD, held=same, paper=earlier)
+    if same:
+        return Reply("accepted", paper=same, again=True)
+    best = tuple(guess.name for guess in judgement.ranked[:CHOICES])
+    filed = replace(draft.metadata, categories=draft.metadata.categories or best[:1])
+    content = replace(draft, metadata=filed).content(site.settings.archive.prefix)
+    screening.supersede(db, site, sender, content, earlier)
+    held = Held(sender, now, content, (), suggested=best, message_id=request.message.message_id)
+    if earlier:
+        held = replace(held, replaces=earlier.key, based_on=earlier.metadata)
+    if verdict := submission.verdict:
+        for match in screening.overlaps(db, held):
+            if match.submission and moderation.decision(db, match.submission) == "rejected":
+                raise Problem("submissions.resubmitted", number=match.submission)
+        referee.record(db, verdict, sender, now)
+        if verdict.rejected:
+            held = moderation.refuse(db, site.files, replace(held, reasons=("referee",)))
+            about = RefereeVerdict()
+            return Reply(
+                "refereed_out", status=Status.ERROR, about=about, verdict=verdict, held=held
+            )
+    if reasons := screening.reasons(db, site, held, judgement):
+        held = moderation.hold(db, site.files, replace(held, reasons=reasons))
+        screening.call_moderators(db, site, held, now)
+        return Reply("held", status=Status.HELD, held=held, paper=earlier)
+    paper, read = screening.publish(db, site, held, now), draft.reading.title
+    differs = SequenceMatcher(None, read.lower(), paper.title.lower()).ratio() < 0.9
+    return Reply(
+        "accepted",
+        paper=paper,
+        judgement=judgement,
+        again=False,
+        classified=not draft.metadata.categories,
+        retitled=read if earlier and paper.title == earlier.title and differs else "",
+    )

@@ -1,17 +1,23 @@
 """`subscribe` and `cancel`."""
 
 import re
+from dataclasses import replace
+from functools import partial
 
 from gateway.archive import people, search, subscriptions
 from gateway.archive.subscriptions import EVERYTHING
 from gateway.commands.arguments import CHOICE, Argument, Misfit, Words, optional, several
-from gateway.commands.request import Reply, Request
-from gateway.commands.table import Who, command
+from gateway.commands.registry import Confirm, Who, command
+from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
 from gateway.errors import Problem
+from gateway.message.authentication import Trust
+from gateway.message.command import ParsedCommand
+from gateway.store.database import Db
 from gateway.taxonomy import group_of, within
-from gateway.tokens import TOKEN
+from gateway.tokens import TOKEN, token_in
 
+MAXMAX_CHOICES = 200
 MAX_CHOICES = 200
 MAX_SEARCHES = 20
 REPORTS = "reports"
@@ -35,7 +41,7 @@ def _take_choices(words: Words, settings: Settings) -> list[str]:
     return choices
 
 
-def _resolve(request: Request, written: list[str]) -> list[str]:
+def _resolve(request: Task, written: list[str]) -> list[str]:
     choices = []
     for text in written:
         if TOKEN.fullmatch(text):  # a valid one never gets here
@@ -46,9 +52,6 @@ def _resolve(request: Request, written: list[str]) -> list[str]:
             text = request.settings.taxonomy.choice(text)
         choices.append(text)
     return choices
-
-
-_CHOICES = optional(Argument("CATEGORY…", _take_choices, _resolve), ())
 
 
 def edits(body: str, settings: Settings) -> list[tuple[str, str]]:
@@ -63,28 +66,14 @@ def edits(body: str, settings: Settings) -> list[tuple[str, str]]:
     return found
 
 
-@command("subscribe", _CHOICES, example="hep-th math.AG", who=Who.PROVEN, reads_body=True)
-def subscribe(request: Request, choices: list[str]) -> Reply:
-    """Get the daily mailing: of these categories, or of everything."""
-    subscriptions.resume(request.db, request.sender)
-    changes = _changes(request, "add", choices)
-    if not changes and not subscriptions.choices(request.db, request.sender):
-        changes = [("add", EVERYTHING)]
-    return _apply(request, changes)
-
-
-@command("cancel", _CHOICES, example="hep-th", who=Who.PROVEN, reads_body=True)
-def cancel(request: Request, choices: list[str]) -> Reply:
-    """Stop the daily mailing, or part of it. "cancel reports" stops an author's reports."""
-    return _apply(request, _changes(request, "del", choices) or [("del", EVERYTHING)])
-
-
-def _changes(request: Request, verb: str, choices: list[str]) -> list[tuple[str, str]]:
-    lines = edits(request.order.text, request.settings)
+def _changes(verb: str, request: Task, written: list[str] | None) -> list[tuple[str, str]]:
+    """What the command's line and the body add and delete."""
+    choices = _resolve(request, written or [])
+    lines = edits(request.parsed.text, request.settings)
     if len(lines) > MAX_CHOICES:
         raise Problem("requests.many_choices", most=MAX_CHOICES, searches=MAX_SEARCHES)
     # The router's guess at the categories would undo what the lines say exactly.
-    changes = [] if lines and request.order.guessed else [(verb, choice) for choice in choices]
+    changes = [] if lines and request.parsed.guessed else [(verb, choice) for choice in choices]
     for edit, text in lines:
         words = text.split()
         try:
@@ -92,9 +81,63 @@ def _changes(request: Request, verb: str, choices: list[str]) -> list[tuple[str,
         except Misfit:
             written = [text]
         changes += [(edit or verb, choice) for choice in _resolve(request, written)]
-    if not changes and request.order.category:
-        changes = [(verb, request.settings.taxonomy.choice(request.order.category))]
+    if not changes and request.parsed.category:
+        changes = [(verb, request.settings.taxonomy.choice(request.parsed.category))]
     return changes
+
+
+def _choices(verb: str) -> Argument:
+    take = optional(Argument("", _take_choices)).take
+    return Argument("[CATEGORY…]", take, complete=partial(_changes, verb))
+
+
+@command("subscribe", _choices("add"), example="hep-th math.AG", who=Who.PROVEN, reads_body=True)
+def subscribe(request: Request, changes: list[tuple[str, str]]) -> Reply:
+    """Get the daily mailing: of these categories, or of everything."""
+    subscriptions.resume(request.db, request.sender)
+    if not changes and not subscriptions.choices(request.db, request.sender):
+        changes = [("add", EVERYTHING)]
+    return _apply(request, changes)
+
+
+def _list_to_stop(db: Db, task: Task) -> Task:
+    """A stop token, or a reply to a mailing or report, speaks for the address that got it."""
+    parsed, parent = task.parsed, task.parent
+    if token := token_in(parsed.arguments):
+        stopped = subscriptions.stopped_by(db, token)
+    else:
+        if parent and parent.kind in ("daily", REPORTS):
+            stopped = parent.to, parent.kind
+        else:
+            stopped = subscriptions.stopped_by(db, token_in(task.message.text) or "")
+        if not stopped or parsed.arguments.lower() not in ("", stopped[1]):
+            return task
+        # A subscriber who answers a mailing that a colleague passed on means their own. If the
+        # mail is unproven, heeding that would tell a forger whether its From subscribes.
+        passed_on = task.proven and stopped[0] != task.sender
+        if edits(parsed.text, task.settings) or (
+            passed_on and subscriptions.choices(db, task.sender)
+        ):
+            return task
+    if not stopped:
+        return task
+    parsed = ParsedCommand("cancel", REPORTS * (stopped[1] == REPORTS), guessed=parsed.guessed)
+    return replace(task, sender=stopped[0], trust=Trust.PROVEN, parsed=parsed)
+
+
+@command(
+    "cancel",
+    _choices("del"),
+    example="hep-th",
+    who=Who.PROVEN,
+    confirm=Confirm.IF_UNPROVEN,
+    reads_body=True,
+    past_limit=True,
+    in_context=_list_to_stop,
+)
+def cancel(request: Request, changes: list[tuple[str, str]]) -> Reply:
+    """Stop the daily mailing, or part of it. "cancel reports" stops an author's reports."""
+    return _apply(request, changes or [("del", EVERYTHING)])
 
 
 def _apply(request: Request, changes: list[tuple[str, str]]) -> Reply:

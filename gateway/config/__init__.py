@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import ValidationError, model_validator
 
+from gateway.addresses import domain_of, for_wire
 from gateway.config.archive import Archive, Category, Mailing
 from gateway.config.mail import Auth, Limits, Relay, Smtp
 from gateway.config.models import Learning, Referee, Usage
@@ -84,6 +85,11 @@ class Settings(Section):
     @property
     def general_moderators(self) -> list[str]:
         return self.archive.moderators or self.archive.operators
+
+    @cached_property
+    def hostname(self) -> str:
+        """Our name in SMTP greetings."""
+        return self.smtp.hostname or domain_of(for_wire(self.archive.address))
 
     @property
     def database(self) -> Path:

@@ -103,14 +103,11 @@ class DailyMailing:
         subject, text = site.templates.mail(
             "mailing/head.txt", edition=self._edition, counts=counts, token=token
         )
-        excerpts: list[tuple[str, int, int]] = []
-        for section, positions in zip(SECTIONS, picks, strict=True):
-            for position in (*sorted(positions), None):
-                offset, length = self._spans[section, position]
-                if excerpts and excerpts[-1][1] + excerpts[-1][2] == offset:
-                    _, offset, before = excerpts.pop()
-                    length += before
-                excerpts.append((self._digest, offset, length))
+        excerpts = [
+            (self._digest, *self._spans[section, position])
+            for section, positions in zip(SECTIONS, picks, strict=True)
+            for position in (*sorted(positions), None)
+        ]
         headers = list_headers(site.settings, "daily", token)
         return OutgoingMessage(
             address, subject, text, "daily", headers=headers, excerpts=tuple(excerpts)

@@ -1,4 +1,4 @@
-"""The daemon's rounds: small duties that cannot wait for the nightly jobs."""
+"""Small duties of the daemon that cannot wait for the nightly jobs."""
 
 import asyncio
 import logging
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 
-from gateway.commands import notices, returns
+from gateway import notices
 from gateway.queue import outbox
 from gateway.site import Site
 from gateway.store.database import Database, Db, empty_log
@@ -22,23 +22,23 @@ LOW_DISK = 5  # times the free space at which mail is deferred
 async def keep_going(site: Site, database: Database, clock: Callable[[], float]) -> None:
     for second in count():
         try:
-            await make(site, database, int(clock()))
+            await sweep(site, database)
             if second % 60 == 0:
                 await database.write(partial(watch, site, int(clock())))
         except (sqlite3.Error, OSError) as error:
-            log.warning("a round was missed: %s", error)
+            log.warning("housekeeping failed: %s", error)
         await asyncio.sleep(1)
 
 
-async def make(site: Site, database: Database, now: int) -> None:
+async def sweep(site: Site, database: Database) -> None:
     await database.write(site.files.sweep, first=True)
-    if await database.write(partial(returns.collect, site, now)):
-        await database.search(empty_log)  # on a connection that is in no transaction
+    if await database.write(outbox.erase_farewells):
+        await database.read(empty_log)  # on a connection that is in no transaction
 
 
 def watch(site: Site, now: int, db: Db) -> None:
     """Raise or clear the alarms for a stuck outbox and a low disk."""
-    trouble = outbox.trouble(db, now, now)
+    trouble = outbox.stats(db, now, now)
     free = shutil.disk_usage(site.settings.archive.data_dir).free
     floor = site.settings.limits.free_bytes
     if trouble.oldest is None:

@@ -83,7 +83,7 @@ def _upkeep(job: Run, period: Period) -> dict[str, Any]:
         "filed": filed,
         "refiled": int(refiled),
         "held": moderation.waiting(job.db),
-        "trouble": outbox.trouble(job.db, max(period.since, kept), period.until),
+        "trouble": outbox.stats(job.db, max(period.since, kept), period.until),
         "kept_days": outbox.RETENTION // DAY if kept > period.since else 0,
     }
 

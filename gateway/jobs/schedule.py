@@ -11,7 +11,7 @@ from importlib import import_module
 
 from apscheduler.triggers.cron import CronTrigger
 
-from gateway.commands import notices
+from gateway import notices
 from gateway.config import Settings
 from gateway.jobs.run import Run
 from gateway.site import Site

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
-from gateway.commands import notices
+from gateway import notices
 from gateway.jobs import schedule
 from gateway.process_pool import ProcessPool
 from gateway.site import Site

@@ -2,13 +2,15 @@
 
 from contextlib import suppress
 
+from gateway import notices
 from gateway.archive import moderation, papers, search, subscriptions
-from gateway.commands import admitting, allowances, notices, pending, seen
 from gateway.config import DAY
 from gateway.jobs.run import Run
 from gateway.queue import outbox
+from gateway.senders import confirmations, duplicates, rate_limits
 from gateway.store.database import empty_log, transaction
 from gateway.store.files import in_use
+from gateway.submission import screening
 from gateway.templating import plural
 
 CHASE_AFTER = 3 * DAY - 3600  # an hour short, so that a daily run does not miss it by seconds
@@ -18,19 +20,19 @@ KEPT = 30 * DAY
 def run(job: Run) -> str:
     db, site, now = job.db, job.site, job.now
     with transaction(db):
-        expired = pending.expire(db, site.files, now)
+        expired = confirmations.expire(db, site.files, now)
         moderation.discard_refused(db, site.files, now - KEPT)
         subscriptions.expire(db, now)
-        allowances.expire(db, now)
+        rate_limits.expire(db, now)
         notices.expire(db, now - KEPT)
     with transaction(db):
-        seen.expire(db, now)
+        duplicates.expire(db, now)
     with transaction(db):
         outbox.expire(db, site.files, now)
     with transaction(db):
         waiting = moderation.to_chase(db, now - CHASE_AFTER, now)
         for held in waiting:
-            admitting.call_moderators(db, site, held, now, reminder=True)
+            screening.call_moderators(db, site, held, now, reminder=True)
     strays = _offer_strays(job)
     with transaction(db):
         site.files.sweep(db)

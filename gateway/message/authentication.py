@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from enum import Enum
+from enum import IntEnum
 from pathlib import Path
 
 from gateway.addresses import plus_tag
@@ -19,10 +19,14 @@ _DMARC = re.compile(r"\s*dmarc\s*=\s*(\w+)")
 _FROM_DOMAIN = re.compile(r"\sheader\.from\s*=\s*(\S+)")
 
 
-class Proof(Enum):
-    PROVEN = "proven"
-    UNPROVEN = "unproven"
-    FAILED = "failed"  # the trusted server says that DMARC failed
+class Trust(IntEnum):
+    """How far a sender is believed. The numbers are stored."""
+
+    SUSPECT = 0  # unproven, and marked as spam or failed by DMARC
+    UNPROVEN = 1
+    PROVEN = 2
+    CONFIRMED = 3  # and has said yes to this very command
+    OPERATOR = 4  # in the shell
 
 
 async def prove(
@@ -33,22 +37,24 @@ async def prove(
     settings: Settings,
     now: int,
     resolve: Resolve | None = None,
-) -> Proof:
+) -> Trust:
     """Check all but that the Message-ID is unseen, which the caller knows."""
     domain = message.sender.rpartition("@")[2]
-    verdict = Proof.UNPROVEN
+    verdict = Trust.UNPROVEN
     if trusted_peer and (server := settings.auth.trusted_authserv_id):
         verdict = _reported(message.authentication_results, server, domain)
-    if verdict is Proof.FAILED:
+    if verdict is Trust.SUSPECT:
         return verdict
-    if not _meant_for_us_now(message, settings.archive.address, now):
-        return Proof.UNPROVEN
-    if verdict is Proof.UNPROVEN and settings.auth.verify_dkim and message.dkim_signed:
-        from gateway.message import dkim_check  # dkimpy and dnspython take 0.1 s to load
+    if _meant_for_us_now(message, settings.archive.address, now):
+        if verdict is Trust.PROVEN:
+            return verdict
+        if settings.auth.verify_dkim and message.dkim_signed:
+            from gateway.message import dkim_check  # dkimpy and dnspython take 0.1 s to load
 
-        if await dkim_check.vouch(raw, domain, resolve or dkim_check.dns(settings.auth.resolver)):
-            return Proof.PROVEN
-    return verdict
+            resolve = resolve or dkim_check.dns(settings.auth.resolver)
+            if await dkim_check.vouch(raw, domain, resolve):
+                return Trust.PROVEN
+    return Trust.SUSPECT if message.spam else Trust.UNPROVEN
 
 
 def _meant_for_us_now(message: Message, address: str, now: int) -> bool:
@@ -62,18 +68,18 @@ def _meant_for_us_now(message: Message, address: str, now: int) -> bool:
     )
 
 
-def _reported(header: str, server: str, domain: str) -> Proof:
+def _reported(header: str, server: str, domain: str) -> Trust:
     """What the trusted server says of DMARC (RFC 8601 section 2.2)."""
     # Comments and quoted strings may hold the sender's words; only a quoted domain is read.
     header = header.lower().replace(f'header.from="{domain}"', f"header.from={domain}")
     author, *results = without_asides(header).split(";")
     if author.split()[:1] != [server.lower()]:
-        return Proof.UNPROVEN
+        return Trust.UNPROVEN
     verdicts = [(found[1], result) for result in results if (found := _DMARC.match(result))]
     if any(verdict == "fail" for verdict, _ in verdicts):
-        return Proof.FAILED
+        return Trust.SUSPECT
     if len(verdicts) == 1 and verdicts[0][0] == "pass":
         checked = [name.rpartition("@")[2] for name in _FROM_DOMAIN.findall(verdicts[0][1])]
         if checked == [domain]:
-            return Proof.PROVEN
-    return Proof.UNPROVEN
+            return Trust.PROVEN
+    return Trust.UNPROVEN

@@ -1,4 +1,4 @@
-"""Turns a letter into MIME, without the cost of `email`'s object model.
+"""Turns an outgoing message into MIME, without the cost of `email`'s object model.
 
 What is made is ready for the wire: it has CRLF line ends, and no line starts with a dot. Stored
 files are only pointed at, and `stream` reads them as the mail goes out.
@@ -8,18 +8,18 @@ import binascii
 import mimetypes
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
 
 import pybase64
 
 from gateway.addresses import for_wire
 from gateway.message import escaping
-from gateway.store.files import FileStore
+from gateway.message.topics import Topic
 
 Kind = Literal["reply", "notice", "daily", "reports"]
 
@@ -64,11 +64,11 @@ class OutgoingMessage:
     extras: Sequence[GeneratedFile] = ()
     # Text that follows `text`: (digest, offset, length) of stored pieces made by `excerpt`.
     excerpts: Sequence[tuple[str, int, int]] = ()
-    about: str = ""  # the poster's own note, handed back with a bounce
+    about: Topic | None = None
 
 
 class Splice(NamedTuple):
-    """Ranges (offset, length) of a stored file, which go at `position` in a draft's content."""
+    """Ranges (offset, length) of a stored file, which go at `position` in the content."""
 
     position: int
     digest: str
@@ -98,11 +98,11 @@ def excerpt(text: str) -> bytes:
     return lines[1:].replace(b"\n", b"\r\n")
 
 
-def draft(letter: OutgoingMessage, sender: str, date: str) -> Composed:
+def compose(message: OutgoingMessage, sender: str, date: str) -> Composed:
     """The whole mail but for its Message-ID."""
-    content = bytearray(_header(letter, sender, date))
+    content = bytearray(_header(message, sender, date))
     splices, spliced = [], 0
-    for piece in _body(letter):
+    for piece in _body(message):
         if isinstance(piece, Splice):
             splices.append(piece._replace(position=len(content)))
             length = sum(length for _, length in piece.ranges)
@@ -112,13 +112,13 @@ def draft(letter: OutgoingMessage, sender: str, date: str) -> Composed:
     return Composed(bytes(content), splices, len(content) + spliced)
 
 
-def stream(mail: Composed, files: FileStore) -> Iterator[bytes]:
+def stream(mail: Composed, path_of: Callable[[str], Path]) -> Iterator[bytes]:
     """The mail in pieces of a few hundred kilobytes at most."""
     done = 0
     for position, digest, base64, ranges in mail.splices:
         yield mail.content[done:position]
         done = position
-        with files.path(digest).open("rb", buffering=0) as file:
+        with path_of(digest).open("rb", buffering=0) as file:
             for offset, length in ranges:
                 for start in range(offset, offset + length, _BLOCK):
                     wanted = min(_BLOCK, offset + length - start)
@@ -129,33 +129,33 @@ def stream(mail: Composed, files: FileStore) -> Iterator[bytes]:
     yield mail.content[done:]
 
 
-def _header(letter: OutgoingMessage, sender: str, date: str) -> bytes:
+def _header(message: OutgoingMessage, sender: str, date: str) -> bytes:
     header = {
         "Date": date,
         "From": sender,
-        "To": for_wire(letter.to),
-        "Subject": escaping.subject(letter.subject),
-        "Auto-Submitted": "auto-replied" if letter.kind == "reply" else "auto-generated",
+        "To": for_wire(message.to),
+        "Subject": escaping.subject(message.subject),
+        "Auto-Submitted": "auto-replied" if message.kind == "reply" else "auto-generated",
         "X-Auto-Response-Suppress": "OOF, AutoReply",  # Exchange heeds only this
         "MIME-Version": "1.0",
     }
-    if parent := escaping.message_id(letter.in_reply_to):
+    if parent := escaping.message_id(message.in_reply_to):
         header["In-Reply-To"] = header["References"] = parent
-    for name, text in letter.headers.items():
+    for name, text in message.headers.items():
         if not _FIELD_NAME.fullmatch(name):
             raise ValueError(f"{name!r} is not the name of a header field")
         header[name] = escaping.value(text)
     return "".join([f"{name}: {text}\r\n" for name, text in header.items()]).encode()
 
 
-def _body(letter: OutgoingMessage) -> _Part:
-    body = _text("plain", letter.text, letter.excerpts)
-    inline = [extra for extra in letter.extras if extra.cid and letter.html]
-    if letter.html:
-        page = _multipart("related", [_text("html", letter.html), *map(_extra, inline)])
+def _body(message: OutgoingMessage) -> _Part:
+    body = _text("plain", message.text, message.excerpts)
+    inline = [extra for extra in message.extras if extra.cid and message.html]
+    if message.html:
+        page = _multipart("related", [_text("html", message.html), *map(_extra, inline)])
         body = _multipart("alternative", [body, page])
-    attached = [_extra(extra) for extra in letter.extras if extra not in inline]
-    return _multipart("mixed", [body, *map(_enclosure, letter.files), *attached])
+    attached = [_extra(extra) for extra in message.extras if extra not in inline]
+    return _multipart("mixed", [body, *map(_file, message.files), *attached])
 
 
 def _multipart(subtype: str, parts: list[_Part]) -> _Part:
@@ -203,7 +203,7 @@ def _splices(excerpts: Sequence[tuple[str, int, int]]) -> Iterator[Splice]:
         yield Splice(0, digest, False, ranges)
 
 
-def _enclosure(file: FileSlice) -> _Part:
+def _file(file: FileSlice) -> _Part:
     label = _label(file.name, _type_of(file.name))
     return [label, Splice(0, file.digest, True, [(file.offset, file.size)])]
 

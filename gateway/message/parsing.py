@@ -1,9 +1,11 @@
 """Turn the bytes of a mail into a clean Message."""
 
 import calendar
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, replace
 from email.utils import parsedate_tz
 from functools import cached_property
+from pathlib import Path
 
 from gateway.addresses import is_address
 from gateway.errors import Problem
@@ -51,14 +53,16 @@ class Message:
         return body.fresh(self.own_text)
 
 
-def read(raw: bytes) -> Message:
+def read(raw: bytes, *, with_body: bool = True) -> Message:
     """Read any bytes. What cannot be read is reported in `problem`."""
     root = mime.parse(raw)
-    problem = None
+    text, own_text, problem = "", "", None
+    attachments: tuple[Attachment, ...] = ()
     try:
-        text, own_text, attachments = content.read(root)
+        if with_body:
+            text, own_text, attachments = content.read(root)
     except Problem as error:
-        text, own_text, attachments, problem = "", "", (), error.with_traceback(None)
+        problem = error.with_traceback(None)
     senders = addresses(root.get("from"))
     sender = senders[0] if senders and is_address(senders[0]) else ""
     recipients = addresses(root.get("to")) + addresses(root.get("cc"))
@@ -86,6 +90,17 @@ def read(raw: bytes) -> Message:
         authentication_results=clean(root.get("authentication-results")),
         dkim_signed="dkim-signature" in root.headers,
     )
+
+
+def outline(raw: bytes | Path) -> Message:
+    """A message with a checksum in place of each attachment, so that it is small to pass on."""
+    message = read(raw.read_bytes() if isinstance(raw, Path) else raw)
+    if message.attachments:
+        sums = (replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in message.attachments)
+        message = replace(message, attachments=tuple(sums))
+    if isinstance(raw, Path):
+        _ = message.fresh  # cached now, in the process that reads large mail
+    return message
 
 
 def _message_id(value: str) -> str:

@@ -14,11 +14,13 @@ from functools import partial
 from gateway.addresses import for_wire
 from gateway.config import DAY, Settings
 from gateway.message import bounces, compose, escaping
+from gateway.message.bounces import BounceKind
 from gateway.queue import outbox
-from gateway.queue.outbox import BULK, BULK_LARGE, LANES, PROMPT, PROMPT_LARGE, Outbox
+from gateway.queue.outbox import BULK, BULK_LARGE, LANES, PROMPT, PROMPT_LARGE, SentMail
+from gateway.queue.return_addresses import OwnAddresses
 from gateway.store.database import Database, Db
 from gateway.store.files import FileStore
-from gateway.transport.relay import Connection, Envelope, Maildir, Refused, RelayTrouble
+from gateway.transport.relay import Connection, Envelope, Maildir, Refused, RelayUnavailable
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ _LARGE_LANES = (PROMPT_LARGE, BULK_LARGE)
 
 _ADDRESS = re.compile(r"[^\s<]{1,100}@[^\s>]+")
 
-_Line = Connection | Maildir
+_Transport = Connection | Maildir
 
 
 @dataclass(frozen=True)
@@ -46,16 +48,16 @@ class _Due:
     at: int
     since: int
     attempts: int
-    draft: compose.Composed
+    content: compose.Composed
 
 
 @dataclass(frozen=True)
-class _Setback:
+class _Failure:
     id: int
     at: int
     error: str
     due: int | None  # None: for good
-    refusal: str | None = None
+    refusal: BounceKind | None = None
 
 
 class DeliveryAgent:
@@ -65,23 +67,25 @@ class DeliveryAgent:
         self,
         database: Database,
         settings: Settings,
-        outbox: Outbox,
+        addresses: OwnAddresses,
         files: FileStore,
+        on_refusal: Callable[[Db, SentMail, BounceKind, int], None],
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._database, self._outbox, self._files, self._clock = database, outbox, files, clock
+        self._database, self._addresses, self._files = database, addresses, files
+        self._on_refusal, self._clock = on_refusal, clock
         relay = settings.relay
-        self._idle: list[_Line] = (
+        self._idle: list[_Transport] = (
             [Connection(settings, relay) for _ in range(relay.connections)]
             if relay
             else [Maildir(settings), Maildir(settings)]
         )
-        self._large_slots = max(1, len(self._idle) - 1)  # one line stays free for small mail
+        self._large_slots = max(1, len(self._idle) - 1)  # one transport stays free for small mail
         self._ready: dict[int, deque[_Due]] = {lane: deque() for lane in LANES}
         self._held: set[int] = set()  # read from the outbox, and not yet written back
         self._delivered: list[int] = []
-        self._setbacks: list[_Setback] = []
-        self._carrying: set[asyncio.Task[None]] = set()
+        self._failures: list[_Failure] = []
+        self._sending: set[asyncio.Task[None]] = set()
         self._woken = asyncio.Event()
         self._unrecorded = asyncio.Event()
         self._troubles = 0  # in a row
@@ -105,17 +109,17 @@ class DeliveryAgent:
                 stopping = self._deadline is not None
                 await self._read_ahead()
                 self._dispatch()
-                if stopping and not self._carrying and not self._woken.is_set():
+                if stopping and not self._sending and not self._woken.is_set():
                     break
                 await self._woken.wait()
         finally:
-            tasks = [recording, polling, *self._carrying]
+            tasks = [recording, polling, *self._sending]
             self._ready = {lane: deque() for lane in LANES}
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)
-            for line in self._idle:
-                line.close()
+            for transport in self._idle:
+                transport.close()
             await self._record()
 
     async def _poll(self) -> None:
@@ -124,43 +128,43 @@ class DeliveryAgent:
             await asyncio.sleep(POLL_SECONDS)
             self.wake()
             if time.monotonic() - self._last_used > LINGER_SECONDS:
-                for line in self._idle:
-                    line.close()
+                for transport in self._idle:
+                    transport.close()
 
     async def _read_ahead(self) -> None:
-        """Read little ahead of the lines, so that what the operator drops does not still go."""
+        """Read only a little ahead, so that what the operator drops does not still go."""
         wanted = [
             (lane, most - len(self._ready[lane]))
             for lane, most in _READ_AHEAD.items()
             if len(self._ready[lane]) <= most // 2 and (self._deadline is None or lane < BULK)
         ]
-        if not wanted or (self._paused() and not self._carrying and not self._open_line()):
+        if not wanted or (self._paused() and not self._sending and not self._open_transport()):
             return
         try:
             query = partial(_due, wanted, json.dumps(list(self._held)), int(self._clock()))
-            for letter in await self._database.read(query):
-                self._held.add(letter.id)
-                self._ready[letter.lane].append(letter)
+            for mail in await self._database.read(query):
+                self._held.add(mail.id)
+                self._ready[mail.lane].append(mail)
         except sqlite3.Error as error:
             log.warning("the outbox cannot be read: %s", error)
 
     def _paused(self) -> bool:
         return time.monotonic() < self._paused_until
 
-    def _open_line(self) -> _Line | None:
-        return next((line for line in reversed(self._idle) if line.is_open), None)
+    def _open_transport(self) -> _Transport | None:
+        return next((transport for transport in reversed(self._idle) if transport.is_open), None)
 
     def _dispatch(self) -> None:
         """After trouble no connection is opened for a while. Those that are open carry on."""
         while self._idle:
-            line = self._open_line()
-            if line is None and self._paused():
+            transport = self._open_transport()
+            if transport is None and self._paused():
                 return
-            if not (letter := self._next()):
+            if not (mail := self._next()):
                 return
-            line = line or self._idle[-1]
-            self._idle.remove(line)
-            self._carrying.add(asyncio.create_task(self._carry(line, letter)))
+            transport = transport or self._idle[-1]
+            self._idle.remove(transport)
+            self._sending.add(asyncio.create_task(self._send_all(transport, mail)))
 
     def _next(self) -> _Due | None:
         for lane, ready in self._ready.items():
@@ -173,65 +177,63 @@ class DeliveryAgent:
                 return ready.popleft()
         return None
 
-    async def _carry(self, line: _Line, letter: _Due | None) -> None:
+    async def _send_all(self, transport: _Transport, mail: _Due | None) -> None:
         try:
-            while letter:
+            while mail:
                 try:
-                    await self._attempt(line, letter)
+                    await self._attempt(transport, mail)
                 finally:
-                    self._large_slots += letter.lane in _LARGE_LANES
+                    self._large_slots += mail.lane in _LARGE_LANES
                     self._unrecorded.set()
-                letter = self._next() if line.is_open else None
+                mail = self._next() if transport.is_open else None
         finally:
-            self._idle.append(line)
+            self._idle.append(transport)
             self._last_used = time.monotonic()
-            self._carrying.discard(asyncio.current_task())
+            self._sending.discard(asyncio.current_task())
             if self._deadline is not None:
                 self.wake()
         self._dispatch()
 
-    async def _attempt(self, line: _Line, letter: _Due) -> None:
+    async def _attempt(self, transport: _Transport, mail: _Due) -> None:
         try:
-            await line.deliver(
+            await transport.deliver(
                 Envelope(
-                    f"{letter.at}.{letter.id:09}.gateway",
-                    self._outbox.return_address(letter.id, letter.at),
-                    for_wire(letter.recipient),
-                    letter.draft.size,
-                    compose.stream(letter.draft, self._files),
+                    f"{mail.at}.{mail.id:09}.gateway",
+                    self._addresses.return_address(mail.id, mail.at),
+                    for_wire(mail.recipient),
+                    mail.content.size,
+                    compose.stream(mail.content, self._files.path),
                 )
             )
-        except RelayTrouble as trouble:
-            self._pause(letter, str(trouble))
+        except RelayUnavailable as trouble:
+            self._pause(mail, str(trouble))
         except Refused as refusal:
             self._troubles = 0
             outcome = bounces.judge_reply(refusal.code, refusal.text)
-            self._set_back(letter, str(refusal), outcome.value if refusal.final else None)
+            self._defer_or_fail(mail, str(refusal), outcome if refusal.final else None)
         except Exception as error:
-            self._set_back(letter, f"{type(error).__name__}: {error}".removesuffix(": "))
+            self._defer_or_fail(mail, f"{type(error).__name__}: {error}".removesuffix(": "))
         else:
             self._troubles = 0
-            self._delivered.append(letter.id)
+            self._delivered.append(mail.id)
 
-    def _set_back(self, letter: _Due, error: str, refusal: str | None = None) -> None:
+    def _defer_or_fail(self, mail: _Due, error: str, refusal: BounceKind | None = None) -> None:
         now = int(self._clock())
-        age = now - letter.since
-        final = refusal or (age >= GIVE_UP_SECONDS and letter.attempts >= FEWEST_ATTEMPTS)
-        wait = min(FIRST_RETRY_SECONDS << min(letter.attempts, 20), LONGEST_RETRY_SECONDS)
-        self._setbacks.append(
-            _Setback(letter.id, now, error, None if final else now + wait, refusal)
-        )
-        _log(letter, "failed" if final else "deferred", error)
+        age = now - mail.since
+        final = refusal or (age >= GIVE_UP_SECONDS and mail.attempts >= FEWEST_ATTEMPTS)
+        wait = min(FIRST_RETRY_SECONDS << min(mail.attempts, 20), LONGEST_RETRY_SECONDS)
+        self._failures.append(_Failure(mail.id, now, error, None if final else now + wait, refusal))
+        _log(mail, "failed" if final else "deferred", error)
 
-    def _pause(self, letter: _Due, error: str) -> None:
-        """All mail waits for the relay, rather than each letter finding out for itself."""
+    def _pause(self, mail: _Due, error: str) -> None:
+        """All mail waits for the relay, rather than each mail finding out for itself."""
         now = int(self._clock())
-        self._setbacks.append(_Setback(letter.id, now, error, now))
+        self._failures.append(_Failure(mail.id, now, error, now))
         if not self._paused():
             pause = min(FIRST_PAUSE_SECONDS * 2 ** min(self._troubles, 20), LONGEST_PAUSE_SECONDS)
             self._paused_until = time.monotonic() + pause
             self._troubles += 1
-            _log(letter, "waits", error)
+            _log(mail, "waits", error)
         for ready in self._ready.values():
             while ready:
                 self._held.discard(ready.pop().id)
@@ -240,64 +242,63 @@ class DeliveryAgent:
     async def _keep_recording(self) -> None:
         while True:
             await self._unrecorded.wait()
-            await asyncio.sleep(_RECORDING_SECONDS)  # one commit for many letters
+            await asyncio.sleep(_RECORDING_SECONDS)  # one commit for many mails
             self._unrecorded.clear()
             if not await self._record():
                 await asyncio.sleep(1)
                 self._unrecorded.set()
 
     async def _record(self) -> bool:
-        """Until this succeeds the letters stay held, so a locked database sends none twice."""
-        delivered, setbacks = self._delivered[:], self._setbacks[:]
-        outage = setbacks[-1] if setbacks and self._troubles >= FEWEST_ATTEMPTS else None
+        """Until this succeeds the mails stay held, so a locked database sends none twice."""
+        delivered, failures = self._delivered[:], self._failures[:]
+        outage = failures[-1] if failures and self._troubles >= FEWEST_ATTEMPTS else None
 
         def write(db: Db) -> None:
             outbox.drop(db, self._files, delivered)
-            for setback in setbacks:
-                _note(db, setback)
+            for failure in failures:
+                _note(db, failure)
+                if failure.refusal and (sent := outbox.sent_mail(db, failure.id)):
+                    self._on_refusal(db, sent, failure.refusal, failure.at)
             if outage:
                 _give_up_on_old(db, outage)
 
         try:
-            if delivered or setbacks:
+            if delivered or failures:
                 await self._database.write(write)
         except sqlite3.Error as error:
             log.warning("deliveries cannot be recorded yet: %s", error)
             return False
-        del self._delivered[: len(delivered)], self._setbacks[: len(setbacks)]
-        self._held.difference_update(delivered, (setback.id for setback in setbacks))
+        del self._delivered[: len(delivered)], self._failures[: len(failures)]
+        self._held.difference_update(delivered, (failure.id for failure in failures))
         return True
 
 
-def _log(letter: _Due, state: str, error: str) -> None:
-    log.warning(
-        "out-%d %s: %.300s", letter.id, state, _ADDRESS.sub("ADDRESS", escaping.flat(error))
-    )
+def _log(mail: _Due, state: str, error: str) -> None:
+    log.warning("out-%d %s: %.300s", mail.id, state, _ADDRESS.sub("ADDRESS", escaping.flat(error)))
 
 
 def _due(wanted: list[tuple[int, int]], held: str, now: int, db: Db) -> list[_Due]:
-    """The next letters of each lane, in one query."""
+    """The next mails of each lane, in one query."""
     of_lane = """SELECT * FROM (SELECT id FROM outbox WHERE lane = ? AND due <= ?1
                                 AND id NOT IN held ORDER BY due, id LIMIT ?)"""
     rows = db.execute(
         f"""WITH held AS MATERIALIZED (SELECT value FROM json_each(?2))
             SELECT id, lane, recipient, at, since, attempts, content, splices, size
-            FROM outbox JOIN letters USING (id)
+            FROM outbox JOIN sent_mail USING (id)
             WHERE id IN ({" UNION ALL ".join([of_lane] * len(wanted))})""",
         (now, held, *(number for pair in wanted for number in pair)),
     )
-    return [_Due(*row[:6], outbox.read_draft(*row[6:])) for row in rows]  # type: ignore[call-arg]
+    return [_Due(*row[:6], outbox.composed(*row[6:])) for row in rows]  # type: ignore[call-arg]
 
 
-def _note(db: Db, setback: _Setback) -> None:
+def _note(db: Db, failure: _Failure) -> None:
     query = "UPDATE outbox SET due = ?, error = ?, attempts = attempts + 1 WHERE id = ?"
-    db.execute(query, (setback.due, escaping.flat(setback.error)[:1000], setback.id))
-    if setback.due is None:
-        query = "UPDATE letters SET failed = ?, refusal = ? WHERE id = ?"
-        db.execute(query, (setback.at, setback.refusal, setback.id))
+    db.execute(query, (failure.due, escaping.flat(failure.error)[:1000], failure.id))
+    if failure.due is None:
+        db.execute("UPDATE sent_mail SET failed = ? WHERE id = ?", (failure.at, failure.id))
 
 
-def _give_up_on_old(db: Db, last: _Setback) -> None:
+def _give_up_on_old(db: Db, last: _Failure) -> None:
     query = "SELECT id FROM outbox WHERE due NOT NULL AND since <= ?"
     for (number,) in db.execute(query, (last.at - GIVE_UP_SECONDS,)).fetchall():
-        _note(db, _Setback(number, last.at, last.error, None))
+        _note(db, _Failure(number, last.at, last.error, None))

@@ -1,28 +1,22 @@
 """Incoming mail, from the listener's 250 until the transaction that deals with it."""
 
 import asyncio
-import logging
-import shutil
 import sqlite3
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Self
 
-from gateway.config import Settings
 from gateway.durable import move_durably
 from gateway.message import header_values, mime
+from gateway.message.authentication import Trust
 from gateway.store.database import Database, Db, column
 from gateway.store.files import FileStore
-from gateway.transport.spool import SMALL_BYTES, Spool
-
-log = logging.getLogger(__name__)
+from gateway.transport.spool import SMALL_BYTES
 
 POLL_SECONDS = 0.5
-_IN_MEMORY = 500  # of a longer backlog, only the ids are held
 _LONGEST_PAUSE = 60
+STRANGERS = ""  # the account of all unproven senders together
 
 
 class AlreadyDone(Exception):
@@ -31,13 +25,19 @@ class AlreadyDone(Exception):
 
 @dataclass(frozen=True)
 class IncomingMail:
-    id: int
     at: int
     peer_trusted: bool
     mail_from: str  # empty for the null sender
     recipients: tuple[str, ...]
-    raw: bytes | Path
+    raw: bytes | Path  # a large message is in a file
+    trust: Trust | None = None  # None until its From has been checked
+    account: str = STRANGERS  # whose turn it takes for slow work
+    id: int = 0
     attempts: int = 0
+
+    @property
+    def size(self) -> int:
+        return len(self.raw) if isinstance(self.raw, bytes) else self.raw.stat().st_size
 
     def start(self, size: int) -> bytes:
         """The first bytes of the message, however large it is."""
@@ -60,19 +60,15 @@ class InboxEntry:
 class Inbox:
     """Enter it with `async with` before the listener starts."""
 
-    def __init__(self, database: Database, settings: Settings, files: FileStore) -> None:
-        self._database = database
-        self._files = files
-        self._folder = settings.archive.data_dir / "spool"
-        self._turns: asyncio.PriorityQueue[int] = asyncio.PriorityQueue()
-        self._at_hand: dict[int, IncomingMail] = {}
+    def __init__(self, database: Database, files: FileStore) -> None:
+        self._database, self._files = database, files
+        self.ready: asyncio.Queue[IncomingMail] = asyncio.Queue()
+        self._retries: dict[int, asyncio.TimerHandle] = {}
 
     async def __aenter__(self) -> Self:
-        shutil.rmtree(self._folder, ignore_errors=True)  # none of it had been promised
-        self._folder.mkdir(exist_ok=True)
-        query = "SELECT id FROM inbox WHERE state = 'waiting'"
-        for number in await self._database.read(lambda db: column(db, query)):
-            self._turns.put_nowait(number)
+        query = "SELECT id FROM inbox WHERE state = 'waiting' ORDER BY id"
+        for mail in await self._database.read(lambda db: self._load(db, query)):
+            self.ready.put_nowait(mail)
         self._watching = asyncio.create_task(self._watch())
         return self
 
@@ -80,87 +76,53 @@ class Inbox:
         self._watching.cancel()
         await asyncio.wait([self._watching])
 
-    @property
-    def backlog(self) -> int:
-        """Messages that wait to be taken."""
-        return self._turns.qsize()
+    def insert(self, db: Db, mail: IncomingMail, digest: str | None) -> IncomingMail:
+        """Store a message. Once that is committed, put it on `ready`."""
+        envelope = (mail.at, mail.peer_trusted, mail.mail_from, "\n".join(mail.recipients))
+        number = db.execute(
+            """INSERT INTO inbox (at, peer_trusted, mail_from, recipients, trust, account, digest,
+               raw) VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
+            (*envelope, mail.trust, mail.account, digest, None if digest else mail.raw),
+        ).lastrowid
+        assert number is not None
+        if digest and isinstance(mail.raw, Path):
+            # Under the write lock, where no sweep can take a file of the same content.
+            move_durably(mail.raw, self._files.path(digest))
+            self._files.keep(db, f"inbox:{number}", [digest])
+        return replace(mail, id=number, raw=self._files.path(digest) if digest else mail.raw)
 
-    def spool(self) -> Spool:
-        return Spool(self._folder)
-
-    async def add(
-        self, spool: Spool, at: int, peer_trusted: bool, mail_from: str, recipients: Sequence[str]
-    ) -> int:
-        """Put a message on disk. Do not cancel this: the message would wait for a restart."""
-        content = await spool.finish()
-        digest, raw = (content, None) if isinstance(content, str) else (None, content)
-
-        def insert(db: Db) -> int:
-            number = db.execute(
-                """INSERT INTO inbox (at, peer_trusted, mail_from, recipients, digest, raw)
-                   VALUES (?, ?, ?, ?, ?, ?)""",
-                (at, peer_trusted, mail_from, "\n".join(recipients), digest, raw),
-            ).lastrowid
-            assert number is not None
-            if digest and spool.path:
-                # Under the write lock, where no sweep can take a file of the same content.
-                move_durably(spool.path, self._files.path(digest))
-                self._files.keep(db, f"inbox:{number}", [digest])
-            return number
-
-        number = await self._database.write(insert)
-        if len(self._at_hand) < _IN_MEMORY:
-            kept = self._files.path(content) if isinstance(content, str) else content
-            self._at_hand[number] = IncomingMail(
-                number, at, peer_trusted, mail_from, tuple(recipients), kept
-            )
-        self._turns.put_nowait(number)
-        return number
-
-    async def take(self) -> IncomingMail:
-        """The oldest message that nobody has taken. Waits for one."""
-        while True:
-            number = await self._turns.get()
-            if number in self._at_hand:
-                return self._at_hand.pop(number)
-            try:
-                if found := await self._database.read(partial(show, files=self._files, id=number)):
-                    return found
-            except sqlite3.Error as error:
-                log.warning("in-%d cannot be read yet: %s", number, error)
-                self._offer_later(number, 1)
-            except asyncio.CancelledError:
-                self._turns.put_nowait(number)
-                raise
-
-    def done(self, db: Db, received: IncomingMail) -> None:
+    def done(self, db: Db, mail: IncomingMail) -> None:
         """Call this in the transaction that gives the message its effect."""
-        if not db.execute("DELETE FROM inbox WHERE id = ?", (received.id,)).rowcount:
-            raise AlreadyDone(received.id)
-        if isinstance(received.raw, Path):
-            self._files.release(db, f"inbox:{received.id}")
+        if not db.execute("DELETE FROM inbox WHERE id = ?", (mail.id,)).rowcount:
+            raise AlreadyDone(mail.id)
+        if isinstance(mail.raw, Path):
+            self._files.release(db, f"inbox:{mail.id}")
 
-    async def retry_later(self, received: IncomingMail) -> None:
+    async def retry_later(self, mail: IncomingMail) -> None:
         """Offer the message again after 1, 2, 4... seconds, even if nothing can be written."""
-        again = replace(received, attempts=received.attempts + 1)
+        again = replace(mail, attempts=mail.attempts + 1)
         with suppress(sqlite3.Error):
             query = "UPDATE inbox SET attempts = ? WHERE id = ? RETURNING id"
             if not await self._database.write(
-                lambda db: column(db, query, again.attempts, again.id)
+                lambda db: column(db, query, again.attempts, mail.id)
             ):
                 return
-        if len(self._at_hand) < _IN_MEMORY:
-            self._at_hand[again.id] = again
-        self._offer_later(again.id, min(2**received.attempts, _LONGEST_PAUSE))
+        pause = min(2**mail.attempts, _LONGEST_PAUSE)
+        self._retries[mail.id] = asyncio.get_running_loop().call_later(pause, self._offer, again)
 
-    def park(self, db: Db, received: IncomingMail, error: str) -> None:
+    def park(self, db: Db, mail: IncomingMail, error: str) -> None:
         """Set a message aside until the operator retries or drops it."""
         query = "UPDATE inbox SET state = 'parked', attempts = ?, error = ? WHERE id = ?"
         readable = error.encode(errors="backslashreplace").decode()
-        db.execute(query, (received.attempts + 1, readable, received.id))
+        db.execute(query, (mail.attempts + 1, readable, mail.id))
 
-    def _offer_later(self, number: int, seconds: float) -> None:
-        asyncio.get_running_loop().call_later(seconds, self._turns.put_nowait, number)
+    def _offer(self, mail: IncomingMail) -> None:
+        if timer := self._retries.pop(mail.id, None):
+            timer.cancel()
+        self.ready.put_nowait(mail)
+
+    def _load(self, db: Db, query: str) -> list[IncomingMail]:
+        return [mail for id in column(db, query) if (mail := show(db, self._files, id))]
 
     async def _watch(self) -> None:
         """Notice what `gateway queue retry` puts back."""
@@ -169,8 +131,8 @@ class Inbox:
         while True:
             with suppress(sqlite3.Error):
                 if await self._database.read(lambda db: column(db, look)):
-                    for number in await self._database.write(lambda db: column(db, claim)):
-                        self._turns.put_nowait(number)
+                    for mail in await self._database.write(lambda db: self._load(db, claim)):
+                        self._offer(mail)
             await asyncio.sleep(POLL_SECONDS)
 
 
@@ -180,21 +142,21 @@ def queued(db: Db) -> list[InboxEntry]:
 
 
 def show(db: Db, files: FileStore, id: int) -> IncomingMail | None:
-    query = """SELECT at, peer_trusted, mail_from, recipients, attempts, digest, raw
+    query = """SELECT at, peer_trusted, mail_from, recipients, digest, raw, trust, account, attempts
                FROM inbox WHERE id = ?"""
     if not (row := db.execute(query, (id,)).fetchone()):
         return None
-    at, trusted, mail_from, recipients, attempts, digest, raw = row
+    at, trusted, mail_from, recipients, digest, raw, trust, account, attempts = row
+    envelope = (at, bool(trusted), mail_from, tuple(recipients.split("\n")))
     content = files.path(digest) if digest else raw
-    return IncomingMail(
-        id, at, bool(trusted), mail_from, tuple(recipients.split("\n")), content, attempts
-    )
+    checked = None if trust is None else Trust(trust)
+    return IncomingMail(*envelope, content, checked, account, id, attempts)
 
 
 def retry(db: Db, number: int) -> bool:
-    """Hand a parked message back to the daemon."""
+    """Hand the daemon a message that is parked, or that waits after a failed attempt."""
     query = """UPDATE inbox SET state = 'returned', attempts = 0, error = ''
-               WHERE id = ? AND state = 'parked'"""
+               WHERE id = ? AND (state = 'parked' OR attempts)"""
     return db.execute(query, (number,)).rowcount > 0
 
 
@@ -210,6 +172,6 @@ def forget(db: Db, files: FileStore, address: str) -> None:
             drop(db, files, number)
 
 
-def _senders(received: IncomingMail) -> set[str]:
-    named = mime.parse(received.start(SMALL_BYTES)).headers.get("from", [])
-    return {received.mail_from.lower(), *(a for v in named for a in header_values.addresses(v))}
+def _senders(mail: IncomingMail) -> set[str]:
+    named = mime.parse(mail.start(SMALL_BYTES)).headers.get("from", [])
+    return {mail.mail_from.lower(), *(a for v in named for a in header_values.addresses(v))}

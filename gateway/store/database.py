@@ -9,12 +9,14 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AsyncExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 import aiosqlite
+
+from gateway.errors import Problem
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,6 +25,8 @@ Work = Callable[[Db], Any]
 
 BATCH = 64
 READERS = 3
+SEARCHERS = 4
+SEARCH_SECONDS = 5
 
 LOCK_TIMEOUT = 5  # seconds that the daemon waits for the lock, before mail is deferred
 
@@ -65,6 +69,11 @@ def transaction(db: Db) -> Iterator[None]:
             if nested:
                 db.execute("RELEASE part")
         raise
+
+
+def undo(db: Db) -> None:
+    """Take back what the innermost nested `transaction` has done so far, and stay in it."""
+    db.execute("ROLLBACK TO part")
 
 
 @contextmanager
@@ -136,46 +145,55 @@ class _Thread(aiosqlite.Connection):
         super().__init__(lambda: connect(path, timeout=LOCK_TIMEOUT), iter_chunk_size=64)
 
     async def call(self, work: Callable[[Db], T]) -> T:
+        """The only use of aiosqlite's private parts: it has no public way to run a function."""
         return cast(T, await self._execute(work, self._conn))  # type: ignore[no-untyped-call]
+
+    async def abort(self) -> None:
+        """End the query that is running, and any that its function begins next."""
+        idle = asyncio.ensure_future(self.call(lambda _: None))
+        while not idle.done():
+            await self.interrupt()
+            await asyncio.wait([idle], timeout=0.002)
+        await self.rollback()
 
 
 class Database:
     """The daemon's database. Writes that wait together share one commit, and so one fsync."""
 
     def __init__(self, path: Path) -> None:
-        self._writer, self._searcher = _Thread(path), _Thread(path)
-        self._readers = [_Thread(path) for _ in range(READERS)]
-        self._free: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
+        self._path, self._open = path, AsyncExitStack()
+        self._readers: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
+        self._searchers: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
         self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
         self._committing: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
-        await self._writer
-        for pragma in _WRITER:
-            await self._writer.execute(f"PRAGMA {pragma}")
-        for reader in (*self._readers, self._searcher):
-            await reader
-            await reader.execute("PRAGMA query_only = ON")
-        for reader in self._readers:
-            self._free.put_nowait(reader)
+        self._writer = await self._connect(*_WRITER)
+        for pool in [self._readers] * READERS + [self._searchers] * SEARCHERS:
+            pool.put_nowait(await self._connect("query_only = ON"))
         return self
 
     async def __aexit__(self, *_: object) -> None:
         if self._committing:
             await self._committing
-        for thread in (*self._readers, self._searcher, self._writer):
-            await thread.close()
+        await self._open.aclose()
+
+    async def _connect(self, *pragmas: str) -> _Thread:
+        await self._open.enter_async_context(thread := _Thread(self._path))
+        for pragma in pragmas:
+            await thread.execute(f"PRAGMA {pragma}")
+        return thread
 
     async def read(self, work: Callable[[Db], T]) -> T:
-        reader = await self._free.get()
-        try:
-            return await reader.call(work)
-        finally:
-            self._free.put_nowait(reader)
+        """Run quick queries on what is committed. Cancelling the caller ends them."""
+        return await _read(self._readers, work, None)
 
-    async def search(self, query: Callable[..., T], *arguments: Any) -> T:
-        """Read what may take long, on a thread that nothing but another search waits for."""
-        return await self._searcher.call(lambda db: query(db, *arguments))
+    async def search(self, work: Callable[[Db], T]) -> T:
+        """The same for queries that may take long, on other threads and with a time limit."""
+        try:
+            return await _read(self._searchers, work, SEARCH_SECONDS)
+        except TimeoutError:
+            raise Problem("requests.slow_search", seconds=SEARCH_SECONDS) from None
 
     def write(self, work: Callable[[Db], T], *, first: bool = False) -> asyncio.Future[T]:
         """Run `work` all or nothing, even if the caller is cancelled. Done means on disk.
@@ -204,6 +222,18 @@ class Database:
                 else:
                     future.set_exception(failure)
         self._committing = None
+
+
+async def _read(pool: asyncio.Queue[_Thread], work: Callable[[Db], T], seconds: float | None) -> T:
+    thread = await pool.get()
+    try:
+        async with asyncio.timeout(seconds):
+            return await thread.call(work)
+    except (asyncio.CancelledError, TimeoutError):
+        await thread.abort()
+        raise
+    finally:
+        pool.put_nowait(thread)
 
 
 def _commit(works: list[Work], db: Db) -> list[tuple[Any, Exception | None]]:

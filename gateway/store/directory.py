@@ -53,7 +53,7 @@ def prepare(settings: Settings) -> bytes:
                 path.chmod(0o600)
                 migrate(db)
                 is_new = not scalar(
-                    db, "SELECT 1 FROM letters UNION ALL SELECT 1 FROM usage_events"
+                    db, "SELECT 1 FROM sent_mail UNION ALL SELECT 1 FROM usage_events"
                 )
         except sqlite3.DatabaseError as error:
             advice = "" if is_transient(error) else "; restore it from a backup"

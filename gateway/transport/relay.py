@@ -19,7 +19,6 @@ from pathlib import Path
 
 import aiosmtplib
 
-from gateway.addresses import for_wire
 from gateway.config import Settings
 from gateway.config.mail import Relay
 from gateway.durable import write_durably
@@ -39,12 +38,12 @@ _ABOUT_US = re.compile(
 )
 
 
-class RelayTrouble(Exception):
-    """No mail can go this way at present. It is no fault of the letter or its recipient."""
+class RelayUnavailable(Exception):
+    """No mail can go this way at present. It is no fault of the mail or its recipient."""
 
 
 class Refused(Exception):
-    """The relay's answer to this one letter, which may be `final`."""
+    """The relay's answer to this one mail, which may be `final`."""
 
     def __init__(self, reply: str, *, about_us: bool = False) -> None:
         super().__init__(reply)
@@ -66,8 +65,7 @@ class Connection:
 
     def __init__(self, settings: Settings, relay: Relay) -> None:
         self._relay = relay
-        own = for_wire(settings.archive.address)
-        self._hostname = settings.smtp.hostname or own.rpartition("@")[2]
+        self._hostname = settings.hostname
         self._offers: dict[str, str] = {}
         self._reader = asyncio.StreamReader()
         self._writer: asyncio.StreamWriter | None = None
@@ -105,16 +103,11 @@ class Connection:
                 client.close()
                 raise
         except (aiosmtplib.SMTPException, OSError, ValueError, OperatorError) as error:
-            raise RelayTrouble(f"relay {relay.host}:{relay.port}: {error}") from error
-        if (transport := client.transport) is None:
-            raise RelayTrouble(f"relay {relay.host}:{relay.port} hung up")
+            raise RelayUnavailable(f"relay {relay.host}:{relay.port}: {error}") from error
+        if client.transport is None:
+            raise RelayUnavailable(f"relay {relay.host}:{relay.port} hung up")
         self._offers = client.esmtp_extensions
-        self._reader = asyncio.StreamReader()
-        protocol = asyncio.StreamReaderProtocol(self._reader)
-        transport.set_protocol(protocol)
-        protocol.connection_made(transport)
-        loop = asyncio.get_running_loop()
-        self._writer = asyncio.StreamWriter(transport, protocol, self._reader, loop)  # type: ignore[arg-type]
+        self._reader, self._writer = _take_over(client)
 
     def close(self, *, politely: bool = True) -> None:
         if writer := self._writer:
@@ -127,7 +120,7 @@ class Connection:
 
     async def deliver(self, envelope: Envelope) -> None:
         if self.is_open:
-            with suppress(RelayTrouble):  # relays hang up on the idle, or after so many mails
+            with suppress(RelayUnavailable):  # relays hang up on the idle, or after so many mails
                 return await self._send(envelope)
         await self.open()
         return await self._send(envelope)
@@ -150,7 +143,7 @@ class Connection:
                     raise Refused(reply)
         except BaseException as error:
             # Inside DATA, hanging up is the only way to take a mail back.
-            self.close(politely=isinstance(error, Refused | RelayTrouble))
+            self.close(politely=isinstance(error, Refused | RelayUnavailable))
             raise
 
     def _commands(self, envelope: Envelope) -> list[bytes]:
@@ -170,10 +163,10 @@ class Connection:
                     await self._write(b"".join(commands) if pipelined else command)
                 reply = await self._reply()
             except OSError as error:
-                raise RelayTrouble(f"the relay broke off: {error}") from error
+                raise RelayUnavailable(f"the relay broke off: {error}") from error
             if not reply.startswith("223"[step]):
                 if reply.startswith("421") or (step == 0 and b" SMTPUTF8" not in command):
-                    raise RelayTrouble(f"the relay said: {reply}")
+                    raise RelayUnavailable(f"the relay said: {reply}")
                 raise Refused(reply, about_us=step == 0 or bool(_ABOUT_US.search(reply)))
 
     async def _write(self, data: bytes) -> None:
@@ -193,6 +186,16 @@ class Connection:
                 if line[3:4] != b"-":
                     return b" ".join([line[:3], *texts]).decode(errors="replace")
         raise ConnectionResetError("no SMTP reply came")
+
+
+def _take_over(client: aiosmtplib.SMTP) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    """The only use of aiosmtplib's internals: its protocol is taken off its transport."""
+    transport, reader = client.transport, asyncio.StreamReader()
+    assert transport is not None
+    protocol = asyncio.StreamReaderProtocol(reader)
+    transport.set_protocol(protocol)
+    protocol.connection_made(transport)
+    return reader, asyncio.StreamWriter(transport, protocol, reader, asyncio.get_running_loop())  # type: ignore[arg-type]
 
 
 class Maildir:
@@ -221,7 +224,7 @@ async def check(settings: Settings) -> str:
     connection = Connection(settings, relay)
     try:
         await connection.open()
-    except RelayTrouble as error:
+    except RelayUnavailable as error:
         raise OperatorError(str(error)) from None
     connection.close()
     if connection.size_limit < settings.limits.reply_bytes:

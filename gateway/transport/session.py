@@ -1,23 +1,23 @@
-"""One SMTP or LMTP connection: aiosmtpd, with its slow and unsafe habits overridden."""
+"""One SMTP or LMTP connection."""
 
 import asyncio
 import errno
 import logging
-import re
 import sqlite3
-from collections import defaultdict
+import ssl
 from collections.abc import AsyncIterator, Sequence
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import Any, Protocol
 
-from aiosmtpd.smtp import SMTP, TLSSetupException
+from aiosmtpd.smtp import TLSSetupException
 
+from gateway.config import Settings
+from gateway.errors import Deferred
+from gateway.transport.aiosmtpd_internals import PatchedSMTP
+from gateway.transport.limits import NO_SPACE, PeerLimits
 from gateway.transport.spool import Spool
 
-if TYPE_CHECKING:
-    from gateway.transport.listener import Listener, Peer
-
 log = logging.getLogger(__name__)
-logging.getLogger("mail.log").setLevel(logging.ERROR)  # it logs each command, with its address
 
 IDLE_SECONDS = 300.0  # RFC 5321, 4.5.3.2.7
 SLOWEST_BYTES_A_SECOND = 1000
@@ -26,14 +26,25 @@ MAX_ERRORS = 20
 _OVERRUN_BYTES = 100_000_000  # read on past the limit, so that the client gets to hear the 552
 
 SHUTTING_DOWN = "421 4.3.2 Shutting down; try again shortly"
-NO_SPACE = "452 4.3.1 Out of disk space; try again later"
 
 _END = b"\r\n.\r\n"
-_PLAIN_PATH = re.compile(r"<([\w+=-]+(?:\.[\w+=-]+)*@[\w-]+(?:\.[\w-]+)*)>\s*(.*)", re.ASCII)
-_HARMLESS_PARAMETERS = ("AUTH=", "RET=", "ENVID=", "NOTIFY=", "ORCPT=")
 _VERBS = ("MAIL", "RCPT", "DATA", "RSET", "NOOP", "QUIT", "VRFY", "HELP", "STARTTLS")
 _SMTP_METHODS = [f"smtp_{verb}" for verb in (*_VERBS, "HELO", "EHLO")]
 _LMTP_METHODS = [f"smtp_{verb}" for verb in (*_VERBS, "LHLO")]
+
+
+class Receiver(Protocol):
+    """Where a transport hands mail in."""
+
+    spool_folder: Path
+
+    def recipient(self, given: str) -> str | None:
+        """The address as it is stored, if it is one of ours."""
+
+    def receive(
+        self, spool: Spool, peer_trusted: bool, mail_from: str, recipients: Sequence[str]
+    ) -> asyncio.Future[int]:
+        """The message's number in the inbox, once it is on disk. May raise Deferred."""
 
 
 class _Hooks:
@@ -46,7 +57,7 @@ class _Hooks:
         size = next((int(o[5:]) for o in options if o[:5] == "SIZE=" and o[5:].isdecimal()), 0)
         if not address.isprintable():  # such as bytes that are not UTF-8
             return "553 5.1.7 The sender's address is malformed"
-        if refusal := server.listener.refuse_mail(server.peer, size):
+        if refusal := server.limits.refuse_mail(server.peer, size):
             return refusal
         envelope.mail_from = address
         return "250 2.1.0 OK"
@@ -54,7 +65,7 @@ class _Hooks:
     async def handle_RCPT(
         self, server: "Session", _: Any, envelope: Any, address: str, options: list[str]
     ) -> str:
-        if not (recipient := server.listener.recipient(address)):
+        if not (recipient := server.receiver.recipient(address)):
             return "550 5.1.1 No such address here"
         if len(envelope.rcpt_tos) >= MAX_RECIPIENTS:
             return "452 4.5.3 Too many recipients"
@@ -62,110 +73,81 @@ class _Hooks:
         return "250 2.1.5 OK"
 
 
-class Session(SMTP):
-    line_length_limit = 256_000  # only the read-ahead: the lines of a message have no limit
-    command_size_limits: dict[str, int] = defaultdict(lambda: 1000)  # noqa: RUF012
-    peer: "Peer"
-
-    def __init__(self, listener: "Listener") -> None:
-        self.listener = listener
+class Session(PatchedSMTP):
+    def __init__(
+        self, settings: Settings, receiver: Receiver, limits: PeerLimits, tls: ssl.SSLContext | None
+    ) -> None:
+        self.receiver, self.limits = receiver, limits
+        self._lmtp, self._most_bytes = (
+            settings.smtp.protocol == "lmtp",
+            settings.limits.message_bytes,
+        )
         self._errors = 0
         self._receiving = False
         super().__init__(
             _Hooks(),
             data_size_limit=None,
             enable_SMTPUTF8=True,
-            hostname=listener.hostname,
-            ident="LMTP" if listener.lmtp else "ESMTP",
-            tls_context=listener.tls,
+            hostname=settings.hostname,
+            ident="LMTP" if self._lmtp else "ESMTP",
+            tls_context=tls,
             loop=asyncio.get_running_loop(),
         )
-        self._heard = self.loop.time()
-        self._deadline = self._heard + 2 * IDLE_SECONDS
+        self._deadline = self.loop.time() + 2 * IDLE_SECONDS
 
     def __dir__(self) -> list[str]:
         """aiosmtpd finds its commands by inspecting every attribute, on every connection."""
-        return _LMTP_METHODS if self.listener.lmtp else _SMTP_METHODS
+        return _LMTP_METHODS if self._lmtp else _SMTP_METHODS
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         first = self.transport is None  # it is called again after STARTTLS
         super().connection_made(transport)
         if first:
-            self.peer = self.listener.peer_at(transport.get_extra_info("peername"))
-            if refusal := self.listener.admit(self):
+            self.peer = self.limits.peer_at(transport.get_extra_info("peername"))
+            if refusal := self.limits.refuse_connection(self.peer):
                 self.hang_up(refusal)
 
     def connection_lost(self, error: Exception | None) -> None:
-        self.listener.leave(self)
-        super().connection_lost(error)
-
-    def hang_up(self, reply: str) -> None:
-        if self._handler_coroutine and not self._writer.is_closing():
-            self._handler_coroutine.cancel()
-            self._writer.write(reply.encode() + b"\r\n")
-            if self._writer.transport.get_write_buffer_size():  # it has stopped reading
-                self._writer.transport.abort()
-            self._writer.close()
+        if self.transport:  # it is called twice if STARTTLS fails
+            self.limits.leave(self.peer)
+            super().connection_lost(error)
 
     def wind_down(self) -> None:
         """Hang up, unless a message is on its way in."""
         if not self._receiving:
             self.hang_up(SHUTTING_DOWN)
 
-    def _reset_timeout(self, duration: float | None = None) -> None:
-        self._heard = self.loop.time()
-        if self._timeout_handle is None:
-            self._timeout_handle = self.loop.call_later(IDLE_SECONDS, self._check_pace)
-
-    def _check_pace(self) -> None:
+    def time_left(self) -> float:
         """Silence ends a connection, and so does a trickle that only keeps it alive."""
-        due = min(self._heard + IDLE_SECONDS, self._deadline)
-        if (left := due - self.loop.time()) > 0:
-            self._timeout_handle = self.loop.call_later(left, self._check_pace)
-        else:
-            self.hang_up("421 4.4.2 Timed out")
+        return min(self.heard + IDLE_SECONDS, self._deadline) - self.loop.time()
 
     async def push(self, status: str | bytes) -> None:
-        if self._writer.is_closing():
-            raise asyncio.CancelledError  # as aiosmtpd will in a moment
         reply = status if isinstance(status, bytes) else status.encode(errors="replace")
-        self._writer.write(reply + b"\r\n")
+        await self.write(reply)
         if reply[0] in b"45" and not self.peer.trusted and not self._receiving:
             self._errors += 1
             if self._errors >= MAX_ERRORS:
                 self.hang_up("421 4.7.0 Too many errors")
-        await self._writer.drain()
 
     async def handle_exception(self, error: Exception) -> str:
         """aiosmtpd would refuse the mail for good, and tell the peer our exception."""
-        self.envelope = self._create_envelope()
+        self.new_envelope()
         return "454 4.7.0 No TLS" if isinstance(error, TLSSetupException) else _deferral(error)
-
-    def _getaddr(self, arg: str) -> tuple[str | None, str | None]:
-        if plain := _PLAIN_PATH.fullmatch(arg):  # the full parser is slow
-            return plain[1], plain[2]
-        try:
-            return super()._getaddr(arg)
-        except (IndexError, AttributeError, RecursionError):  # its way with some malformed ones
-            return None, None
-
-    def _getparams(self, params: Sequence[str]) -> dict[str, str | bool] | None:
-        return super()._getparams([p for p in params if not p.startswith(_HARMLESS_PARAMETERS)])
 
     async def smtp_EHLO(self, hostname: str) -> None:
         if not hostname:
             return await self.push("501 5.5.4 Give your host name")
         assert self.session
-        self._set_rset_state()  # type: ignore[no-untyped-call]
+        self.new_envelope()
         self.session.host_name, self.session.extended_smtp = hostname, True
-        offers = [self.hostname, f"SIZE {self.listener.limits.message_bytes}", "8BITMIME"]
-        offers += ["SMTPUTF8", *["STARTTLS"] * bool(self.tls_context and not self._tls_protocol)]
+        offers = [self.hostname, f"SIZE {self._most_bytes}", "8BITMIME"]
+        offers += ["SMTPUTF8", *["STARTTLS"] * bool(self.tls_context and not self.is_encrypted)]
         return await self.push("".join(f"250-{offer}\r\n" for offer in offers) + "250 PIPELINING")
 
     smtp_LHLO = smtp_EHLO
 
     async def smtp_STARTTLS(self, arg: str) -> None:
-        if self._tls_protocol:
+        if self.is_encrypted:
             return await self.push("503 5.5.1 TLS is on already")
         return await super().smtp_STARTTLS(arg)  # type: ignore[no-any-return]
 
@@ -173,10 +155,10 @@ class Session(SMTP):
         envelope = self.envelope
         if not (envelope and envelope.mail_from and envelope.rcpt_tos):
             return await self.push("503 5.5.1 No valid recipients")
-        self.envelope = self._create_envelope()
+        self.new_envelope()
         await self.push("354 End with <CR><LF>.<CR><LF>")
         self._receiving = True
-        spool = self.listener.inbox.spool()
+        spool = Spool(self.receiver.spool_folder)
         try:
             refusal = await self._receive(spool)
         except BaseException:
@@ -186,32 +168,32 @@ class Session(SMTP):
             sender = "" if envelope.mail_from == "<>" else envelope.mail_from
             try:
                 # A client that hangs up cancels us, but must not cancel the commit.
-                storing = self.listener.store(spool, self.peer, sender, envelope.rcpt_tos)
+                storing = self.receiver.receive(spool, self.peer.trusted, sender, envelope.rcpt_tos)
                 reply = f"250 2.0.0 Queued as in-{await asyncio.shield(storing)}"
                 self._deadline = self.loop.time() + 2 * IDLE_SECONDS
             except Exception as error:
                 reply = _deferral(error)
-        copies = len(envelope.rcpt_tos) if self.listener.lmtp else 1  # RFC 2033, 4.2
+        copies = len(envelope.rcpt_tos) if self._lmtp else 1  # RFC 2033, 4.2
         await self.push("\r\n".join([reply] * copies))
         self._receiving = False
-        return self.wind_down() if self.listener.closing else None
+        return self.wind_down() if self.limits.closing else None
 
     async def _receive(self, spool: Spool) -> str | None:
         """Read the message to its end, whatever goes wrong. Returns the refusal, if any."""
         refusal, size = None, 0
         async for piece in self._pieces():
             size += len(piece)
-            self._reset_timeout()
+            self.heard = self.loop.time()
             self._deadline += len(piece) / SLOWEST_BYTES_A_SECOND
             if not refusal:
                 try:
-                    if not (refusal := self.listener.refuse_size(size, len(piece))):
+                    if not (refusal := self.limits.refuse_size(size, len(piece))):
                         await spool.add(piece)
                 except OSError as error:
                     refusal = _deferral(error)
             if refusal:
                 spool.discard()
-                if size > self.listener.limits.message_bytes + _OVERRUN_BYTES:
+                if size > self._most_bytes + _OVERRUN_BYTES:
                     self.hang_up(refusal)
                     break
         return refusal
@@ -219,11 +201,11 @@ class Session(SMTP):
     async def _pieces(self) -> AsyncIterator[bytes]:
         """The message in bulk, unstuffed. Only CRLF.CRLF ends it (RFC 5321, 4.1.1.4)."""
         held, skip = b"\r\n", 2  # the line end of DATA stands before the first line
-        while more := await self._reader.read(self.line_length_limit):
+        while more := await self.read_bulk():
             data = held + more
             dotted = b"." in data  # base64 has none, and this search is far the quickest
             if dotted and (end := data.find(_END)) >= 0:
-                self._reader._buffer[:0] = data[end + len(_END) :]  # type: ignore[attr-defined]
+                self.unread(data[end + len(_END) :])
                 yield data[: end + 2].replace(b"\r\n.", b"\r\n")[skip:]
                 return
             cut = len(data) - next(n for n in range(4, -1, -1) if data.endswith(_END[:n]))
@@ -236,6 +218,8 @@ class Session(SMTP):
 
 def _deferral(error: Exception) -> str:
     """Our own failure is always temporary, so that the sender keeps the mail."""
+    if isinstance(error, Deferred):
+        return f"451 4.7.1 {error}"
     if isinstance(error, OSError | sqlite3.OperationalError):
         log.warning("mail deferred: %s", error)
     else:

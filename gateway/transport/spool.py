@@ -28,13 +28,14 @@ class Spool:
         if self.size - self._written > _BUFFER_BYTES:
             await self._write_behind(sync=False)
 
-    async def finish(self) -> bytes | str:
-        """The message if it is small; else its digest, once it is safe at `path`."""
+    async def finish(self) -> tuple[bytes | Path, str | None]:
+        """The message if it is small; else its file, synced, and its digest."""
         if self.size <= SMALL_BYTES:
-            return b"".join(self._pieces)
+            return b"".join(self._pieces), None
         await self._write_behind(sync=True)
         await self._written_out()
-        return self._hash.hexdigest()
+        assert self.path
+        return self.path, self._hash.hexdigest()
 
     def discard(self) -> None:
         self._pieces = []

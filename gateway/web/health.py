@@ -1,20 +1,21 @@
 """/healthz and /metrics, for the operator's monitoring."""
 
 import shutil
-from collections.abc import Mapping
 from ipaddress import ip_address
 
 from aiohttp import web
 
 from gateway.jobs.housekeeping import STUCK_SECONDS
+from gateway.pipeline.worker import Worker
 from gateway.queue import outbox
+from gateway.queue.inbox import STRANGERS
 from gateway.store.database import Db, scalar
 from gateway.usage import tables
 from gateway.web.page_request import PageRequest
 
 
 def _gauges(visit: PageRequest, db: Db) -> dict[str, int]:
-    trouble = outbox.trouble(db, visit.now, visit.now)
+    trouble = outbox.stats(db, visit.now, visit.now)
     return {
         "papers": tables.papers_on(db, ""),
         "inbox_waiting": scalar(db, "SELECT count(*) FROM inbox WHERE state != 'parked'"),
@@ -25,16 +26,17 @@ def _gauges(visit: PageRequest, db: Db) -> dict[str, int]:
     }
 
 
-def health(visit: PageRequest, db: Db) -> web.Response:
+def health(worker: Worker, visit: PageRequest, db: Db) -> web.Response:
     gauges = _gauges(visit, db)
     full = gauges["disk_free_bytes"] < visit.site.settings.limits.free_bytes
     stuck = gauges["outbox_oldest_seconds"] > STUCK_SECONDS
-    return visit.render("health.txt", 503 if full or stuck else 200, full=full, stuck=stuck)
+    faults = {"full": full, "stuck": stuck, "flooded": worker.queue.is_full(STRANGERS)}
+    return visit.render("health.txt", 503 if any(faults.values()) else 200, **faults)
 
 
-def metrics(outcomes: Mapping[str, int], visit: PageRequest, db: Db) -> web.Response:
+def metrics(worker: Worker, visit: PageRequest, db: Db) -> web.Response:
     signs = ("forwarded", "x-forwarded-", "x-real-ip", "via")
     proxied = any(name.lower().startswith(signs) for name in visit.http.headers)
     if proxied or not ip_address(visit.http.remote or "::").is_loopback:
         raise web.HTTPForbidden
-    return visit.render("metrics.txt", gauges=_gauges(visit, db), outcomes=dict(outcomes))
+    return visit.render("metrics.txt", gauges=_gauges(visit, db), outcomes=dict(worker.outcomes))

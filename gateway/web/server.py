@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from ipaddress import ip_address
@@ -14,6 +14,7 @@ from yarl import URL
 
 from gateway.config.web import Web
 from gateway.errors import OperatorError, Problem
+from gateway.pipeline.worker import Worker
 from gateway.site import Site
 from gateway.store.database import READERS, Database, Db, snapshot
 from gateway.usage import log as usage
@@ -33,10 +34,17 @@ HEADERS = {
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",  # so that each use is seen, and a removal takes effect at once
 }
-_STATUS = {"removed": 410, "long_query": 400, "bad_year": 400, "empty_query": 200}
+_STATUS = {
+    "slow_search": 503,
+    "removed": 410,
+    "long_query": 400,
+    "bad_year": 400,
+    "empty_query": 200,
+}
 
 Clock = Callable[[], float]
-View = Callable[[PageRequest, Db], web.Response | Download]
+Answer = web.Response | Download
+View = Callable[[PageRequest, Db], Answer]
 _REST = "{path:(?:/.*)?}"
 ROUTES: dict[str, View] = {
     "/": pages.front,
@@ -52,7 +60,6 @@ ROUTES: dict[str, View] = {
     "/oai": oai.answer,
     "/sitemap{path:(?:[1-9][0-9]{0,5})?}.xml": pages.sitemap,
     r"/{path:style\.css|icon\.svg|robots\.txt}": pages.fixed,
-    "/healthz": health.health,
 }
 
 
@@ -68,12 +75,28 @@ def _client(request: web.Request, settings: Web) -> str:
     return address
 
 
+class _Lane:
+    """A bounded queue for some of the database's threads."""
+
+    def __init__(
+        self, read: Callable[[Callable[[Db], Answer]], Awaitable[Answer]], threads: int
+    ) -> None:
+        self._read = read
+        self._turns, self._places = asyncio.Semaphore(threads), asyncio.Semaphore(WAITING)
+
+    async def run(self, view: Callable[[Db], Answer]) -> Answer:
+        if self._places.locked():
+            raise web.HTTPServiceUnavailable
+        async with self._places, self._turns:
+            return await self._read(view)
+
+
 class WebHandler:
-    """Answers requests on all of the daemon's reading connections but one."""
+    """Pages and searches wait apart, and leave connections to the database for mail."""
 
     def __init__(self, site: Site, settings: Web, database: Database, clock: Clock) -> None:
         self._site, self._settings, self._database, self._clock = site, settings, database, clock
-        self._turns, self._places = asyncio.Semaphore(READERS - 1), asyncio.Semaphore(WAITING)
+        self._pages, self._searches = _Lane(database.read, READERS - 1), _Lane(database.search, 1)
         self.root = URL(settings.url).raw_path.rstrip("/")
 
     async def answer(self, view: View, request: web.Request) -> web.StreamResponse:
@@ -103,8 +126,8 @@ class WebHandler:
                 request.transport.abort()
         return response
 
-    async def _consult(self, view: View, visit: PageRequest) -> web.Response | Download:
-        def in_one_state(db: Db) -> web.Response | Download:
+    async def _consult(self, view: View, visit: PageRequest) -> Answer:
+        def in_one_state(db: Db) -> Answer:
             with snapshot(db):
                 return view(visit, db)
 
@@ -112,10 +135,9 @@ class WebHandler:
             if view is pages.unsubscribe:
                 return await self._database.write(partial(view, visit))
             visit.fields.extend(parse_qsl((await visit.http.read()).decode("latin-1"), True))
-        if self._places.locked():
-            raise web.HTTPServiceUnavailable
-        async with self._places, self._turns:
+        if isinstance(view, partial):  # monitoring waits behind nobody
             return await self._database.read(in_one_state)
+        return await (self._searches if view is pages.find else self._pages).run(in_one_state)
 
     async def _count(self, visit: PageRequest, request: web.Request) -> None:
         agent, ip = request.headers.get("User-Agent", ""), _client(request, self._settings)
@@ -142,23 +164,34 @@ class _TurnedAway(asyncio.Protocol):
 
 @asynccontextmanager
 async def serving(
-    site: Site, database: Database, clock: Clock, outcomes: Mapping[str, int]
+    site: Site, database: Database, clock: Clock, worker: Worker
 ) -> AsyncIterator[None]:
     settings = site.settings.web
     assert settings is not None
-    desk, app = WebHandler(site, settings, database, clock), web.Application(client_max_size=10_000)
+    handler, app = (
+        WebHandler(site, settings, database, clock),
+        web.Application(client_max_size=10_000),
+    )
     app.on_response_prepare.append(_add_headers)
-    routes = ROUTES | {"/metrics": partial(health.metrics, outcomes)}
-    for root in {desk.root, ""}:  # a proxy may pass the prefix on, or strip it
+    routes = ROUTES | {
+        "/metrics": partial(health.metrics, worker),
+        "/healthz": partial(health.health, worker),
+    }
+    for root in {handler.root, ""}:  # a proxy may pass the prefix on, or strip it
         for path, view in routes.items():
-            app.router.add_get(root + path, partial(desk.answer, view))
+            app.router.add_get(root + path, partial(handler.answer, view))
             if view in (oai.answer, pages.unsubscribe):
-                app.router.add_post(root + path, partial(desk.answer, view))
-    if desk.root:
-        app.router.add_get(desk.root, partial(desk.answer, pages.front))
-    app.router.add_get("/{path:.*}", partial(desk.answer, pages.nowhere))
+                app.router.add_post(root + path, partial(handler.answer, view))
+    if handler.root:
+        app.router.add_get(handler.root, partial(handler.answer, pages.front))
+    app.router.add_get("/{path:.*}", partial(handler.answer, pages.nowhere))
     runner = web.AppRunner(
-        app, logger=_MUTE, access_log=None, keepalive_timeout=30, shutdown_timeout=2
+        app,
+        logger=_MUTE,
+        access_log=None,
+        keepalive_timeout=30,
+        shutdown_timeout=2,
+        handler_cancellation=True,
     )
     await runner.setup()
     server = runner.server

@@ -11,7 +11,7 @@ def prose(seed, length):
 
 
 def found(db, title="", abstract="", text=""):
-    return {m.key: m.share for m in overlap.matches(db, overlap.sketch(title, abstract, text))}
+    return {m.paper: m.share for m in overlap.matches(db, overlap.sketch(title, abstract, text))}
 
 
 @pytest.fixture(autouse=True)
@@ -57,4 +57,6 @@ def test_a_replaced_or_forgotten_text_leaves_nothing(db):
     assert found(db, abstract=prose(7, 100)) == {}
     overlap.forget(db, 7)
     assert found(db, abstract=prose("second", 100)) == {}
-    assert not db.execute("SELECT * FROM overlap_marks WHERE paper = 7").fetchall()
+    assert not db.execute(
+        "SELECT * FROM overlap_marks WHERE sketch NOT IN (SELECT id FROM overlap_sketches)"
+    ).fetchall()

@@ -52,16 +52,16 @@ async def test_a_backup_restores_everything(world, tmp_path):
     assert "sound" in restored.run("verify")
     assert (tmp_path / "restored/var/secret").read_bytes() == world.site.secret
     assert {p.read_bytes() for p in tmp_path.glob("restored/var/files/*/*")} == world.stored()
-    assert waiting.subject[8:] in repr(dump(tmp_path / "restored" / "var")["pending"])
+    assert waiting.subject[8:] in repr(dump(tmp_path / "restored" / "var")["confirmations"])
 
 
 async def test_no_file_is_deleted_while_a_backup_reads(world):
     id = await world.publish()
     with world.site.files.unswept():
         await world.confirm(await world.ask(f"withdraw {id} entirely"))
-        await world.rounds()
+        await world.housekeeping()
         assert world.stored()
-    await world.rounds()
+    await world.housekeeping()
     assert not world.stored()
 
 
@@ -200,5 +200,5 @@ async def test_what_is_removed_or_forgotten_is_in_no_page_of_the_database(world,
     await world.run("tidy")
     assert b"zyzxian" not in on_disk()
     await world.confirm(await world.ask("forget"))
-    await world.rounds()
+    await world.housekeeping()
     assert AUTHOR.encode() not in on_disk()

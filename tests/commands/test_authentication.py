@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gateway.commands import table
+from gateway.commands import registry
 from gateway.queue import inbox
 from tests.world import AUTHOR, AUTHSERV, HOLES, READER, START, body_of, compose
 
@@ -160,7 +160,7 @@ async def test_unconfirmed_files_are_bounded_and_expire(opened):
 
         statuses = [(await put(proven=False)).status for _ in range(3)]
         assert statuses == ["confirm", "confirm", "error"]
-        await world.rounds()
+        await world.housekeeping()
         assert len(world.stored()) == 2
         assert (await put()).status == "ok"
         world.clock.now += 3 * DAY
@@ -191,7 +191,9 @@ async def test_postmaster_mail_goes_to_the_operators_unanswered(world):
 async def test_a_message_that_crashes_is_parked_reported_once_and_replayed(world, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setitem(
-            table.COMMANDS, "listing", replace(table.COMMANDS["listing"], run=lambda *_: 1 / 0)
+            registry.COMMANDS,
+            "listing",
+            replace(registry.COMMANDS["listing"], handler=lambda *_: 1 / 0),
         )
         [alarm] = await world.send("listing")
         assert alarm.to == "operator@localhost" and "ZeroDivisionError" in alarm.text
@@ -216,7 +218,7 @@ async def test_forged_loops_silence_no_proven_reader_and_store_little(opened):
     async with opened(limits={"replies_per_day": 60}) as world:
         for _ in range(12):
             await world.send("Re: x", "subscribe hep-th", proven=False)
-        assert len(world.db.execute("SELECT * FROM pending").fetchall()) <= 6
+        assert len(world.db.execute("SELECT * FROM confirmations").fetchall()) <= 6
         assert (await world.ask("Re: x", "subscribe hep-th")).status == "ok"
 
 

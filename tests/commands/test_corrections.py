@@ -4,15 +4,10 @@ import asyncio
 
 import pytest
 
-from tests.world import AUTHOR, GRAPHS, HOLES, MODERATOR, READER, body_of, compose, pdf_of
+from tests.world import AUTHOR, GRAPHS, HOLES, MODERATOR, READER, body_of, compose, pdf_of, to
 
 PDF = {"paper.pdf": pdf_of(HOLES)}
 SIGNATURE = f"\n\nAda Example\nTitle: Professor of Physics\nTel. 555 0100\n{AUTHOR}"
-
-
-def to(address, mails):
-    [mail] = [mail for mail in mails if mail.to == address]
-    return mail
 
 
 async def test_a_signature_is_never_published(world):
@@ -91,7 +86,7 @@ async def test_a_forgotten_attachment_and_a_new_title_are_pointed_out(world):
     retitled = {"p.pdf": pdf_of(HOLES | {"Title": "Counting microstates with branes"})}
     assert "Counting microstates" in (await world.ask(f"replace {id}", files=retitled)).words
     await world.confirm(await world.ask(f"withdraw {id} entirely, wrong file"))
-    await world.rounds()
+    await world.housekeeping()
     assert not world.stored()
 
 

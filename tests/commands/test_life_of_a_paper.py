@@ -151,7 +151,7 @@ async def test_forget_leaves_no_trace_of_the_address(world):
     [reader] = world.db.execute("SELECT reader FROM usage_events").fetchone()
     mails = by_address(await world.answer(await world.ask("forget"), "yes"))
     assert id in mails[AUTHOR].text and id in mails["operator@localhost"].text
-    await world.rounds()
+    await world.housekeeping()
     dump = "\n".join(world.db.iterdump())
     assert AUTHOR not in dump and str(reader) not in dump
     assert "1 download" in (await world.ask(f"stats {id}", sender=READER)).words

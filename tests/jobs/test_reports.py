@@ -24,7 +24,7 @@ APRIL = at("2026-04-01T06:00")
 
 def take(db, to=""):
     """Empty the outbox, and give the mails to addresses that start so."""
-    rows = db.execute("SELECT recipient, content FROM outbox JOIN letters USING (id) ORDER BY id")
+    rows = db.execute("SELECT recipient, content FROM outbox JOIN sent_mail USING (id) ORDER BY id")
     mails = [
         email.message_from_bytes(content, policy=email.policy.default)
         for recipient, content in rows.fetchall()

@@ -101,7 +101,9 @@ def test_a_stuck_outbox_and_a_low_disk_each_raise_one_alarm(db, site, configure)
     low = type(site).open(configure(limits={"free_bytes": 10**15}))
 
     def alarms():
-        return [row[0] for row in db.execute("SELECT recipient FROM letters WHERE kind = 'notice'")]
+        return [
+            row[0] for row in db.execute("SELECT recipient FROM sent_mail WHERE kind = 'notice'")
+        ]
 
     housekeeping.watch(site, START + 60, db)
     assert alarms() == []

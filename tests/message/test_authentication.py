@@ -15,7 +15,7 @@ from cryptography.hazmat.primitives import serialization as keys
 from cryptography.hazmat.primitives.asymmetric import rsa
 
 from gateway.message import dkim_check
-from gateway.message.authentication import MAX_AGE, MAX_LEAD, Proof, prove
+from gateway.message.authentication import MAX_AGE, MAX_LEAD, Trust, prove
 from gateway.message.parsing import read
 
 NOW = 1_800_000_000
@@ -74,23 +74,23 @@ def check(configure):
 @pytest.mark.parametrize(
     ("results", "proof"),
     [
-        (PASS, Proof.PROVEN),
-        ("MX.test 1;\r\n\tspf=fail; DMARC=pass(p=REJECT) header.from=Example.org;", Proof.PROVEN),
-        ('mx.test; dmarc=pass (a; b) header.from="example.org"', Proof.PROVEN),
-        ("mx.test; dmarc=pass header.from=ada@example.org", Proof.PROVEN),
-        ("mx.test; dmarc=fail (p=none) header.from=example.org", Proof.FAILED),
-        ("mx.test; dmarc=none header.from=example.org", Proof.UNPROVEN),
-        ("mx.test; dmarc=pass", Proof.UNPROVEN),
-        ("mx.test; dmarc=pass header.from=example.org.example.com", Proof.UNPROVEN),
-        ("mx.test; spf=pass (; dmarc=pass header.from=example.org )", Proof.UNPROVEN),
+        (PASS, Trust.PROVEN),
+        ("MX.test 1;\r\n\tspf=fail; DMARC=pass(p=REJECT) header.from=Example.org;", Trust.PROVEN),
+        ('mx.test; dmarc=pass (a; b) header.from="example.org"', Trust.PROVEN),
+        ("mx.test; dmarc=pass header.from=ada@example.org", Trust.PROVEN),
+        ("mx.test; dmarc=fail (p=none) header.from=example.org", Trust.SUSPECT),
+        ("mx.test; dmarc=none header.from=example.org", Trust.UNPROVEN),
+        ("mx.test; dmarc=pass", Trust.UNPROVEN),
+        ("mx.test; dmarc=pass header.from=example.org.example.com", Trust.UNPROVEN),
+        ("mx.test; spf=pass (; dmarc=pass header.from=example.org )", Trust.UNPROVEN),
         (
             'mx.test; spf=pass smtp.mailfrom="; dmarc=pass header.from=example.org "@x',
-            Proof.UNPROVEN,
+            Trust.UNPROVEN,
         ),
-        (f"{PASS}; dmarc=none", Proof.UNPROVEN),
-        ("mx.test.example.com; dmarc=pass header.from=example.org", Proof.UNPROVEN),
-        ("other.test; dmarc=fail", Proof.UNPROVEN),
-        (f"mx.test; none\r\nAuthentication-Results: {PASS}", Proof.UNPROVEN),
+        (f"{PASS}; dmarc=none", Trust.UNPROVEN),
+        ("mx.test.example.com; dmarc=pass header.from=example.org", Trust.UNPROVEN),
+        ("other.test; dmarc=fail", Trust.UNPROVEN),
+        (f"mx.test; none\r\nAuthentication-Results: {PASS}", Trust.UNPROVEN),
     ],
 )
 async def test_the_topmost_header_of_the_trusted_server_decides(check, results, proof):
@@ -98,9 +98,9 @@ async def test_the_topmost_header_of_the_trusted_server_decides(check, results, 
 
 
 async def test_the_header_needs_a_trusted_peer_and_a_configured_name(check):
-    assert await check(reported(PASS), trusted=False) is Proof.UNPROVEN
-    assert await check(reported(PASS), trusted_authserv_id=None) is Proof.UNPROVEN
-    assert await check(reported("mx.test; dmarc=fail"), trusted=False) is Proof.UNPROVEN
+    assert await check(reported(PASS), trusted=False) is Trust.UNPROVEN
+    assert await check(reported(PASS), trusted_authserv_id=None) is Trust.UNPROVEN
+    assert await check(reported("mx.test; dmarc=fail"), trusted=False) is Trust.UNPROVEN
 
 
 @pytest.mark.parametrize(
@@ -118,15 +118,15 @@ async def test_the_header_needs_a_trusted_peer_and_a_configured_name(check):
     ],
 )
 async def test_mail_that_is_stale_ambiguous_or_for_another_proves_nothing(check, changes):
-    assert await check(reported(PASS, mail(**changes))) is Proof.UNPROVEN
-    assert await check(signed(mail(**changes))) is Proof.UNPROVEN
+    assert await check(reported(PASS, mail(**changes))) is Trust.UNPROVEN
+    assert await check(signed(mail(**changes))) is Trust.UNPROVEN
 
 
 async def test_a_category_address_in_cc_names_the_archive(check):
     raw = mail(To="bob@example.org", Cc="Archive+hep-th@localhost")
-    assert await check(reported(PASS, raw)) is Proof.PROVEN
-    assert await check(signed(raw, include_headers=[*COVERED, "cc"])) is Proof.PROVEN
-    assert await check(signed(raw)) is Proof.UNPROVEN
+    assert await check(reported(PASS, raw)) is Trust.PROVEN
+    assert await check(signed(raw, include_headers=[*COVERED, "cc"])) is Trust.PROVEN
+    assert await check(signed(raw)) is Trust.UNPROVEN
 
 
 @pytest.mark.parametrize("form", [b"simple", b"relaxed"])
@@ -134,15 +134,15 @@ async def test_a_category_address_in_cc_names_the_archive(check):
 async def test_a_signed_body_is_hashed_as_dkimpy_does(check, monkeypatch, form, body):
     monkeypatch.setattr(dkim_check, "_CHUNK", 11)
     raw = signed(mail(body), canonicalize=(form, form))
-    assert await check(raw) is Proof.PROVEN
-    assert await check(raw + b"cancel\r\n") is Proof.UNPROVEN
-    assert await check(raw.replace(b"subscribe", b"cancel")) is Proof.UNPROVEN
+    assert await check(raw) is Trust.PROVEN
+    assert await check(raw + b"cancel\r\n") is Trust.UNPROVEN
+    assert await check(raw.replace(b"subscribe", b"cancel")) is Trust.UNPROVEN
 
 
 async def test_a_large_mail_is_checked_from_its_file(check, tmp_path):
     raw = signed(mail("QUJD\r\n" * 100_000))
     (tmp_path / "mail").write_bytes(raw)
-    assert await check(raw, path=tmp_path / "mail") is Proof.PROVEN
+    assert await check(raw, path=tmp_path / "mail") is Trust.PROVEN
 
 
 async def test_ed25519_is_understood(check):
@@ -152,27 +152,27 @@ async def test_ed25519_is_understood(check):
         return b"k=ed25519; p=" + base64.b64encode(bytes(key.verify_key))
 
     raw = signed(mail(), key=base64.b64encode(bytes(key)), signature_algorithm=b"ed25519-sha256")
-    assert await check(raw, resolve=resolve) is Proof.PROVEN
+    assert await check(raw, resolve=resolve) is Trust.PROVEN
 
 
 async def test_any_signature_will_do_up_to_the_limit(check):
     raw = signed(mail())
     for _ in range(dkim_check.MAX_SIGNATURES - 1):
         raw = signed(signed(raw, selector=b"gone"), "relay.example")
-    assert await check(b"DKIM-Signature: junk\r\n" + raw) is Proof.PROVEN
-    assert await check(signed(raw, selector=b"gone")) is Proof.UNPROVEN
+    assert await check(b"DKIM-Signature: junk\r\n" + raw) is Trust.PROVEN
+    assert await check(signed(raw, selector=b"gone")) is Trust.UNPROVEN
 
 
 @pytest.mark.parametrize(
     ("author", "signer", "proof"),
     [
-        ("phys.example.ac.uk", "Example.ac.uk", Proof.PROVEN),
-        ("bücher.example", "xn--bcher-kva.example", Proof.PROVEN),
-        ("example.ac.uk", "ac.uk", Proof.UNPROVEN),
-        ("example.ac.uk", "other.ac.uk", Proof.UNPROVEN),
-        ("ada.github.io", "github.io", Proof.UNPROVEN),
-        ("example.org", "club.example.org", Proof.UNPROVEN),
-        ("example.org", "ample.org", Proof.UNPROVEN),
+        ("phys.example.ac.uk", "Example.ac.uk", Trust.PROVEN),
+        ("bücher.example", "xn--bcher-kva.example", Trust.PROVEN),
+        ("example.ac.uk", "ac.uk", Trust.UNPROVEN),
+        ("example.ac.uk", "other.ac.uk", Trust.UNPROVEN),
+        ("ada.github.io", "github.io", Trust.UNPROVEN),
+        ("example.org", "club.example.org", Trust.UNPROVEN),
+        ("example.org", "ample.org", Trust.UNPROVEN),
     ],
 )
 async def test_the_signer_is_the_domain_or_its_own_parent(check, author, signer, proof):
@@ -185,7 +185,7 @@ async def test_the_signer_is_the_domain_or_its_own_parent(check, author, signer,
     + [{"include_headers": [h for h in COVERED if h != left_out]} for left_out in COVERED[1:]],
 )
 async def test_a_weak_or_partial_signature_proves_nothing(check, options):
-    assert await check(signed(mail(), **options)) is Proof.UNPROVEN
+    assert await check(signed(mail(), **options)) is Trust.UNPROVEN
 
 
 @pytest.mark.parametrize(
@@ -195,7 +195,7 @@ async def test_a_revoked_broken_or_trial_key_proves_nothing(check, record):
     async def resolve(name):
         return record
 
-    assert await check(signed(mail()), resolve=resolve) is Proof.UNPROVEN
+    assert await check(signed(mail()), resolve=resolve) is Trust.UNPROVEN
 
 
 async def test_garbled_signatures_and_keys_never_raise(check):
@@ -211,21 +211,21 @@ async def test_garbled_signatures_and_keys_never_raise(check):
 
     for _ in range(int(os.environ.get("FUZZ_EXAMPLES", 200))):
         raw = garble(good, good.index(b"From")) if random.random() < 0.5 else good
-        assert await check(raw + b"more", resolve=resolve) is Proof.UNPROVEN
+        assert await check(raw + b"more", resolve=resolve) is Trust.UNPROVEN
 
 
 async def test_silent_dns_is_given_up_on(check, monkeypatch):
     monkeypatch.setattr(dkim_check, "DNS_SECONDS", 0.01)
-    assert await check(signed(mail()), resolve=lambda _: asyncio.Event().wait()) is Proof.UNPROVEN
+    assert await check(signed(mail()), resolve=lambda _: asyncio.Event().wait()) is Trust.UNPROVEN
 
 
 async def test_dns_is_asked_only_when_it_could_help(check):
     def resolve(name):
         pytest.fail(name)
 
-    assert await check(signed(mail()), resolve=resolve, verify_dkim=False) is Proof.UNPROVEN
-    assert await check(signed(mail(), "relay.example"), resolve=resolve) is Proof.UNPROVEN
-    assert await check(reported(PASS, signed(mail())), resolve=resolve) is Proof.PROVEN
+    assert await check(signed(mail()), resolve=resolve, verify_dkim=False) is Trust.UNPROVEN
+    assert await check(signed(mail(), "relay.example"), resolve=resolve) is Trust.UNPROVEN
+    assert await check(reported(PASS, signed(mail())), resolve=resolve) is Trust.PROVEN
 
 
 @pytest.mark.parametrize("server", ["localhost:53", "127.0.0.1", "127.0.0:53", "[::1]:70000"])
@@ -247,6 +247,6 @@ async def test_keys_come_from_the_configured_dns_server(check):
     loop = asyncio.get_running_loop()
     transport, _ = await loop.create_datagram_endpoint(Server, local_addr=("127.0.0.1", 0))
     options = {"resolve": None, "resolver": f"127.0.0.1:{transport.get_extra_info('sockname')[1]}"}
-    assert await check(signed(mail()), **options) is Proof.PROVEN
-    assert await check(signed(mail(), selector=b"gone"), **options) is Proof.UNPROVEN
+    assert await check(signed(mail()), **options) is Trust.PROVEN
+    assert await check(signed(mail(), selector=b"gone"), **options) is Trust.UNPROVEN
     transport.close()

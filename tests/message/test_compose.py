@@ -30,14 +30,14 @@ def parse(wire):
 
 
 def drafted(letter):
-    return parse(compose.draft(letter, "archive@localhost", "1 Jan 2027 00:00 +0000").content)
+    return parse(compose.compose(letter, "archive@localhost", "1 Jan 2027 00:00 +0000").content)
 
 
 @pytest.fixture
 def wire(site, db):
     def wire(letter):
         draft = outbox.show(db, site.outbox.post(db, letter, NOW))
-        whole = b"".join(compose.stream(draft, site.files))
+        whole = b"".join(compose.stream(draft, site.files.path))
         assert len(whole) == draft.size
         return whole
 
@@ -98,7 +98,6 @@ def test_a_recipient_must_be_one_address(to):
 
 def test_addresses_are_written_as_smtp_needs_them():
     assert for_wire("a@faß.example") == "a@xn--fa-hia.example"
-    assert for_wire("a..b@example.org") == '"a..b"@example.org'
     assert for_wire("a..b@example.org") == '"a..b"@example.org'
 
 

@@ -11,6 +11,8 @@ import uvloop
 from aiosmtpd.smtp import SMTP, AuthResult
 
 from gateway.message.compose import OutgoingMessage
+from gateway.pipeline.fair_queue import FairQueue
+from gateway.pipeline.receive import Receiver
 from gateway.queue import delivery
 from gateway.queue.inbox import Inbox
 from gateway.site import Site
@@ -81,13 +83,17 @@ class Client:
 
 
 class Office:
-    """One archive's listener, inbox and courier, with a clock that a test can move."""
+    """One archive's listener, inbox and agent, with a clock that a test can move."""
 
     def __init__(self, settings, stack):
         self.settings, self.stack, self.ahead = settings, stack, 0
+        self.refusals = []
         self.site = Site.open(settings)
         self.files, self.outbox = self.site.files, self.site.outbox
         self.db = stack.enter_context(closing(connect(settings.database)))
+
+    def refused(self, db, sent, kind, now):
+        self.refusals.append((sent, kind))
 
     def clock(self):
         return time.time() + self.ahead
@@ -96,9 +102,9 @@ class Office:
         return scalar(self.db, f"SELECT count(*) FROM {table}")
 
     async def listen(self, sockets=()):
-        inbox = Inbox(self.database, self.settings, self.files)
-        self.inbox = await self.stack.enter_async_context(inbox)
-        self.listener = Listener(self.settings, self.inbox, self.outbox, self.clock)
+        self.inbox = await self.stack.enter_async_context(Inbox(self.database, self.files))
+        self.receiver = Receiver(self.site, self.database, self.inbox, FairQueue(10**9), self.clock)
+        self.listener = Listener(self.settings, self.receiver, self.clock)
         await self.listener.start(sockets)
         self.stack.push_async_callback(self.listener.close, 0)
         return self
@@ -116,12 +122,12 @@ class Office:
         return client
 
     def deliver(self):
-        self.courier = delivery.DeliveryAgent(
-            self.database, self.settings, self.outbox, self.files, self.clock
+        self.agent = delivery.DeliveryAgent(
+            self.database, self.settings, self.site.addresses, self.files, self.refused, self.clock
         )
-        self.delivering = asyncio.create_task(self.courier.run())
+        self.delivering = asyncio.create_task(self.agent.run())
         self.stack.push_async_callback(asyncio.wait_for, self.delivering, 20)
-        self.stack.callback(self.courier.stop, 0)
+        self.stack.callback(self.agent.stop, 0)
         return self
 
     def post(self, *recipients, **parts):

@@ -9,6 +9,7 @@ from gateway.config import DAY
 from gateway.errors import OperatorError
 from gateway.message.bounces import BounceKind
 from gateway.message.compose import FileSlice
+from gateway.message.topics import PaperFiles
 from gateway.queue import delivery, outbox
 from gateway.transport import relay
 
@@ -52,7 +53,7 @@ async def test_mail_arrives_and_only_its_record_stays(delivering, sink, until, p
     await until(lambda: not office.count("outbox"))
     [envelope] = there.mail
     assert message_from_bytes(envelope.content).get_payload(1).get_payload(decode=True) == DATA
-    found = office.outbox.identify(office.db, recipients=[envelope.mail_from], references=[])
+    found = office.outbox.identify(office.db, [envelope.mail_from])
     assert (found.id, envelope.rcpt_tos, office.count("file_uses")) == (number, [ANN], 0)
 
 
@@ -71,7 +72,7 @@ async def test_being_woken_needs_no_poll(delivering, sink, until, monkeypatch):
     office = await delivering(there, connections=2)
     for round_ in (1, 2):
         office.post(*[f"r{n}@example.org" for n in range(100)])
-        office.courier.wake()
+        office.agent.wake()
         await until(lambda: not office.count("outbox"))
         assert len(there.mail) == 100 * round_
     assert len(there.sessions) == 2
@@ -84,7 +85,7 @@ async def test_a_reply_overtakes_a_mailing(delivering, sink, until):
     office.post(BOB, *[f"r{n}@example.org" for n in range(200)], kind="daily")
     await until(lambda: there.tried)
     [number] = office.post(ANN)
-    await until(lambda: number in office.courier._held)
+    await until(lambda: number in office.agent._held)
     there.gates[BOB].set()
     await until(lambda: len(there.mail) > 2)
     assert there.recipients[:3] == [BOB, ANN, "r0@example.org"]
@@ -151,10 +152,10 @@ async def test_after_five_days_down_mail_fails_but_blames_nobody(delivering, sin
     first, *_ = office.post(*[ANN] * 100)
     office.ahead = 5 * DAY + 1
     office.post(BOB)
-    await until(lambda: outbox.trouble(office.db, 0, 2**40).failed == 100)
-    assert outbox.refusals(office.db) == [] and outbox.trouble(office.db, 0, 1).waiting == 1
+    await until(lambda: outbox.stats(office.db, 0, 2**40).failed == 100)
+    assert office.refusals == [] and outbox.stats(office.db, 0, 1).waiting == 1
     await there.start(there.port)
-    await until(lambda: there.mail and not office.courier._held)
+    await until(lambda: there.mail and not office.agent._held)
     outbox.retry(office.db, first, int(office.clock()))
     await until(lambda: len(there.mail) == 2)
     assert there.recipients == [BOB, ANN]
@@ -174,7 +175,7 @@ async def test_a_deferred_letter_waits_ever_longer_then_fails(delivering, sink, 
     assert waits[0] <= 2 and 500 < waits[8] <= 512 and 3500 < waits[-1] <= 3600
     await setback(office, 14)
     office.ahead += 5 * DAY
-    assert (await setback(office, 15)).due is None and outbox.refusals(office.db) == []
+    assert (await setback(office, 15)).due is None and office.refusals == []
 
 
 async def test_a_stalled_letter_goes_again_under_the_same_id(
@@ -203,8 +204,8 @@ async def test_a_refused_recipient_is_reported_once(
     office = await delivering(there)
     office.post(ANN)
     assert (await setback(office)).due is None
-    [(sent, outcome)] = outbox.refusals(office.db)
-    assert (sent.to, outcome, outbox.refusals(office.db)) == (ANN, BounceKind.DEAD, [])
+    [(sent, outcome)] = office.refusals
+    assert (sent.to, outcome) == (ANN, BounceKind.DEAD)
     assert "550 5.1.1" in caplog.text and not any(
         ANN in record.message for record in caplog.records if record.name.startswith("gateway")
     )
@@ -230,7 +231,7 @@ async def test_a_relay_that_refuses_us_loses_no_mail(
     there.answers[step] = answer
     office = await delivering(there)
     office.post(ANN)
-    assert answer in (await setback(office)).error and outbox.refusals(office.db) == []
+    assert answer in (await setback(office)).error and office.refusals == []
     there.answers.clear()
     office.ahead = 60
     await until(lambda: there.mail)
@@ -239,10 +240,10 @@ async def test_a_relay_that_refuses_us_loses_no_mail(
 async def test_mail_over_the_relays_size_is_reported_without_being_sent(delivering, sink, setback):
     there = await sink(data_size_limit=100_000)
     office = await delivering(there)
-    office.post(ANN, files=paper(office), about="get 1")
+    office.post(ANN, files=paper(office), about=PaperFiles(1, "1"))
     await setback(office)
-    [(sent, outcome)] = outbox.refusals(office.db)
-    assert (sent.about, outcome, there.tried) == ("get 1", BounceKind.TOO_LARGE, [])
+    [(sent, outcome)] = office.refusals
+    assert (sent.about, outcome, there.tried) == (PaperFiles(1, "1"), BounceKind.TOO_LARGE, [])
     with pytest.raises(OperatorError, match=r"100000 bytes.*reply_bytes"):
         await relay.check(office.settings)
 
@@ -252,7 +253,7 @@ async def test_an_international_address_goes_if_the_relay_can(delivering, sink, 
     there = await sink(enable_SMTPUTF8=utf8)
     office = await delivering(there, connections=1)
     office.post("jörg@example.org", "a@bücher.example")
-    await until(lambda: not outbox.trouble(office.db, 0, 1).waiting)
+    await until(lambda: not outbox.stats(office.db, 0, 1).waiting)
     assert there.recipients == ["jörg@example.org"] * utf8 + ["a@xn--bcher-kva.example"]
     assert ["SMTPUTF8" in letter.error for letter in outbox.queued(office.db)] == [True] * (
         not utf8
@@ -285,7 +286,7 @@ async def test_stopping_sends_the_replies_and_keeps_the_mailing(delivering, sink
     office = await delivering(there)
     office.post(*[ANN] * 100)
     office.post(BOB, kind="daily")
-    office.courier.stop()
+    office.agent.stop()
     await office.delivering
     assert there.recipients == [ANN] * 100
     assert [letter.to for letter in outbox.queued(office.db)] == [BOB]
@@ -297,7 +298,7 @@ async def test_stopping_does_not_wait_for_ever_on_a_slow_relay(delivering, sink,
     office = await delivering(there)
     office.post(ANN)
     await until(lambda: there.tried)
-    office.courier.stop(0.05)
+    office.agent.stop(0.05)
     await asyncio.wait_for(office.delivering, 20)
     assert office.count("outbox") == 1
 

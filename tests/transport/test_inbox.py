@@ -12,7 +12,6 @@ LARGE = b"From: Ann <Ann@example.org>\r\n\r\n" + b"x" * 100_000 + b"\r\n"
 async def filled(office, monkeypatch):
     monkeypatch.setattr(inbox, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(inbox, "_LONGEST_PAUSE", 0.01)
-    monkeypatch.setattr(inbox, "_IN_MEMORY", 2)
     made = await (await office()).listen()
     client = await made.connect()
     for message in (LARGE, b"2\r\n", b"3\r\n", LARGE):
@@ -21,22 +20,22 @@ async def filled(office, monkeypatch):
 
 
 async def take(box, count=1):
-    return [await asyncio.wait_for(box.take(), 20) for _ in range(count)]
+    return [await asyncio.wait_for(box.ready.get(), 20) for _ in range(count)]
 
 
 async def test_a_backlog_comes_oldest_first_and_each_once(filled):
     taken = await take(filled.inbox, 4)
     assert [received.id for received in taken] == [1, 2, 3, 4]
     assert taken[2].raw == b"3\r\n" and taken[3].raw.read_bytes() == LARGE
-    assert filled.inbox.backlog == 0
+    assert filled.inbox.ready.empty()
 
 
 async def test_a_restart_finds_what_was_neither_done_nor_parked(filled):
     first, second, *rest = await take(filled.inbox, 4)
     filled.inbox.done(filled.db, first)
     filled.inbox.park(filled.db, second, "KeyError: \udcff")
-    async with inbox.Inbox(filled.database, filled.settings, filled.files) as again:
-        assert await take(again, 2) == rest and again.backlog == 0
+    async with inbox.Inbox(filled.database, filled.files) as again:
+        assert await take(again, 2) == rest and again.ready.empty()
 
 
 async def test_a_message_cannot_be_done_twice(filled):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from gateway.errors import OperatorError
+from gateway.queue.return_addresses import Purpose
 from gateway.store.database import scalar
 from gateway.transport import session
 from gateway.transport.listener import Listener
@@ -35,7 +36,7 @@ async def test_a_message_is_in_the_database_when_250_is_said(listening):
     client = await office.connect()
     assert (await client.send(b"Subject: caf\xe9\r\n\r\n\0\r\n")).startswith("250")
     assert scalar(office.db, "SELECT raw FROM inbox") == b"Subject: caf\xe9\r\n\r\n\0\r\n"
-    received = await office.inbox.take()
+    received = await office.inbox.ready.get()
     assert (received.mail_from, received.recipients) == ("a@example.org", ("archive@localhost",))
     assert received.peer_trusted
 
@@ -43,14 +44,14 @@ async def test_a_message_is_in_the_database_when_250_is_said(listening):
 async def test_the_null_sender_is_empty(listening):
     office = await listening()
     await (await office.connect()).send(sender="")
-    assert (await office.inbox.take()).mail_from == ""
+    assert (await office.inbox.ready.get()).mail_from == ""
 
 
 async def test_only_our_own_addresses_exist(listening):
     local = "a-long-name-for-the-archive-of-our-society"
     office = await listening(archive={"address": f"{local}@example.org"})
     client = await office.connect()
-    signed = office.outbox.return_address(7, 1_800_000_000)
+    signed = office.site.addresses.return_address(7, 1_800_000_000)
     ours = [f"{local.upper()}@Example.ORG", f"{local}+math.AG@example.org", signed.upper()]
     ours += ["Postmaster", "ABUSE@example.org", "@hop.example:postmaster@example.org"]
     others = ["x@example.org", f"{local}@example.com", f"{local}x@example.org", "abuse"]
@@ -60,9 +61,9 @@ async def test_only_our_own_addresses_exist(listening):
         assert (await client.say(f"RCPT TO:<{address}>"))[:3] == ("250", "550")[address in others]
     await client.say("DATA")
     await client.say(".")
-    first, tagged, returned, *roles = (await office.inbox.take()).recipients
+    first, tagged, returned, *roles = (await office.inbox.ready.get()).recipients
     assert (first, tagged) == (f"{local}@example.org", f"{local}+math.AG@example.org")
-    assert office.outbox.is_return_address(returned)
+    assert office.site.addresses.look_up(returned).purpose is Purpose.BOUNCES
     assert roles == ["postmaster@example.org", "abuse@example.org"]
 
 
@@ -70,7 +71,7 @@ async def test_an_international_domain_is_ours_in_either_spelling(listening):
     office = await listening(archive={"address": "archiv@bücher.example"})
     to = ["archiv@xn--bcher-kva.example", "archiv@bücher.example"]
     await (await office.connect()).send(sender="jörg@bücher.example", to=to)
-    received = await office.inbox.take()
+    received = await office.inbox.ready.get()
     assert (received.mail_from, received.recipients) == ("jörg@bücher.example", (to[1],))
 
 
@@ -101,7 +102,7 @@ async def test_pipelined_messages_each_get_their_replies(listening):
     client.writer.write(envelope + b"one\r\n.\r\n" + envelope + b".\r\nQUIT\r\n")
     codes = [(await client.reply())[:3] for _ in range(9)]
     assert codes == ["250", "250", "354", "250"] * 2 + ["221"]
-    assert [(await office.inbox.take()).raw for _ in range(2)] == [b"one\r\n", b""]
+    assert [(await office.inbox.ready.get()).raw for _ in range(2)] == [b"one\r\n", b""]
 
 
 @pytest.mark.parametrize("step", [1, 2, 3, 5, 1000])
@@ -116,7 +117,7 @@ async def test_only_crlf_dot_crlf_ends_a_message_however_it_is_cut(listening, mo
             patch.setattr(session.Session, "line_length_limit", step)  # the size of each read
             client.writer.write((b"\r\n" + message).replace(b"\r\n.", b"\r\n..")[2:] + b".\r\n")
             assert (await client.reply()).startswith("250")
-        assert (await office.inbox.take()).raw == message
+        assert (await office.inbox.ready.get()).raw == message
 
 
 async def test_a_large_message_with_one_long_line_streams_to_a_file(listening, until):
@@ -131,7 +132,7 @@ async def test_a_large_message_with_one_long_line_streams_to_a_file(listening, u
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8_000_000
-    raw = (await office.inbox.take()).raw
+    raw = (await office.inbox.ready.get()).raw
     assert isinstance(raw, Path) and raw.read_bytes() == LINE[:-2] * 30_000 + b"\r\n"
     assert not spooled(office)
 
@@ -197,11 +198,11 @@ async def test_hanging_up_during_the_commit_does_not_strand_the_message(listenin
     await client.begin()
     office.db.execute("BEGIN IMMEDIATE")
     client.writer.write(b"text\r\n.\r\n")
-    await until(lambda: office.listener._storing)
+    await until(lambda: office.receiver.storing)
     client.writer.close()
-    await until(lambda: not office.listener._sessions)
+    await until(lambda: not office.listener._limits.connections)
     office.db.execute("COMMIT")
-    assert (await asyncio.wait_for(office.inbox.take(), 20)).raw == b"text\r\n"
+    assert (await asyncio.wait_for(office.inbox.ready.get(), 20)).raw == b"text\r\n"
 
 
 async def test_our_own_fault_is_a_451_that_tells_nothing(listening, monkeypatch):
@@ -209,7 +210,7 @@ async def test_our_own_fault_is_a_451_that_tells_nothing(listening, monkeypatch)
     client = await office.connect()
     await client.say("MAIL FROM:<a@example.org>")
     with monkeypatch.context() as patch:
-        patch.setattr(office.listener, "recipient", lambda _: {}["secret"])
+        patch.setattr(office.receiver, "recipient", lambda _: {}["secret"])
         reply = await client.say("RCPT TO:<archive@localhost>")
     assert reply.startswith("451") and "secret" not in reply
     assert (await client.send()).startswith("250")
@@ -260,7 +261,7 @@ async def test_connections_are_limited_per_stranger_and_in_all(listening, until,
     clients = [await office.connect() for _ in range(4)]
     assert [c.greeting[:3] for c in clients] == ["220"] * admitted + ["421"] * (4 - admitted)
     clients[0].writer.close()
-    await until(lambda: len(office.listener._sessions) < admitted)
+    await until(lambda: office.listener._limits.connections.total() < admitted)
     assert (await office.connect()).greeting.startswith("220")
 
 
@@ -269,7 +270,7 @@ async def test_a_strangers_messages_are_limited_by_the_minute(listening):
     office.ahead = -(office.clock() % 60)
     client = await office.connect()
     await client.send()
-    assert not (await office.inbox.take()).peer_trusted
+    assert not (await office.inbox.ready.get()).peer_trusted
     assert (await client.say("MAIL FROM:<a@example.org>")).startswith("450")
     office.ahead += 61
     assert (await client.send()).startswith("250")
@@ -291,7 +292,7 @@ async def test_recipients_are_limited(listening):
 
 
 async def test_a_peer_is_known_in_any_form_of_its_address(listening):
-    peer_at = (await listening()).listener.peer_at
+    peer_at = (await listening()).listener._limits.peer_at
     assert peer_at(("::ffff:127.0.0.1", 1, 0, 0)).trusted
     assert peer_at(("2001:db8::1", 1, 0, 0)) == peer_at(("2001:db8::2", 1, 0, 0))
     assert not peer_at(("::ffff:192.0.2.1", 1, 0, 0)).trusted and not peer_at(None).trusted
@@ -311,7 +312,7 @@ async def test_starttls_offers_no_login_and_forgets_what_came_before(
     assert "AUTH" not in offers and "STARTTLS" not in offers
     assert (await client.say("STARTTLS")).startswith("503")
     assert (await client.send(LINE * 3000)).startswith("250")
-    assert (await office.inbox.take()).raw.read_bytes() == LINE * 3000
+    assert (await office.inbox.ready.get()).raw.read_bytes() == LINE * 3000
 
 
 async def test_a_failed_handshake_frees_its_place(listening, authority, until):
@@ -319,7 +320,7 @@ async def test_a_failed_handshake_frees_its_place(listening, authority, until):
     client = await office.connect()
     await client.say("STARTTLS")
     client.writer.write(b"this is no handshake\r\n")
-    await until(lambda: not office.listener._sessions)
+    await until(lambda: not office.listener._limits.connections)
     assert (await (await office.connect()).send()).startswith("250")
 
 
@@ -332,7 +333,7 @@ async def test_lmtp_answers_once_for_each_recipient(listening, place):
         replies = [await client.send(message, to=to), await client.reply(), await client.reply()]
         assert [reply[:3] for reply in replies] == [code] * 3
     assert (await client.say("EHLO client.example.org")).startswith("500")
-    assert office.count("inbox") == 1 and (await office.inbox.take()).peer_trusted
+    assert office.count("inbox") == 1 and (await office.inbox.ready.get()).peer_trusted
 
 
 async def test_it_listens_on_a_socket_that_it_is_given(office):

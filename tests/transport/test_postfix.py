@@ -53,7 +53,7 @@ async def test_mail_passes_through_postfix_both_ways(office, sink, authority, ro
         mail_options=["SMTPUTF8", "BODY=8BITMIME"],
     )
     for name, made in offices.items():
-        received = await asyncio.wait_for(made.inbox.take(), 30)
+        received = await asyncio.wait_for(made.inbox.ready.get(), 30)
         assert received.raw.read_bytes().endswith(body) and received.mail_from == "jörg@example.org"
         assert sorted(received.recipients) == [f"abuse@{name}.example", f"archive@{name}.example"]
     await until(lambda: (root / "log").read_text().count("status=sent (250 2.0.0 Queued") == 6)
@@ -66,8 +66,8 @@ async def test_mail_passes_through_postfix_both_ways(office, sink, authority, ro
     assert reply.get_payload(1).get_payload(decode=True) == body
 
     [number] = made.post("nobody@tcp.example")
-    bounce = await asyncio.wait_for(made.inbox.take(), 30)
+    bounce = await asyncio.wait_for(made.inbox.ready.get(), 30)
     assert bounce.mail_from == ""
     for recipients, raw in ((bounce.recipients, b""), ([], bounce.raw)):
-        found = made.outbox.identify(made.db, recipients=recipients, references=[], raw=raw)
+        found = made.outbox.identify(made.db, recipients, raw)
         assert found.id == number

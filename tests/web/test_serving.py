@@ -12,6 +12,7 @@ from yarl import URL
 from gateway.archive import listings, subscriptions
 from gateway.errors import OperatorError
 from gateway.web import server
+from tests.pipeline.test_fair_scheduling import ENDLESS
 from tests.world import AUTHOR, READER
 
 
@@ -93,3 +94,23 @@ async def test_connections_past_the_limit_are_closed(reader, monkeypatch):
     assert await asyncio.wait_for(incoming.read(), 20) == b""
     outgoing.close()
     assert (await reader.get("/healthz")).status == 200
+
+
+async def test_a_search_ends_with_its_client(reader, monkeypatch):
+    begun, ended = threading.Event(), threading.Event()
+
+    def endless(db, *_):
+        begun.set()
+        try:
+            db.execute(ENDLESS).fetchall()
+        finally:
+            ended.set()
+
+    monkeypatch.setattr("gateway.store.database.SEARCH_SECONDS", 100)
+    monkeypatch.setattr("gateway.archive.search.find", endless)
+    _, client = await asyncio.open_connection("127.0.0.1", reader.port)
+    client.write(b"GET /search?q=holes HTTP/1.1\r\nHost: here\r\n\r\n")
+    assert await asyncio.to_thread(begun.wait, 30)
+    assert (await reader.get("/healthz")).status == (await reader.get("/")).status == 200
+    client.close()
+    assert await asyncio.to_thread(ended.wait, 30)

@@ -1,23 +1,22 @@
 """`comment` and `forget`."""
 
+from gateway import notices
 from gateway.archive import moderation, papers, people, referee
-from gateway.commands import allowances, notices, pending
+from gateway.commands.dry_run import unless_objection
+from gateway.commands.registry import Confirm, Who, command
 from gateway.commands.request import Reply, Request
-from gateway.commands.table import Who, command
 from gateway.errors import Problem
+from gateway.message.topics import Farewell
 from gateway.queue import inbox, outbox
+from gateway.senders import confirmations, rate_limits
 from gateway.usage import log
 
-#: The record of a letter with this note is erased as soon as the letter has left.
-FAREWELL = "farewell"
 
-
-@command("comment", who=Who.PROVEN, takes_files=True)
+@command("comment", who=Who.PROVEN, takes_files=True, in_context=unless_objection)
 def comment(request: Request) -> Reply:
     """Write to the people who run the archive."""
-    order = request.order
-    text = order.text.strip()
-    if not order.files and set(text.lower().split()) <= {"comment"}:
+    text, files = request.parsed.text.strip(), request.upload.files
+    if not files and set(text.lower().split()) <= {"comment"}:
         raise Problem("requests.empty_comment")
     notices.tell(
         request.db,
@@ -25,7 +24,7 @@ def comment(request: Request) -> Reply:
         request.settings.archive.operators,
         "comment",
         request.now,
-        files=order.files or (),
+        files=files,
         headers={"Reply-To": request.sender},
         sender=request.sender,
         text=text,
@@ -33,7 +32,7 @@ def comment(request: Request) -> Reply:
     return Reply("commented")
 
 
-@command("forget", who=Who.PROVEN, always_confirmed=True)
+@command("forget", who=Who.PROVEN, confirm=Confirm.ALWAYS)
 def forget(request: Request) -> Reply:
     """Erase what the archive holds about your address. Published papers stay."""
     db, site, address = request.db, request.site, request.sender
@@ -41,11 +40,11 @@ def forget(request: Request) -> Reply:
     orphans = papers.by_keys(db, people.sole_owned(db, address))
     people.erase(db, address)
     referee.forget(db, address)
-    for part in (moderation, pending, inbox, outbox):
+    for part in (moderation, confirmations, inbox, outbox):
         part.forget(db, site.files, address)
     log.forget(db, log.reader_hash(site.secret, address))
-    allowances.forget(db, site, address)
+    rate_limits.forget(db, site, address)
     if orphans:
         operators = request.settings.archive.operators
         notices.tell(db, site, operators, "orphans", request.now, papers=orphans, cause="forgotten")
-    return Reply("forgotten", about=FAREWELL, papers=owned)
+    return Reply("forgotten", about=Farewell(), papers=owned)

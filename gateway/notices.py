@@ -6,8 +6,9 @@ from typing import Any
 
 from gateway.archive import people
 from gateway.archive.papers import Paper
-from gateway.commands import parcels
+from gateway.message import attachments
 from gateway.message.compose import OutgoingMessage
+from gateway.message.topics import Topic
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.files import File
@@ -23,14 +24,15 @@ def tell(
     files: Sequence[File] = (),
     headers: dict[str, str] | None = None,
     in_reply_to: str = "",
+    about: Topic | None = None,
     **values: Any,
 ) -> None:
     """Send templates/notices/TEMPLATE.txt to each address."""
-    shipment = parcels.pack(files, site.settings.limits.reply_bytes)
+    shipment = attachments.pack(files, site.settings.limits.reply_bytes)
     for part, parcel in enumerate(shipment.parcels, 1):
         values |= {"files": parcel, "shipment": shipment, "part": part}
         subject, text = site.templates.mail(f"notices/{template}.txt", **values)
-        letter = OutgoingMessage(
+        message = OutgoingMessage(
             "",
             subject,
             text,
@@ -38,9 +40,10 @@ def tell(
             headers=headers or {},
             in_reply_to=in_reply_to,
             files=parcel,
+            about=about,
         )
         for address in addresses:
-            site.outbox.post(db, replace(letter, to=address), now)
+            site.outbox.post(db, replace(message, to=address), now)
 
 
 def alarm(db: Db, site: Site, trouble: str, template: str, now: int, **values: Any) -> None:

@@ -1,6 +1,6 @@
 """How much mail an address may be sent in a day. Everything scales with `replies_per_day`.
 
-Each kind of mail has an allowance of its own, so a forger cannot use up, or set off the loop guard
+Each kind of mail has a limit of its own, so a forger cannot use up, or set off the loop guard
 of, what the real owner of an address may ask for.
 """
 
@@ -26,29 +26,25 @@ _SHARES: dict[Kind, float] = {
 
 
 @dataclass
-class Allowance:
+class RateLimit:
     db: Db
     site: Site
     kind: Kind
     key: int
     now: int
-    granted_until: int = 0
     sent: int = 0
-    papers: int = 0  # sent under the grant
     idle_rounds: int = 0
     last_request: int = 0
 
     @classmethod
     def load(cls, db: Db, site: Site, kind: Kind, address: str, now: int) -> Self:
         key = _key(site, kind, address)
-        row = db.execute("SELECT * FROM allowances WHERE key = ?", (key,)).fetchone()
-        _, day, *counts = row or (key, 0)
-        return cls(db, site, kind, key, now, *(counts if day == now // DAY else counts[:1]))
+        query = "SELECT sent, idle_rounds, last_request FROM rate_limits WHERE key = ? AND day = ?"
+        return cls(db, site, kind, key, now, *db.execute(query, (key, now // DAY)).fetchone() or ())
 
     def save(self) -> None:
-        counts = (self.granted_until, self.sent, self.papers, self.idle_rounds, self.last_request)
-        row = (self.key, self.now // DAY, *counts)
-        self.db.execute("REPLACE INTO allowances VALUES (?, ?, ?, ?, ?, ?, ?)", row)
+        row = (self.key, self.now // DAY, self.sent, self.idle_rounds, self.last_request)
+        self.db.execute("REPLACE INTO rate_limits VALUES (?, ?, ?, ?, ?)", row)
 
     @property
     def _per_day(self) -> int:
@@ -63,51 +59,55 @@ class Allowance:
 
     def spend(self, mails: int = 1) -> None:
         self.sent += mails
+        self.save()
         if self.kind == "unproven":
-            self._strangers().take(mails)
+            self._strangers().spend(mails)
 
     def take(self, mails: int = 1) -> bool:
-        """Spend and save, if there is room."""
+        """Spend, if there is room."""
         if room := self.has_room():
             self.spend(mails)
-            self.save()
         return room
 
-    @property
-    def papers_per_day(self) -> int:
-        return max(1, self._per_day // 20)
-
-    def take_files(self, papers: int) -> bool:
-        """Count papers against the grant, if it covers them."""
-        if self.now >= self.granted_until or self.papers + papers > self.papers_per_day:
-            return False
-        self.papers += papers
-        return True
-
     def is_looping(self, request: int, *, exact: bool, failed: bool) -> bool:
-        """Count a round. A machine that answers our answers fails, or repeats itself, each time."""
+        """Count an exchange. A machine that answers our answers fails, or repeats itself."""
         idle = not exact and (failed or request == self.last_request)
         self.idle_rounds = self.idle_rounds + 1 if idle else 0
         self.last_request = request
         return self.idle_rounds > max(3, self._per_day // 64)
 
 
-def welcome(db: Db, site: Site, address: str, now: int, *, grant_files: bool) -> None:
-    """Someone has confirmed a request, so they want our mail; after a `get`, our files too."""
-    theirs = Allowance.load(db, site, "unproven", address, now)
-    theirs.sent = theirs.idle_rounds = theirs.last_request = 0
-    if grant_files:
-        theirs.granted_until = now + GRANT_DAYS * DAY
-    theirs.save()
+def reset_unproven(db: Db, site: Site, address: str) -> None:
+    """Someone has confirmed a request, so they want our mail."""
+    db.execute("DELETE FROM rate_limits WHERE key = ?", (_key(site, "unproven", address),))
+
+
+def papers_per_day(site: Site) -> int:
+    return max(1, site.settings.limits.replies_per_day // 20)
+
+
+def grant_downloads(db: Db, site: Site, address: str, now: int) -> None:
+    """For a while, send this address a few papers a day on unproven requests."""
+    query = "INSERT INTO download_grants VALUES (?1, ?2, 0, 0) ON CONFLICT DO UPDATE SET until = ?2"
+    db.execute(query, (_key(site, "unproven", address), now + GRANT_DAYS * DAY))
+
+
+def take_downloads(db: Db, site: Site, address: str, papers: int, now: int) -> bool:
+    """Count papers against the grant, if it covers them."""
+    query = """UPDATE download_grants SET papers = papers * (day = ?3) + ?4, day = ?3
+               WHERE key = ?1 AND until > ?2 AND papers * (day = ?3) + ?4 <= ?5"""
+    values = (_key(site, "unproven", address), now, now // DAY, papers, papers_per_day(site))
+    return db.execute(query, values).rowcount > 0
 
 
 def expire(db: Db, now: int) -> None:
-    db.execute("DELETE FROM allowances WHERE day < ? AND granted_until < ?", (now // DAY, now))
+    db.execute("DELETE FROM rate_limits WHERE day < ?", (now // DAY,))
+    db.execute("DELETE FROM download_grants WHERE until < ?", (now,))
 
 
 def forget(db: Db, site: Site, address: str) -> None:
-    keys = [(_key(site, kind, address),) for kind in _SHARES]
-    db.executemany("DELETE FROM allowances WHERE key = ?", keys)
+    """Today's counts stay until midnight, under their hash, or `forget` would reset them."""
+    db.execute("DELETE FROM download_grants WHERE key = ?", (_key(site, "unproven", address),))
 
 
 def _key(site: Site, kind: Kind, address: str) -> int:

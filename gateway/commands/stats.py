@@ -1,13 +1,18 @@
 """`stats`."""
 
+from typing import Any
+
 from gateway.archive import papers, people
-from gateway.commands.arguments import ID, SHELF, Argument, Misfit, Words, optional
-from gateway.commands.request import Reply, Request
-from gateway.commands.table import command
+from gateway.commands.arguments import ID, SHELF, Argument, Misfit, Words, optional, shelf_named
+from gateway.commands.registry import command
+from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
 from gateway.identifiers import PaperId
+from gateway.store.database import Db
+from gateway.submission.preparer import Preparer
 from gateway.usage import forecasts, periods, statistics
 from gateway.usage.periods import Period
+from gateway.usage.statistics import CategoryStats
 
 MINE = "mine"
 MOST_OF_MINE = 50
@@ -32,11 +37,24 @@ def _take_subject(words: Words, settings: Settings) -> PaperId | str:
     return subject
 
 
+async def _count(
+    work: Preparer, task: Task, subject: PaperId | str | None, period: Period | None
+) -> Any:
+    """A category's use, which for a period of days is added up paper by paper."""
+
+    def count(db: Db) -> tuple[str, CategoryStats]:
+        shelf = shelf_named(db, task.settings, str(subject))
+        return shelf, statistics.for_category(db, shelf, task.now, period)
+
+    return await work.search(count) if isinstance(subject, str) and subject != MINE else None
+
+
 @command(
     "stats",
     optional(Argument("ID|CATEGORY|mine", _take_subject), ""),
     optional(Argument("PERIOD", _take_period)),
     example="2701.00001",
+    prepare=_count,
 )
 def stats(request: Request, subject: PaperId | str, period: Period | None) -> Reply:
     """Say how much the archive, a category or a paper is read."""
@@ -59,10 +77,6 @@ def stats(request: Request, subject: PaperId | str, period: Period | None) -> Re
         ]
         return Reply("stats_mine", rows=rows, total=len(owned))
     if subject:
-        shelf = SHELF.resolve(request, subject)
-        if period and not period.months:  # added up paper by paper; a second try must ask the same
-            counted = request.bench.search(statistics.for_category, shelf, now - now % 60, period)
-        else:
-            counted = statistics.for_category(db, shelf, now, period)
+        shelf, counted = request.prepared
         return Reply("stats", shelf=shelf, stats=counted)
     return Reply("stats", shelf="", stats=statistics.for_archive(db, now, period))

@@ -14,7 +14,7 @@ PER_FILE = 1500  # what its MIME headers and its line in the text may take
 
 @dataclass(frozen=True)
 class AttachmentPlan:
-    parcels: tuple[tuple[FileSlice, ...], ...] = ((),)
+    parcels: tuple[tuple[FileSlice, ...], ...] = ((),)  # the attachments of each mail
     cut: tuple[tuple[FileSlice, tuple[str, ...]], ...] = ()  # each cut file, and its pieces' names
 
     @property

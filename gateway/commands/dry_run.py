@@ -1,0 +1,58 @@
+"""`classify` and `referee`: trying a draft, which is neither kept nor published."""
+
+from dataclasses import replace
+
+from gateway.archive import moderation
+from gateway.archive.metadata import LONGEST
+from gateway.commands.registry import command
+from gateway.commands.request import NoReply, Reply, Request, Task
+from gateway.errors import Problem
+from gateway.message.topics import RefereeVerdict
+from gateway.models.classifier import Judgement
+from gateway.models.referee import Verdict
+from gateway.store.database import Db
+from gateway.submission import drafts
+from gateway.submission.drafts import Draft
+from gateway.submission.preparer import Preparer
+
+
+async def _draft(work: Preparer, task: Task) -> Draft:
+    """As for `put`, but any part will do, and so will plain text in the body."""
+    draft = await drafts.gather(work, task.parsed, task.upload)
+    if draft.metadata.title or draft.metadata.abstract:
+        return draft
+    text = draft.reading.text or task.parsed.text.strip().removeprefix(task.parsed.command)
+    if not text.strip():
+        raise Problem("submissions.no_draft", command=task.parsed.command)
+    return replace(draft, metadata=replace(draft.metadata, abstract=text[: LONGEST["abstract"]]))
+
+
+async def _judge(work: Preparer, task: Task) -> Judgement:
+    return drafts.judge(work, (await _draft(work, task)).metadata)
+
+
+@command("classify", takes_files=True, prepare=_judge)
+def classify(request: Request) -> Reply:
+    """See where a draft, sent as for put, would be filed."""
+    return Reply("classified", judgement=request.prepared)
+
+
+async def _review(work: Preparer, task: Task) -> Verdict:
+    return await drafts.review(work, await _draft(work, task))
+
+
+@command("referee", takes_files=True, prepare=_review)
+def referee(request: Request) -> Reply:
+    """Try a draft on the keyword referee, a parody of peer review."""
+    return Reply("refereed", verdict=request.prepared)
+
+
+def unless_objection(db: Db, task: Task) -> Task:
+    """The enforcing referee ignores an author's reply to its verdict."""
+    if not (task.settings.referee.enforce and task.parsed.guessed and task.message.is_reply):
+        return task
+    if task.parent:
+        objects = isinstance(task.parent.about, RefereeVerdict)
+    else:
+        objects = bool(moderation.waiting(db, task.sender, refused=True))
+    return replace(task, result=NoReply.OBJECTION) if objects else task

@@ -1,0 +1,141 @@
+"""The mail commands by name. `help` and the reference page are made from this."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from enum import Enum
+from typing import Any, TypeVar
+
+from gateway.archive import people
+from gateway.archive.papers import Paper
+from gateway.commands import FAMILIES
+from gateway.commands.arguments import PAGE, Argument, Misfit
+from gateway.commands.request import Reply, Request, Result, Task
+from gateway.config import Settings
+from gateway.errors import Problem
+from gateway.message.authentication import Trust
+from gateway.senders.confirmations import Question
+from gateway.store.database import Db, undo
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Who(Enum):
+    ANYONE = "anyone"
+    PROVEN = "proven"
+    OWNER = "owner"
+    STEWARD = "owner, moderator"
+    MODERATOR = "moderator"
+
+
+class Confirm(Enum):
+    """When the sender is asked before the command takes effect."""
+
+    NEVER = "it changes nothing, or words its own question"
+    IF_UNPROVEN = "even a guess at a proven sender's meaning will do"
+    IF_UNCERTAIN = "unproven, or guessed from plain words"
+    ALWAYS = "it cannot be taken back"
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    arguments: tuple[Argument, ...]
+    handler: Callable[..., Result]
+    example: str
+    who: Who = Who.ANYONE
+    changes: bool = False
+    confirm: Confirm = Confirm.NEVER
+    takes_files: bool = False
+    reads_body: bool = False
+    past_limit: bool = False  # it is carried out even when its sender can get no more replies
+    hidden: bool = False  # it cannot be typed
+    #: Step 2, for a command whose meaning depends on a token or on the mail that it replies to.
+    in_context: Callable[[Db, Task], Task] | None = None
+    #: Step 3, `prepare(preparer, task, *arguments)`. The handler gets `request.prepared`.
+    prepare: Callable[..., Awaitable[Any]] | None = None
+
+    @property
+    def usage(self) -> str:
+        return " ".join([self.name, *filter(None, (a.usage for a in self.arguments))])
+
+    @property
+    def summary(self) -> str:
+        return (inspect.getdoc(self.handler) or "").partition("\n")[0]
+
+    def fit(self, text: str, settings: Settings) -> tuple[Any, ...] | None:
+        """The arguments as written, if they take up all the words."""
+        words = text.split()
+        try:
+            page = [PAGE.take(words, settings)] if PAGE in self.arguments[-1:] else []
+            values = [a.take(words, settings) for a in self.arguments if a is not PAGE]
+        except Misfit:
+            return None
+        return None if words else (*values, *page)
+
+    def read_arguments(self, task: Task) -> tuple[Any, ...]:
+        """The arguments as written, on the command's line or else in the body."""
+        if (written := self.fit(task.parsed.arguments, task.settings)) is None:
+            raise Problem("requests.usage", command=self)
+        return tuple(a.complete(task, v) for a, v in zip(self.arguments, written, strict=True))
+
+    def run(self, request: Request) -> Result:
+        """Step 4. For a command that changes anything, call this in a nested `transaction`."""
+        written = zip(self.arguments, request.arguments or (), strict=False)
+        values = [argument.resolve(request, value) for argument, value in written]
+        paper = values[0] if values and isinstance(values[0], Paper) else None
+        self._authorise(request, paper)
+        if isinstance(request.prepared, Problem):
+            raise request.prepared
+        result = self.handler(request, *values)
+        if not self._must_ask(request):
+            return result
+        # It was a trial, which finds what is wrong now and not after the sender has confirmed.
+        undo(request.db)
+        first, _, more = request.parsed.arguments.partition(" ")
+        if paper and first.isdigit():  # "12" may mean another paper when the answer comes
+            parsed = replace(request.parsed, arguments=f"{paper.id} {more}".strip())
+            request = replace(request, parsed=parsed)
+        shown = {"asked": self, "order": request.parsed, "paper": paper}
+        trial = result.values if isinstance(result, Reply) else {}
+        return request.ask(Question.CHANGE, "confirm", trial=trial, **shown)
+
+    def _must_ask(self, request: Request) -> bool:
+        match self.confirm:
+            case Confirm.IF_UNPROVEN:
+                return not request.proven
+            case Confirm.IF_UNCERTAIN:
+                return not request.certain
+        return self.confirm is Confirm.ALWAYS and request.trust < Trust.CONFIRMED
+
+    def _authorise(self, request: Request, paper: Paper | None) -> None:
+        if self.who is Who.MODERATOR and not request.moderates(paper.categories if paper else None):
+            raise Problem("moderation.not_moderator")
+        if self.who in (Who.OWNER, Who.STEWARD) and paper:
+            steward = self.who is Who.STEWARD and request.moderates(paper.categories)
+            if not steward and request.sender not in people.owners(request.db, paper.key):
+                raise Problem("requests.not_owner", paper=paper)
+
+
+COMMANDS: dict[str, Command] = {}
+
+
+def in_order() -> list[Command]:
+    """Those that can be typed, family by family, whichever was imported first."""
+    shown = (command for command in COMMANDS.values() if not command.hidden)
+    return sorted(shown, key=lambda c: FAMILIES.index(c.handler.__module__.split(".")[-1]))
+
+
+def command(
+    name: str, *arguments: Argument, example: str = "", who: Who = Who.ANYONE, **traits: Any
+) -> Callable[[F], F]:
+    """Add a command. Its docstring's first line is its help; templates/help/ may say more."""
+
+    def register(handler: F) -> F:
+        if traits.setdefault("changes", who is not Who.ANYONE):
+            traits.setdefault("confirm", Confirm.IF_UNCERTAIN)
+        sample = f"{name} {example}".strip()
+        COMMANDS[name] = Command(name, arguments, handler, sample, who, **traits)
+        return handler
+
+    return register

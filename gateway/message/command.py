@@ -1,0 +1,18 @@
+"""One thing that a mail asks for."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ParsedCommand:
+    """It can be stored, and carried out once it is confirmed."""
+
+    command: str
+    arguments: str = ""
+    text: str = ""  # the body, for commands that read it
+    guessed: bool = False  # from plain words
+    category: str = ""  # from the address archive+CATEGORY@
+
+    @property
+    def line(self) -> str:
+        return f"{self.command} {self.arguments}".strip()

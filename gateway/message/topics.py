@@ -1,0 +1,41 @@
+"""What a sent mail was about. It is kept with the mail's record, for a reply or a bounce."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class ConfirmationRequest:
+    token: str
+
+
+@dataclass(frozen=True)
+class PagedList:
+    line: str  # the command that gives the next page
+
+
+@dataclass(frozen=True)
+class PaperFiles:
+    size: int  # of the files in the largest mail of the answer
+    ids: str
+
+
+@dataclass(frozen=True)
+class RefereeVerdict:
+    pass
+
+
+@dataclass(frozen=True)
+class Farewell:
+    """The reply to `forget`. Its record is erased as soon as it has left."""
+
+
+Topic = ConfirmationRequest | PagedList | PaperFiles | RefereeVerdict | Farewell
+
+#: Under the names that the database has for them.
+TOPICS: dict[str, type[Topic]] = {
+    "confirm": ConfirmationRequest,
+    "more": PagedList,
+    "files": PaperFiles,
+    "verdict": RefereeVerdict,
+    "farewell": Farewell,
+}

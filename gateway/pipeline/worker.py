@@ -1,0 +1,213 @@
+"""Sees each message of the inbox through: parse, authenticate, prepare, apply."""
+
+import asyncio
+import logging
+import sqlite3
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from gateway import commands, notices
+from gateway.commands.registry import COMMANDS
+from gateway.commands.request import NoReply, Task
+from gateway.config import DAY
+from gateway.errors import Problem
+from gateway.message import parsing
+from gateway.message.authentication import Trust
+from gateway.message.command import ParsedCommand
+from gateway.message.parsing import Message
+from gateway.message.topics import ConfirmationRequest
+from gateway.pipeline import bounces
+from gateway.pipeline.apply import Outcome, apply
+from gateway.pipeline.fair_queue import FairQueue, Turn
+from gateway.pipeline.parse_commands import MAX_COMMANDS, parse_commands
+from gateway.pipeline.receive import check_sender
+from gateway.process_pool import READING_SECONDS, Died, ProcessPool
+from gateway.queue.inbox import STRANGERS, AlreadyDone, Inbox, IncomingMail
+from gateway.queue.return_addresses import Purpose
+from gateway.site import Site
+from gateway.store.database import Database, Db, is_transient
+from gateway.submission.preparer import Models, Preparer
+
+log = logging.getLogger(__name__)
+
+PROCESSES = 4  # more than strangers and any one sender can take together
+MOST_ATTEMPTS = 3  # where a process died or a file was missing; a full disk is waited out
+
+
+class Worker:
+    def __init__(
+        self,
+        site: Site,
+        database: Database,
+        inbox: Inbox,
+        clock: Callable[[], float],
+        on_commit: Callable[[], None],
+    ) -> None:
+        commands.load()
+        self.models, self.pool = Models(site.settings), ProcessPool(size=PROCESSES)
+        self.queue = FairQueue(site.settings.limits.unconfirmed_bytes)
+        self.outcomes: Counter[str] = Counter()
+        self._site, self._database, self._inbox = site, database, inbox
+        self._clock, self._on_commit = clock, on_commit
+        self._busy: set[asyncio.Task[None]] = set()
+
+    async def handle(self, mail: IncomingMail, turn: Turn) -> list[Outcome]:
+        """The way of a message. Only the last step holds the write lock, or changes anything."""
+        site, database = self._site, self._database
+
+        # 1. Parse. One sender's changes are made in the order in which they came.
+        message, parsed = await self._parse(mail, turn)
+        changes = any(COMMANDS[p.command].changes or p.command == "confirm" for p in parsed)
+        if changes and mail.account != STRANGERS:
+            await turn.wait()
+
+        # 2. Authenticate: From by its signature, a token or a bounce by what we sent.
+        if mail.trust is None:
+            mail = replace(mail, trust=await check_sender(site, mail, message))
+        tasks = await self._authenticate(mail, message, parsed)
+        bounce = None if tasks else await database.read(partial(bounces.trace, site, mail, message))
+
+        # 3. Prepare: the slow work that the commands declare, once for lines that are the same.
+        raw = mail.raw if message.attachments else None
+        work = Preparer(site, database, self.pool, self.models, turn.wait, not mail.attempts, raw)
+        prepared = {line: await _prepare(work, task) for line, task in tasks.items()}
+
+        # 4. Apply.
+        def transaction(db: Db) -> list[Outcome]:
+            outcomes = apply(
+                db, site, mail, message, [prepared[p] for p in parsed], bounce, int(self._clock())
+            )
+            site.files.offer(db, (file.digest for file in work.saved))
+            self._inbox.done(db, mail)
+            return outcomes
+
+        outcomes = await database.write(transaction)
+        if changes or work.saved:
+            with suppress(sqlite3.Error):  # housekeeping sweeps too
+                await database.write(site.files.sweep, first=True)
+        return outcomes
+
+    async def _parse(self, mail: IncomingMail, turn: Turn) -> tuple[Message, list[ParsedCommand]]:
+        """Only mail that a person wrote to the archive's address holds commands."""
+        if isinstance(mail.raw, Path):
+            await turn.wait()
+            message = await self.pool.run(READING_SECONDS, parsing.outline, mail.raw)
+        else:
+            message = parsing.outline(mail.raw)
+        look_up = self._site.addresses.look_up
+        to = [a for a in map(look_up, mail.recipients) if a and a.purpose is Purpose.REQUESTS]
+        own = look_up(message.sender)
+        from_us = own and own.purpose is not Purpose.OPERATORS
+        if not (to and mail.mail_from and message.sender) or message.automatic or from_us:
+            return message, []
+        settings, router = self._site.settings, self.models.router
+        parsed = parse_commands(message, to[0].category, settings, router)
+        if len(parsed) > MAX_COMMANDS:
+            too_many = Problem("requests.many_commands", most=MAX_COMMANDS)
+            return replace(message, problem=too_many), parsed[:1]
+        return message, parsed
+
+    async def _authenticate(
+        self, mail: IncomingMail, message: Message, parsed: list[ParsedCommand]
+    ) -> dict[ParsedCommand, Task]:
+        """Whom each command speaks for: its From, or the address that a token was sent to."""
+        now, trust = int(self._clock()), mail.trust or Trust.SUSPECT
+        tasks = {p: Task(self._site, now, message, message.sender, trust, p) for p in parsed}
+        if message.references or any(COMMANDS[p.command].in_context for p in parsed):
+            return await self._database.read(
+                lambda db: {p: _in_context(db, task) for p, task in tasks.items()}
+            )
+        return tasks
+
+    async def run(self) -> None:
+        while True:
+            self._busy.add(
+                task := asyncio.create_task(self._see_through(await self._inbox.ready.get()))
+            )
+            task.add_done_callback(self._busy.discard)
+
+    async def drain(self, timeout: float) -> None:
+        """Wait for the messages in hand. Any that are cut short stay in the inbox."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                while self._busy or not self._inbox.ready.empty():
+                    await asyncio.sleep(0.01)
+
+    async def close(self) -> None:
+        for task in self._busy:
+            task.cancel()
+        await asyncio.gather(*self._busy, return_exceptions=True)
+        await self.pool.close()
+
+    async def _see_through(self, mail: IncomingMail) -> None:
+        """A message that fails is tried again or parked, and never lost."""
+        try:
+            # A file that it saved may have been swept, with another mail's equal one.
+            unswept = self._site.files.unswept() if mail.attempts else nullcontext()
+            with closing(Turn(self.queue, mail)) as turn, unswept:
+                outcomes = await self.handle(mail, turn)
+            sender = "proven" if mail.trust is Trust.PROVEN else "unproven"
+            log.info("in-%d %s: %s", mail.id, sender, ", ".join(map(str, outcomes)))
+            self.outcomes[outcomes[0].label] += 1
+        except AlreadyDone:
+            log.info("in-%d was dropped from the queue", mail.id)
+        except Exception as error:
+            fleeting = isinstance(error, Died | FileNotFoundError)
+            try:
+                if is_transient(error) or (fleeting and mail.attempts < MOST_ATTEMPTS):
+                    log.warning("in-%d waits: %s", mail.id, error)
+                    await self._inbox.retry_later(mail)
+                else:
+                    await self._database.write(partial(self._park, mail, error))
+            except (sqlite3.Error, OSError):
+                await self._inbox.retry_later(mail)
+        self._on_commit()
+
+    def _park(self, mail: IncomingMail, error: Exception, db: Db) -> None:
+        now, place = int(self._clock()), traceback.extract_tb(error.__traceback__)[-1]
+        fault = f"{type(error).__name__} in {place.name}, line {place.lineno}"
+        self._inbox.park(db, mail, "".join(traceback.format_exception(error)))
+        log.error("in-%d is parked: %s", mail.id, fault)
+        self.outcomes["parked"] += 1
+        trouble = f"parked {now // DAY} {fault}"
+        notices.alarm(db, self._site, trouble, "parked", now, number=mail.id, fault=fault)
+
+
+def _in_context(db: Db, task: Task) -> Task:
+    parent, parsed = task.site.outbox.identify(db, task.message.references[:1]), task.parsed
+    if parent and parsed.guessed and isinstance(parent.about, ConfirmationRequest):
+        parsed = ParsedCommand("confirm", parent.about.token, task.message.fresh)  # a new Subject
+    elif parent and COMMANDS[parsed.command].takes_files and parsed.command != "comment":
+        parsed = replace(parsed, text=task.message.fresh)  # not the example that we sent
+    task, in_context = (
+        replace(task, parent=parent, parsed=parsed),
+        COMMANDS[parsed.command].in_context,
+    )
+    return in_context(db, task) if in_context else task
+
+
+async def _prepare(work: Preparer, task: Task) -> Task:
+    """Read a command's arguments, and do the slow work that it declares."""
+    command = COMMANDS[task.parsed.command]
+    if task.trust is Trust.SUSPECT:
+        return replace(task, result=NoReply.SUSPECT)
+    if task.result:
+        return task
+    try:
+        if task.message.problem and (task.proven or task.parsed.command != "none"):
+            raise task.message.problem
+        arguments = command.read_arguments(task)
+        if command.takes_files and not task.answers:
+            task = replace(task, upload=replace(task.upload, files=await work.attachments()))
+    except Problem as problem:
+        return replace(task, result=problem)
+    try:
+        prepared = await command.prepare(work, task, *arguments) if command.prepare else None
+    except Problem as problem:
+        prepared = problem  # which is told only to a sender who has the right to the command
+    return replace(task, arguments=arguments, prepared=prepared)

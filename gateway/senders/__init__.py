@@ -1,0 +1,1 @@
+"""What is kept about senders between their mails: confirmations, rate limits, duplicates."""

@@ -1,0 +1,1 @@
+"""From a mail's text and files to a published or held paper."""
