@@ -75,7 +75,9 @@ def _opened(name: str, data: bytes) -> Iterator[Any]:
             yield document
     except pdfium.PdfiumError as error:
         locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
-        raise Problem(f"documents.{'encrypted' if locked else 'broken'}_pdf", name=name) from None
+        if locked:
+            raise Problem("documents.encrypted_pdf", name=name) from None
+        raise Problem("documents.broken_pdf", name=name) from None
 
 
 def page_count(name: str, data: bytes) -> int:
