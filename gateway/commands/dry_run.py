@@ -11,7 +11,7 @@ from gateway.message.topics import RefereeVerdict
 from gateway.models.classifier import Judgement
 from gateway.models.referee import Verdict
 from gateway.store.database import Db
-from gateway.submission import drafts
+from gateway.submission import classifying, drafts
 from gateway.submission.drafts import Draft
 from gateway.submission.preparer import Preparer
 
@@ -28,7 +28,8 @@ async def _draft(work: Preparer, task: Task) -> Draft:
 
 
 async def _judge(work: Preparer, task: Task) -> Judgement:
-    return drafts.judge(work, (await _draft(work, task)).metadata)
+    draft = await _draft(work, task)
+    return await classifying.judge(work, draft.metadata, draft.reading.bibliography)
 
 
 @command("classify", takes_files=True, prepare=_judge)

@@ -19,7 +19,7 @@ from gateway.models.referee import Verdict
 from gateway.senders import confirmations
 from gateway.senders.confirmations import Confirmation, Question, Upload
 from gateway.store.database import Db
-from gateway.submission import drafts, screening, uploads
+from gateway.submission import classifying, drafts, screening, uploads
 from gateway.submission.drafts import Draft
 from gateway.submission.preparer import Preparer
 
@@ -57,7 +57,8 @@ async def _prepare(
     refereed = task.settings.referee.enforce and task.proven and not earlier
     verdict = await drafts.review(work, draft) if refereed else None
     upload = replace(upload, reading=draft.reading)
-    return Submission(parsed, upload, draft, drafts.judge(work, draft.metadata), verdict)
+    judgement = await classifying.judge(work, draft.metadata, draft.reading.bibliography)
+    return Submission(parsed, upload, draft, judgement, verdict)
 
 
 async def _prepare_version(

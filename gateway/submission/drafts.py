@@ -12,7 +12,6 @@ from gateway.documents.reading import Reading
 from gateway.errors import Problem
 from gateway.message import fields
 from gateway.message.command import ParsedCommand
-from gateway.models.classifier import Article, Judgement
 from gateway.models.referee import Manuscript, Verdict
 from gateway.senders.confirmations import Upload
 from gateway.store.files import File, FileStore
@@ -87,11 +86,6 @@ def _draft(
     metadata = replace(metadata, **read)
     sketch = overlap.sketch(metadata.title, metadata.abstract, found.text)
     return Draft(metadata, upload.files, found, tuple(read), tuple(given), sketch, earlier)
-
-
-def judge(work: Preparer, m: Metadata) -> Judgement:
-    article = Article(m.title, m.abstract, m.authors, m.comments, m.journal_ref, m.categories)
-    return work.models.classifier.judge(article)
 
 
 async def review(work: Preparer, draft: Draft) -> Verdict:
