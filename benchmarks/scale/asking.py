@@ -15,6 +15,12 @@ SEARCHES = {
     "a common word": "model|results|theory|using|show|field|we",
     "a common word, page 40": "model page 40|theory page 40|results page 40",
     "a whole category or years": "cat:math|cat:hep-th|year:1991-2099",
+    "a prefix": "renormaliz*|gravitat*|supersymm*",
+    "a number, DOI or reference": "9711200|arXiv: hep-th/9802150|Maldacena 1997"
+    "|Adv. Theor. Math. Phys. 2 (1998) 231",
+    "two words, by date or citations": "black hole sort:date|black hole sort:citations",
+    "a common word, by date or citations": "model sort:date|model sort:citations",
+    "twelve times `year:1900-2099`": " ".join(["year:1900-2099"] * 12),
     "the commonest": 'the|"of the"|con*|model OR theory OR results OR field OR show OR study',
 }
 

@@ -8,6 +8,8 @@ from xml.etree.ElementTree import Element
 
 from math_core import LatexError, LatexToMathML
 
+MAX_TAGS = 1500  # with fewer, it is shallow enough for ElementTree to write
+
 # Commands of LaTeX, AMS-TeX and AASTeX that the library lacks. An author's own are not guessed at.
 _MACROS = {
     "mbox": r"\text{#1}",
@@ -18,6 +20,7 @@ _MACROS = {
     "Cal": r"\mathcal{#1}",
     "textless": "<",
     "textgreater": ">",
+    "eqno": r"\qquad",
     "slash": "/",
     "arrowvert": "|",
     "arcsec": "''",
@@ -30,9 +33,13 @@ _CONVERTER = LatexToMathML(
 )
 # An author's % is a percentage, not a comment. Without #, no definition can double itself.
 _LITERAL = re.compile(r"(\\.)|([%#])", re.S)
+_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NUMBERED = re.compile(r"(\\(?:begin|end)\{(?:equation|align|eqnarray|gather|multline))\}")
+_ROW_SPACING = re.compile(r"(\\\\)\[-?[\d.]+ ?(?:[cm]m|pt|e[mx]|in)\]")  # the library would print it
 _ANGLE = re.compile(r"(\\(?:left|right|[bB]igg?[lr]?)) ?([<>])")
 _STYLE = re.compile(r' style="(?:text-align: (left|right))?[^"]*"(?=[^<>]*>)')
+
+_BREAKS = frozenset("=≠<>≤≥≈∼≃≡∝→↦⇒∈⊂⊆+−±×⊗⊕,")
 
 _SCRIPTS = {
     "^": dict(zip("0123456789+−=()ni′″‴*∗∘†", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁼⁽⁾ⁿⁱ′″‴**°†", strict=True)),
@@ -51,12 +58,15 @@ _ATOM = re.compile(r"[\d.]+|.[\u0300-\u036f\u20d7]?|\([^()]*\)")
 def from_tex(tex: str, *, display: bool = False) -> str | None:
     """None if the library cannot set it. All of the author's text in it is escaped."""
     tex = _LITERAL.sub(lambda found: found[1] or f"\\{found[2]}", tex)
+    tex = _ROW_SPACING.sub(r"\1", tex)
     tex = _ANGLE.sub(lambda found: found[1] + (r"\langle ", r"\rangle ")[found[2] == ">"], tex)
     try:
         mathml = _CONVERTER.convert_with_local_state(
             _NUMBERED.sub(r"\1*}", tex), displaystyle=display
         )
     except (LatexError, UnicodeEncodeError):
+        return None
+    if mathml.count("<") > MAX_TAGS or _NOT_XML.search(tex):
         return None
     if re.search(r"<a |<[^<>]* id=", mathml):  # \eqref and \label, which mean nothing here
         return None
@@ -65,11 +75,23 @@ def from_tex(tex: str, *, display: bool = False) -> str | None:
     return re.sub(r"&(?!lt;|gt;|amp;|quot;)\w+;", lambda name: html.unescape(name[0]), mathml)
 
 
+def in_runs(mathml: str) -> str:
+    """Grouped into runs that end in a relation or a sign. Browsers break no line by themselves."""
+    whole = ElementTree.fromstring(mathml)
+    runs = [Element("mrow")]
+    for node in whole:
+        runs[-1].append(node)
+        if node.tag == "mo" and node.text in _BREAKS and not node.attrib and len(runs[-1]) > 1:
+            runs.append(Element("mrow"))
+    whole[:] = [run for run in runs if len(run)]
+    return ElementTree.tostring(whole, "unicode", short_empty_elements=False)
+
+
 def as_text(mathml: str) -> str | None:
     """With brackets wherever the layout did the grouping. None if one line cannot say it."""
     try:
         return " ".join(_line(ElementTree.fromstring(mathml), alone=True).split())
-    except (ValueError, RecursionError, ElementTree.ParseError):
+    except (ValueError, RecursionError):
         return None
 
 

@@ -9,6 +9,8 @@ from gateway.documents import formulas, mathml
 from gateway.documents.formulas import Formula
 from gateway.documents.tex_accents import untex
 
+SHORT = 14  # symbols
+
 _PLACE = "\ufffc"  # stands for a formula while the prose around it is read
 _INNER = rf"(?:[^{{}}{_PLACE}]|\{{[^{{}}{_PLACE}]{{0,200}}+\}}){{0,200}}+"
 _STYLED = re.compile(
@@ -30,15 +32,17 @@ _BARE = re.compile(
        | {_PLACE}""",
     re.VERBOSE,
 )
+# Browsers would begin a line with the comma after a formula.
+_BEFORE_STOP = re.compile(r"<math>(?:[^<]++|<(?!/math>))*+</math>[,.;:)-]+")
 _UNBRACED = re.compile(r"([_^])(-?\d+)")
 
 
 def as_html(text: str) -> Markup:
     """With formulas in MathML."""
-    return Markup("").join(
-        escape(written) if set_as is None else _scrolling(set_as, written)
-        for written, set_as in _pieces(text)
+    html = "".join(
+        escape(written) if set_as is None else _fitted(set_as) for written, set_as in _pieces(text)
     )
+    return Markup(_BEFORE_STOP.sub(r'<span class="tied">\g<0></span>', html))
 
 
 def as_text(text: str) -> str:
@@ -48,9 +52,11 @@ def as_text(text: str) -> str:
     )
 
 
-def _scrolling(set_as: str, written: str) -> Markup:
-    """Browsers break no line inside a formula, so a long one gets a box that can scroll."""
-    return Markup(f'<span class="wide">{set_as}</span>' if len(written) > 40 else set_as)
+def _fitted(set_as: str) -> Markup:
+    """A formula that may be wider than a phone gets a box in which it wraps, or else scrolls."""
+    if len(Markup(set_as).striptags()) <= SHORT:
+        return Markup(set_as)
+    return Markup(f'<span class="wide">{mathml.in_runs(set_as)}</span>')
 
 
 def _pieces(text: str) -> Iterator[tuple[str, str | None]]:
@@ -60,6 +66,7 @@ def _pieces(text: str) -> Iterator[tuple[str, str | None]]:
     prose = _PLACE.join(untex(piece) for piece in pieces if isinstance(piece, str))
     prose = re.sub(r"``([^`]{1,200}?)(?:''|\")", r"“\1”", prose)
     prose = re.sub(r"(?<=[\w.])~(?=[\w\ufffc\\])(?<!/.~)", "\xa0", prose)
+    prose = re.sub(r"(?<=[\w\ufffc])--(?=[\w\ufffc])", "–", prose)
     prose, start = _STYLED.sub(r"\1", _STYLED.sub(r"\1", prose)), 0
     for found in _BARE.finditer(prose):
         yield prose[start : found.start()], None

@@ -27,13 +27,18 @@ def test_formulas_are_told_from_prose_and_prices(text, expected):
 
 def test_a_page_keeps_a_formulas_meaning():
     tree = etree.fromstring(
-        "<p>" + str(as_html(r"$\frac{8}{\pi}R^2$, $G \in \mathcal G$")) + "</p>"
+        "<p>" + str(as_html(r"$\frac{8}{\pi}R^2$ and $G \in \mathcal G$")) + "</p>"
     )
     assert [(node.tag, "".join(node.itertext())) for node in tree[0]] == [
         ("mfrac", "8π"),
         ("msup", "R2"),
     ]
     assert "".join(tree[1].itertext()).startswith("G∈𝒢")
+
+
+def test_a_long_formula_can_break_after_its_signs():
+    [formula] = etree.fromstring(str(as_html(r"$f(x)=-a^{b+c}+\frac{1+x}{2}<100$")))
+    assert ["".join(run.itertext()) for run in formula] == ["f(x)=", "−ab+c+", "1+x2<", "100"]
 
 
 @pytest.mark.parametrize(
@@ -46,6 +51,7 @@ def test_a_page_keeps_a_formulas_meaning():
         (r"$\frac{a+b}{2 x^2}$, ${1\over 4\pi}$", "(a+b)/(2x²), 1/(4π)"),
         (r"$\sqrt{s}t<\sqrt{1+t}$, $x^a b$", "(√s)t<√(1+t), (x^a)b"),
         (r"$\bar{q}\{x\}$", "q\u0304{x}"),
+        (r"Runge--Kutta, $a\mbox{ if }b$", "Runge–Kutta, a if b"),
         (r"$50% + x$", "50%+x"),
         (r"Schr\"odinger's ``cat'', 50\% R\&D", "Schrödinger's “cat”, 50% R&D"),
         (r"\emph{the $n$th} {\it ab initio}", "the nth ab initio"),
@@ -61,6 +67,8 @@ def test_text_keeps_a_formulas_meaning(tex, read):
         r"$\mine{x}^2$ and \cite{a}",
         r"$\newcommand{\a}[1]{\a{#1#1}}\a x$",
         r"$\href{javascript:x}{y}$ $\eqref{x}$",
+        "$" + "x^{" * 450 + "}" * 450 + "$",
+        "$\\text{a long text with \x0b in it}$",
         "from $5 to $10",
         "my_file at x.org/a_1.csv or https://x.org/~me/a_1",
         "the set {1, 2}, 50% ~3",
