@@ -11,6 +11,7 @@ from gateway.archive.search_query import Phrase
 
 NEAR = 120  # characters within which hits count as one passage
 MARGIN = 70
+FURTHEST = 50_000  # past a passage, to look for a better one
 
 #: Text that is plain and text that was searched for, in turn, beginning with plain.
 Snippet = tuple[str, ...]
@@ -28,7 +29,7 @@ def snippet(text: str, phrases: set[Phrase]) -> Snippet:
             near.popleft()
         if (count := len({phrase for *_, phrase in near})) > most:
             best, most = sorted(near), count
-        if most == len(phrases):
+        if most == len(phrases) or hit[0] > best[0][0] + FURTHEST:
             break
     return _passage(text, best) if best else ()
 

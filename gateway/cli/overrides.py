@@ -12,6 +12,7 @@ from gateway.config.archive import Archive
 from gateway.errors import OperatorError
 from gateway.store.files import File
 from gateway.templating import SHIPPED, Templates
+from gateway.web import own_pages
 
 _ALWAYS = {"paper", "files", "echo"}
 _BUILT_IN = {
@@ -41,9 +42,11 @@ def check_overrides(settings: Settings) -> str:
         return ""
     if not folder.is_dir():
         raise OperatorError(f"{folder} is no folder")
-    faults = list(_faults(Templates(settings).environment, folder))
+    templates = Templates(settings)
+    faults = list(_faults(templates.environment, folder))
     if faults:
         raise OperatorError("\n  ".join(["", *faults]))
+    own_pages.load(templates, folder)
     return f"{len(_names(folder))} in {folder}"
 
 
@@ -58,9 +61,13 @@ def _faults(environment: Environment, folder: Path) -> Iterator[str]:
     attributes = attributes.union(*map(_attributes, ours.values()))
     for name in _names(folder):
         path = folder / name
+        if name in own_pages.LOGOS or name.startswith(own_pages.FOLDER):
+            continue
         if name not in ours:
             if not path.name.startswith("_"):  # a part of the operator's own
-                near = get_close_matches(name, ours, n=1, cutoff=0)[0]
+                near = get_close_matches(
+                    name, [*ours, *own_pages.LOGOS, own_pages.EXAMPLE], n=1, cutoff=0
+                )[0]
                 yield f"{path} overrides nothing; did you mean {near}?"
             continue
         try:

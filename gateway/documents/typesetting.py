@@ -23,6 +23,7 @@ _SCRIPT = rf"[_^](?:\{{{_INNER}\}}|\\[A-Za-z]++|(?:-?\d++|[^\W_]|[*+-])(?![^\W\d
 _BARE = re.compile(
     rf"""(?P<address>(?<![^\s(])(?:https?://|www\.)[^\s{_PLACE}]++) | \\(?P<escaped>[%&#_${{}}])
        | (?P<space>\\[ ,;:\\]|\\(?:it|em|bf|rm|sc|sf|sl|tt)\b[ ]?) | (?P<nothing>\\[-/!])
+       | (?<=[\w.{_PLACE}])(?P<typed>--|~)(?=[\w\\{_PLACE}])
        | (?P<formula>
            (?: \{{(?=[^{{}}\\]{{0,200}}+\\){_INNER}\}}
              | \\(?:bar|hat|tilde|vec|sqrt|cal|Bbb|math[a-z]++)[ ]\\?[A-Za-z]++
@@ -65,8 +66,6 @@ def _pieces(text: str) -> Iterator[tuple[str, str | None]]:
     marked = (piece for piece in pieces if isinstance(piece, Formula))
     prose = _PLACE.join(untex(piece) for piece in pieces if isinstance(piece, str))
     prose = re.sub(r"``([^`]{1,200}?)(?:''|\")", r"“\1”", prose)
-    prose = re.sub(r"(?<=[\w.])~(?=[\w\ufffc\\])(?<!/.~)", "\xa0", prose)
-    prose = re.sub(r"(?<=[\w\ufffc])--(?=[\w\ufffc])", "–", prose)
     prose, start = _STYLED.sub(r"\1", _STYLED.sub(r"\1", prose)), 0
     for found in _BARE.finditer(prose):
         yield prose[start : found.start()], None
@@ -76,6 +75,8 @@ def _pieces(text: str) -> Iterator[tuple[str, str | None]]:
             yield formula.written, mathml.from_tex(formula.tex, display=formula.display)
         elif found["formula"]:
             yield found[0], mathml.from_tex(_UNBRACED.sub(r"\1{\2}", found[0]))
+        elif found["typed"]:
+            yield "\xa0" if found[0] == "~" else "–", None
         else:
             yield found["address"] or found["escaped"] or (" " if found["space"] else ""), None
     yield prose[start:], None

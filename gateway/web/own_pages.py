@@ -20,6 +20,7 @@ LOGOS = {
     "web/logo.webp": "image/webp",
 }
 FOLDER = "web/pages/"
+EXAMPLE = f"{FOLDER}about.md"
 _NAME = re.compile(r"([\w-]+)\.(?:md|html?)", re.I)
 _TAKEN = frozenset(
     "abs pdf src cites list stats feed unsubscribe search oai healthz metrics logo".split()  # noqa: SIM905

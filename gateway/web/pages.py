@@ -125,7 +125,7 @@ def fixed(visit: PageRequest, _: Db) -> web.Response:
     return visit.render(visit.path)
 
 
-def nowhere(visit: PageRequest, _: Db) -> web.Response:
+def own(visit: PageRequest, _: Db) -> web.Response:
     """One of the operator's pages, or their logo."""
     if visit.path == "logo" and visit.own.logo:
         return web.Response(body=visit.own.logo, content_type=visit.own.logo_type, headers=STYLED)

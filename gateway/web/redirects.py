@@ -13,14 +13,19 @@ LONGEST = 300  # characters of a path or a value that are matched against a patt
 def target(rules: list[list[str]], asked: URL) -> str | None:
     """The path that the first fitting rule gives. Arguments that it does not name are ignored."""
     for old, new in rules:
-        if (values := _values(URL(old), asked)) is not None:
-            parts = PLACEHOLDER.split(new)
-            parts[1::2] = [quote(values[name], errors="replace") for name in parts[1::2]]
-            return "".join(parts)
+        if (values := _values(old, asked)) is None:
+            continue
+        parts = PLACEHOLDER.split(new)
+        parts[1::2] = [quote(values[name], errors="replace") for name in parts[1::2]]
+        path = "".join(parts)
+        # "/{id}" fits its own target, and would lead on for ever where there is no such paper.
+        if _values(new, asked) is None or _values(old, URL(path)) is None:
+            return path
     return None
 
 
-def _values(pattern: URL, asked: URL) -> dict[str, str] | None:
+def _values(written: str, asked: URL) -> dict[str, str] | None:
+    pattern = URL(written)
     pairs = [(pattern.path.rstrip("/"), asked.path.rstrip("/"))]
     pairs += [(value, asked.query.get(name, "")) for name, value in pattern.query.items()]
     values: dict[str, str] = {}

@@ -18,7 +18,7 @@ from gateway.pipeline.worker import Worker
 from gateway.site import Site
 from gateway.store.database import READERS, Database, Db, snapshot
 from gateway.usage import log as usage
-from gateway.web import files, health, oai, pages
+from gateway.web import files, health, oai, own_pages, pages, redirects
 from gateway.web.files import Download
 from gateway.web.page_request import PageRequest
 
@@ -39,6 +39,7 @@ _STATUS = {
     "removed": 410,
     "long_query": 400,
     "bad_year": 400,
+    "bad_order": 400,
     "empty_query": 200,
 }
 
@@ -103,16 +104,17 @@ class WebHandler:
         visit = PageRequest(
             self._site, request, self.root, int(self._clock()), [*request.query.items()]
         )
+        if view is pages.front and request.query and (moved := self._moved(request)) is not None:
+            return moved
         try:
             found = await self._consult(view, visit)
         except Problem as problem:
-            status = _STATUS.get(problem.code.partition(".")[2], 404)
-            return visit.render("problem.html", status, problem=problem)
+            return self._refuse(visit, _STATUS.get(problem.code.partition(".")[2], 404), problem)
         except web.HTTPError as error:
-            return visit.render("problem.html", error.status, problem=None)
+            return self._refuse(visit, error.status)
         except Exception:
             log.exception("a page failed")
-            return visit.render("problem.html", 500, problem=None)
+            return self._refuse(visit, 500)
         if not isinstance(found, Download):
             await self._count(visit, request)
             return found
@@ -125,6 +127,20 @@ class WebHandler:
             if request.transport:
                 request.transport.abort()
         return response
+
+    def _refuse(
+        self, visit: PageRequest, status: int, problem: Problem | None = None
+    ) -> web.Response:
+        moved = self._moved(visit.http) if status == 404 else None
+        return visit.render("problem.html", status, problem=problem) if moved is None else moved
+
+    def _moved(self, request: web.Request) -> web.Response | None:
+        """The answer to an address of a former site."""
+        inner = request.rel_url.raw_path.removeprefix(f"{self.root}/").removeprefix("/")
+        asked = URL.build(path=f"/{inner}", encoded=True).with_query(request.query)
+        if path := redirects.target(self._settings.redirects, asked):
+            return web.Response(status=301, headers={"Location": self.root + path})
+        return None
 
     async def _consult(self, view: View, visit: PageRequest) -> Answer:
         def in_one_state(db: Db) -> Answer:
@@ -168,6 +184,7 @@ async def serving(
 ) -> AsyncIterator[None]:
     settings = site.settings.web
     assert settings is not None
+    own_pages.load(site.templates, site.settings.archive.templates)  # a faulty one stops the start
     handler, app = (
         WebHandler(site, settings, database, clock),
         web.Application(client_max_size=10_000),
@@ -184,7 +201,8 @@ async def serving(
                 app.router.add_post(root + path, partial(handler.answer, view))
     if handler.root:
         app.router.add_get(handler.root, partial(handler.answer, pages.front))
-    app.router.add_get("/{path:.*}", partial(handler.answer, pages.nowhere))
+        app.router.add_get(handler.root + "/{path:.*}", partial(handler.answer, pages.own))
+    app.router.add_get("/{path:.*}", partial(handler.answer, pages.own))
     runner = web.AppRunner(
         app,
         logger=_MUTE,

@@ -70,7 +70,7 @@ def test_text_keeps_a_formulas_meaning(tex, read):
         "$" + "x^{" * 450 + "}" * 450 + "$",
         "$\\text{a long text with \x0b in it}$",
         "from $5 to $10",
-        "my_file at x.org/a_1.csv or https://x.org/~me/a_1",
+        "my_file at x.org/a_1.csv or https://x.org/~me/a_1--b",
         "the set {1, 2}, 50% ~3",
     ],
 )
