@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from gateway.archive import announcements, search, subscriptions
 from gateway.archive.announcements import Edition, Item
+from gateway.archive.papers import Paper
 from gateway.errors import Problem
 from gateway.jobs.lists import list_headers
 from gateway.jobs.run import Run
@@ -17,6 +20,8 @@ from gateway.templating import plural
 
 SECTIONS = ("new", "cross", "replace")
 BATCH = 200
+MOST_AUTHORS = 100  # named in an entry
+HEAD_BYTES = 8000  # of each mail, left for its header, its opening lines and the rules
 
 Picks = tuple[frozenset[int], ...]  # for each section, positions among the edition's items
 
@@ -35,11 +40,10 @@ def run(job: Run) -> str:
 def _send(job: Run, edition: Edition) -> str:
     db, mailing = job.db, DailyMailing(job, edition)
 
-    def post(
-        letter: OutgoingMessage,
-    ) -> None:  # the letter and the bookmark, together or not at all
-        job.site.outbox.post(db, letter, job.now)
-        announcements.reach(db, edition, letter.to)
+    def post(parts: list[OutgoingMessage]) -> None:  # with the bookmark, or not at all
+        for part in parts:
+            job.site.outbox.post(db, part, job.now)
+        announcements.reach(db, edition, parts[0].to)
 
     sent = sum(1 for _ in write_in_batches(db, mailing.letters(), post))
     with transaction(db):
@@ -55,31 +59,62 @@ class DailyMailing:
         self._index = search.Excerpt(job.db, (item.paper for item in self.items))
         self._chosen = cache(self._choose)
         self._spans: dict[tuple[str, int | None], tuple[int, int]] = {}
+        self._room = job.site.settings.limits.reply_bytes - HEAD_BYTES
         data = bytearray()
-        for place, text in self._pieces():
-            piece = compose.excerpt(text)
+        for place, piece in self._pieces():
             self._spans[place] = len(data), len(piece)
             data += piece
+        self._always_fits = len(data) <= self._room
         self._digest = job.site.files.save("", bytes(data)).digest
         with transaction(job.db):
             job.site.files.keep(job.db, f"edition:{edition.id}", [self._digest])
 
-    def _pieces(self) -> Iterator[tuple[tuple[str, int | None], str]]:
+    def _pieces(self) -> Iterator[tuple[tuple[str, int | None], bytes]]:
         """Each item as it would stand in each section, and the rule that closes the section."""
         render = self._job.site.templates.render
         for section in SECTIONS:
             for position, item in enumerate(self.items):
-                yield (section, position), render("mailing/entry.txt", section=section, item=item)
-            yield (section, None), render("mailing/rule.txt", section=section)
+                yield (section, position), self._entry(section, item)
+            yield (section, None), compose.excerpt(render("mailing/rule.txt", section=section))
 
-    def letters(self) -> Iterator[OutgoingMessage]:
-        """One for each subscriber who has not been served and has something to read."""
+    def _entry(self, section: str, item: Item) -> bytes:
+        """An entry that would not fit a mail even alone has its longest fields cut."""
+        render, most = self._job.site.templates.render, self._room
+        while True:
+            shown = replace(item, paper=_shortened(item.paper, most))
+            entry = compose.excerpt(render("mailing/entry.txt", section=section, item=shown))
+            if len(entry) <= self._room or most < 100:
+                return entry
+            most //= 2
+
+    def letters(self) -> Iterator[list[OutgoingMessage]]:
+        """The mail of each subscriber who has not been served and has something to read."""
         reached = self._edition.reached
         while batch := subscriptions.subscribers(self._job.db, reached, BATCH):
             for address, choices in batch:
                 if any(picks := self._picks(choices)):
-                    yield self._letter(address, picks)
+                    parts = self._split(picks)
+                    yield [
+                        self._letter(address, part, n, len(parts))
+                        for n, part in enumerate(parts, 1)
+                    ]
             reached = batch[-1][0]
+
+    def _split(self, picks: Picks) -> list[Picks]:
+        """As few mails as hold the entries in order, each within `limits.reply_bytes`."""
+        if self._always_fits:
+            return [picks]
+        parts: list[dict[str, set[int]]] = []
+        left = 0
+        for section, positions in zip(SECTIONS, picks, strict=True):
+            for position in sorted(positions):
+                _, size = self._spans[section, position]
+                if size > left:
+                    parts.append({name: set() for name in SECTIONS})
+                    left = self._room
+                parts[-1][section].add(position)
+                left -= size
+        return [tuple(map(frozenset, part.values())) for part in parts]
 
     def _picks(self, choices: list[str]) -> Picks:
         """A subscriber's papers, each in the first section that any of their choices puts it in."""
@@ -96,12 +131,17 @@ class DailyMailing:
         sections = [_section(item, choice, item.paper.key in found) for item in self.items]
         return tuple(frozenset(n for n, s in enumerate(sections) if s == name) for name in SECTIONS)
 
-    def _letter(self, address: str, picks: Picks) -> OutgoingMessage:
+    def _letter(self, address: str, picks: Picks, part: int, parts: int) -> OutgoingMessage:
         site = self._job.site
         token = subscriptions.stop_token(self._job.db, address, "daily")
         counts = dict(zip(SECTIONS, map(len, picks), strict=True))
         subject, text = site.templates.mail(
-            "mailing/head.txt", edition=self._edition, counts=counts, token=token
+            "mailing/head.txt",
+            edition=self._edition,
+            counts=counts,
+            token=token,
+            part=part,
+            parts=parts,
         )
         excerpts = [
             (self._digest, *self._spans[section, position])
@@ -112,6 +152,24 @@ class DailyMailing:
         return OutgoingMessage(
             address, subject, text, "daily", headers=headers, excerpts=tuple(excerpts)
         )
+
+
+def _shortened(paper: Paper, most: int) -> Paper:
+    """The paper with no field of over `most` characters, and at most MOST_AUTHORS authors."""
+    kept = min(MOST_AUTHORS, most // 100 + 1)
+    texts: dict[str, Any] = {
+        name: value[:most] + "..."
+        for name, value in vars(paper).items()
+        if isinstance(value, str) and len(value) > most
+    }
+    return replace(
+        paper,
+        **texts,
+        authors=paper.authors[:kept],
+        author_details=paper.author_details[:kept],
+        et_al=paper.et_al or len(paper.authors) > kept,
+        keywords=paper.keywords[: most // 100 + 1],
+    )
 
 
 def _section(item: Item, choice: str, found: bool) -> str | None:

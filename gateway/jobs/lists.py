@@ -1,5 +1,9 @@
 """The headers of mail that goes to a list: RFC 2919, RFC 2369 and RFC 8058."""
 
+from functools import cache
+from ipaddress import ip_address
+from urllib.parse import urlsplit
+
 from gateway.config import Settings
 
 
@@ -10,7 +14,19 @@ def list_headers(settings: Settings, list_name: str, token: str) -> dict[str, st
         "List-Unsubscribe": f"<mailto:{archive.address}?subject=cancel%20{token}>",
         "Precedence": "bulk",
     }
-    if settings.web:
+    if settings.web and offers_one_click(settings.web.url):
         headers["List-Unsubscribe"] += f", <{settings.web.url}/unsubscribe/{token}>"
         headers["List-Unsubscribe-Post"] = "List-Unsubscribe=One-Click"
     return headers
+
+
+@cache
+def offers_one_click(url: str) -> bool:
+    """The reader's mail provider posts to the link, so it must be public, and HTTPS."""
+    parts = urlsplit(url)
+    host = (parts.hostname or "").rstrip(".")
+    try:
+        public = ip_address(host).is_global
+    except ValueError:
+        public = "." in host and not host.endswith((".localhost", ".local", ".internal"))
+    return public and parts.scheme == "https"

@@ -6,11 +6,14 @@ from email.utils import formatdate
 
 import pytest
 
-from gateway.archive import subscriptions
+from gateway.archive import publishing, subscriptions
+from gateway.archive.papers import Metadata
+from gateway.archive.publishing import Content
 from gateway.jobs import announce
+from gateway.jobs.lists import list_headers
 from gateway.queue.outbox import Outbox
 from gateway.store import database
-from tests.world import AUTHOR, GRAPHS, HOLES, READER, compose, pdf_of
+from tests.world import AUTHOR, GRAPHS, HOLES, READER, START, compose, pdf_of
 
 DAY = 86400
 RULES = ("%-" * 39, "%%--" * 19 + "%%", "%%%---" * 13)
@@ -60,6 +63,21 @@ async def test_each_subscriber_gets_their_own_papers_once(world):
     assert "maths" not in later
 
 
+async def test_a_mailing_larger_than_a_mail_may_be_comes_in_parts(opened):
+    people = tuple(f"Ада{n} Образцова" for n in range(400))
+    async with opened(limits={"reply_bytes": 20_000}) as world:
+        subscriptions.choose(world.db, READER, ["all"])
+        for n, words in enumerate((10, 9000, 10, 10), 1):
+            content = Content(Metadata("Title", people, "чёрн " * words, ("hep-th",)), ())
+            with database.transaction(world.db):
+                publishing.add(world.db, world.site.files, f"2701.0000{n}", content, START)
+        mails = await world.run("announce")
+    assert all(len(mail.raw.replace(b"\n", b"\r\n")) <= 20_000 for mail in mails)
+    assert [number for mail in mails for number in sections(mail)[0]] == ["1", "2", "3", "4"]
+    assert mails[1].subject.endswith(f"(part 2 of {len(mails)})")
+    assert people[0] in mails[0].words and "et al." in mails[0].words
+
+
 async def test_choices_are_added_and_deleted(world):
     await world.ask("subscribe", "add stat\nadd author:Noether\nadd hep-th")
     reply = await world.ask("subscribe", "del stat.ML\ndel author:noether")
@@ -105,6 +123,25 @@ async def test_a_mailing_is_stopped_at_once(world, way):
     else:
         await world.answer(mailing, "stop" if way == "reply" else "Please take me off this list.")
     assert subscriptions.choices(world.db, READER) == []
+
+
+@pytest.mark.parametrize(
+    ("url", "offered"),
+    [
+        ("https://example.org/papers", True),
+        (None, False),
+        ("http://example.org", False),
+        ("https://localhost:8443", False),
+        ("https://10.0.0.7", False),
+        ("https://[::1]", False),
+    ],
+)
+def test_one_click_needs_a_public_https_link(configure, url, offered):
+    headers = list_headers(configure(web={"base_url": url}), "daily", "token")
+    assert (
+        ("List-Unsubscribe-Post" in headers) == ("<http" in headers["List-Unsubscribe"]) == offered
+    )
+    assert headers["List-Unsubscribe"].startswith("<mailto:")
 
 
 async def test_one_reply_stops_an_authors_reports(world):

@@ -23,7 +23,7 @@ async def test_one_click_stops_a_mailing_and_a_get_does_not(reader, caplog):
     await world.ask("subscribe hep-th", "add author:E. Noether", sender=READER)
     await world.publish()
     [mailing] = [mail for mail in await world.run("announce") if mail.to == READER]
-    link = re.search(r"<(http.*?)>", mailing.message["List-Unsubscribe"])[1]
+    link = "/unsubscribe/" + re.search(r"cancel%20(\w+)", mailing.message["List-Unsubscribe"])[1]
 
     page = await reader.get(link)
     assert page.html.xpath("//form[@method='post']/button") and READER not in page.text
