@@ -7,7 +7,7 @@ from pathlib import Path
 
 from gateway.addresses import plus_tag
 from gateway.config import DAY, Settings
-from gateway.message.header_values import without_asides
+from gateway.message.header_values import clauses, without_asides
 from gateway.message.parsing import Message
 
 MAX_AGE = 3 * DAY  # Message-IDs must be remembered for MAX_AGE + MAX_LEAD
@@ -17,12 +17,18 @@ Resolve = Callable[[str], Awaitable[bytes | None]]  # a name's TXT record
 
 _DMARC = re.compile(r"\s*dmarc\s*=\s*(\w+)")
 _FROM_DOMAIN = re.compile(r"\sheader\.from\s*=\s*(\S+)")
+# OpenDMARC writes "(p=none dis=none)", Rspamd "(policy=none)", Gmail "(p=none sp=none dis=none)",
+# Microsoft "action=none", and others "policy.dmarc=none" or "policy.published-domain-policy=none".
+_POLICY = re.compile(
+    r'[\s(,](?:s?p|policy(?:\.dmarc|\.published-domain-policy)?)="?(none|quarantine|reject)\b'
+)
+_DISPOSITION = re.compile(r"[\s(,](?:dis|action)=(?:quarantine|o?reject)\b")
 
 
 class Trust(IntEnum):
     """How far a sender is believed. The numbers are stored."""
 
-    SUSPECT = 0  # unproven, and marked as spam or failed by DMARC
+    SUSPECT = 0  # unproven, and marked as spam or a forgery by its domain's DMARC policy
     UNPROVEN = 1
     PROVEN = 2
     CONFIRMED = 3  # and has said yes to this very command
@@ -72,14 +78,20 @@ def _reported(header: str, server: str, domain: str) -> Trust:
     """What the trusted server says of DMARC (RFC 8601 section 2.2)."""
     # Comments and quoted strings may hold the sender's words; only a quoted domain is read.
     header = header.lower().replace(f'header.from="{domain}"', f"header.from={domain}")
-    author, *results = without_asides(header).split(";")
-    if author.split()[:1] != [server.lower()]:
+    author, *results = clauses(header)
+    if without_asides(author).split()[:1] != [server.lower()]:
         return Trust.UNPROVEN
-    verdicts = [(found[1], result) for result in results if (found := _DMARC.match(result))]
-    if any(verdict == "fail" for verdict, _ in verdicts):
+    verdicts = [(found[1], r) for r in results if (found := _DMARC.match(without_asides(r)))]
+    if any(verdict == "fail" and _is_enforced(result) for verdict, result in verdicts):
         return Trust.SUSPECT
     if len(verdicts) == 1 and verdicts[0][0] == "pass":
-        checked = [name.rpartition("@")[2] for name in _FROM_DOMAIN.findall(verdicts[0][1])]
-        if checked == [domain]:
+        checked = _FROM_DOMAIN.findall(without_asides(verdicts[0][1]))
+        if [name.rpartition("@")[2] for name in checked] == [domain]:
             return Trust.PROVEN
     return Trust.UNPROVEN
+
+
+def _is_enforced(result: str) -> bool:
+    """Whether the domain asks for quarantine or rejection. Where that is not said, it does not."""
+    policies = set(_POLICY.findall(result))
+    return bool(_DISPOSITION.search(result) or (policies and "none" not in policies))

@@ -2,6 +2,7 @@
 
 import binascii
 import re
+from collections.abc import Iterator
 from itertools import groupby
 from urllib.parse import unquote_to_bytes
 
@@ -61,18 +62,32 @@ def parameters(value: str) -> dict[str, str]:
     return found
 
 
-def without_asides(value: str) -> str:
-    """A structured header without its comments, and a lone quote for each quoted string."""
-    kept, depth, quoted = [], 0, False
+def _tokens(value: str) -> Iterator[tuple[str, bool]]:
+    """The pieces of a structured header, and whether each is in a comment or after a quote."""
+    depth, quoted = 0, False
     for token in _DELIMITER.split(value):
+        yield token, bool(quoted or depth or token == "(")
         if quoted:
             quoted = token != '"'
         elif depth or token == "(":
             depth += (token == "(") - (token == ")")
         else:
-            kept.append(token)
             quoted = token == '"'
-    return "".join(kept)
+
+
+def without_asides(value: str) -> str:
+    """A structured header without its comments, and a lone quote for each quoted string."""
+    return "".join([token for token, aside in _tokens(value) if not aside])
+
+
+def clauses(value: str) -> list[str]:
+    """A structured header, cut at each semicolon that is in no comment or quoted string."""
+    found = [""]
+    for token, aside in _tokens(value):
+        first, *rest = [token] if aside else token.split(";")
+        found[-1] += first
+        found += rest
+    return found
 
 
 def addresses(value: str) -> list[str]:

@@ -105,7 +105,7 @@ async def test_a_wish_to_stop_is_met_even_past_the_allowance(opened):
     "headers",
     [
         {"X_Spam_Flag": "YES"},
-        {"Authentication_Results": f"{AUTHSERV}; dmarc=fail header.from=example.org"},
+        {"Authentication_Results": f"{AUTHSERV}; dmarc=fail (p=reject) header.from=example.org"},
         {"Auto_Submitted": "auto-generated"},
         {"Precedence": "bulk"},
         {"From": "archive@localhost"},

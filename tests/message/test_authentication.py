@@ -78,7 +78,15 @@ def check(configure):
         ("MX.test 1;\r\n\tspf=fail; DMARC=pass(p=REJECT) header.from=Example.org;", Trust.PROVEN),
         ('mx.test; dmarc=pass (a; b) header.from="example.org"', Trust.PROVEN),
         ("mx.test; dmarc=pass header.from=ada@example.org", Trust.PROVEN),
-        ("mx.test; dmarc=fail (p=none) header.from=example.org", Trust.SUSPECT),
+        ("mx.test; dmarc=fail (p=none dis=none) header.from=example.org", Trust.UNPROVEN),
+        ("mx.test; dmarc=fail (p=reject dis=none) header.from=example.org", Trust.SUSPECT),
+        ('mx.test; dmarc=fail reason="a; b" header.from=example.org (policy=none)', Trust.UNPROVEN),
+        ("mx.test; dmarc=fail header.from=example.org (policy=quarantine)", Trust.SUSPECT),
+        ("mx.test; dmarc=fail (p=NONE sp=QUARANTINE dis=NONE)", Trust.UNPROVEN),
+        ("mx.test; dmarc=fail (p=NONE sp=QUARANTINE dis=QUARANTINE)", Trust.SUSPECT),
+        ("mx.test; dmarc=fail action=oreject header.from=example.org", Trust.SUSPECT),
+        ("mx.test; dmarc=fail policy.dmarc=reject", Trust.SUSPECT),
+        ("mx.test; spf=fail (p=reject); dmarc=fail header.from=example.org", Trust.UNPROVEN),
         ("mx.test; dmarc=none header.from=example.org", Trust.UNPROVEN),
         ("mx.test; dmarc=pass", Trust.UNPROVEN),
         ("mx.test; dmarc=pass header.from=example.org.example.com", Trust.UNPROVEN),
@@ -89,7 +97,7 @@ def check(configure):
         ),
         (f"{PASS}; dmarc=none", Trust.UNPROVEN),
         ("mx.test.example.com; dmarc=pass header.from=example.org", Trust.UNPROVEN),
-        ("other.test; dmarc=fail", Trust.UNPROVEN),
+        ("other.test; dmarc=fail (p=reject)", Trust.UNPROVEN),
         (f"mx.test; none\r\nAuthentication-Results: {PASS}", Trust.UNPROVEN),
     ],
 )
@@ -100,7 +108,7 @@ async def test_the_topmost_header_of_the_trusted_server_decides(check, results, 
 async def test_the_header_needs_a_trusted_peer_and_a_configured_name(check):
     assert await check(reported(PASS), trusted=False) is Trust.UNPROVEN
     assert await check(reported(PASS), trusted_authserv_id=None) is Trust.UNPROVEN
-    assert await check(reported("mx.test; dmarc=fail"), trusted=False) is Trust.UNPROVEN
+    assert await check(reported("mx.test; dmarc=fail (p=reject)"), trusted=False) is Trust.UNPROVEN
 
 
 @pytest.mark.parametrize(
