@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gateway.archive import publishing, subscriptions
+from gateway.archive import announcements, publishing, subscriptions
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.jobs import announce
@@ -70,7 +70,8 @@ async def test_a_mailing_larger_than_a_mail_may_be_comes_in_parts(opened):
         for n, words in enumerate((10, 9000, 10, 10), 1):
             content = Content(Metadata("Title", people, "чёрн " * words, ("hep-th",)), ())
             with database.transaction(world.db):
-                publishing.add(world.db, world.site.files, f"2701.0000{n}", content, START)
+                paper = publishing.add(world.db, world.site.files, f"2701.0000{n}", content, START)
+                announcements.note(world.db, paper.key, "new", START)
         mails = await world.run("announce")
     assert all(len(mail.raw.replace(b"\n", b"\r\n")) <= 20_000 for mail in mails)
     assert [number for mail in mails for number in sections(mail)[0]] == ["1", "2", "3", "4"]
