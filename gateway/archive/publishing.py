@@ -96,16 +96,19 @@ def put_version(
     _update_unversioned(db, key, m)
     paper = _changed(db, key)
     if not content.withdrawal:
-        if content.text:
-            compressed = zlib.compress(content.text.encode(), 1)
-            db.execute("REPLACE INTO full_texts VALUES (?, ?)", (key, compressed))
-            search.index(db, paper)
-        if content.bibliography:
-            references.set_bibliography(db, paper, content.bibliography, content.prefix)
-        overlap.remember(
-            db, key, content.sketch or overlap.sketch(m.title, m.abstract, content.text)
-        )
+        _remember_text(db, paper, content)
     return paper
+
+
+def _remember_text(db: Db, paper: Paper, content: Content) -> None:
+    if content.text:
+        compressed = zlib.compress(content.text.encode(), 1)
+        db.execute("REPLACE INTO full_texts VALUES (?, ?)", (paper.key, compressed))
+        search.index(db, paper)
+    if content.bibliography:
+        references.set_bibliography(db, paper, content.bibliography, content.prefix)
+    sketch = content.sketch or overlap.sketch(paper.title, paper.abstract, content.text)
+    overlap.remember(db, paper.key, sketch)
 
 
 def restate(db: Db, store: FileStore, version: Paper, content: Content, now: int) -> Paper:
@@ -117,7 +120,10 @@ def restate(db: Db, store: FileStore, version: Paper, content: Content, now: int
     store.keep(db, f"paper:{key}", content.digests)
     state = "withdrawn" if papers.by_key(db, key).withdrawal else "public"
     db.execute("UPDATE papers SET state = ?, changed = ? WHERE key = ?", (state, now, key))
-    return _changed(db, key)
+    paper = _changed(db, key)
+    if content.text and version.version == paper.latest:
+        _remember_text(db, paper, content)
+    return paper
 
 
 def _insert_version(db: Db, key: int, version: int, dated: int, content: Content) -> None:
