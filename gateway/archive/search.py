@@ -1,14 +1,13 @@
 """Ranked search over what describes a paper and over its full text, with SQLite's FTS5."""
 
 import json
-import re
 import sqlite3
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
 
-from gateway.archive import authors, papers, references, search_index, search_query
+from gateway.archive import authors, journal_refs, papers, references, search_index, search_query
 from gateway.archive import search_terms as terms
 from gateway.archive.listings import PAGE, Page
 from gateway.archive.papers import Paper
@@ -26,7 +25,6 @@ _RANKS = {  # the weights of title, authors, abstract, keywords, funding, journa
     "text_search": "bm25(text_search), rowid DESC",
     "search": "bm25(search, 5, 3, 1, 3, 0.5, 0.5, 0), rowid DESC",
 }
-_VOLUME_WORDS = ("vol", "volume", "no", "p", "pp", "page", "pages")
 _KEYS = "SELECT value AS rowid FROM json_each(?)"
 _CITATIONS = "SELECT count(DISTINCT citing) FROM refs WHERE cited = {}"
 _BY_DATE = "SELECT key FROM papers INDEXED BY papers_by_date WHERE +key IN ({}) ORDER BY submitted"
@@ -108,9 +106,9 @@ def index(db: Db, paper: Paper) -> None:
     search_index.index(db, paper, papers.full_text(db, paper.key))
 
 
-def expression(query: str) -> Query:
-    """Raises a Problem if a search cannot be run."""
-    return search_query.parse(search_query.split_order(query)[0])
+def check(query: str) -> None:
+    """Raise a Problem if a search cannot be run."""
+    search_query.parse(search_query.split_order(query)[0])
 
 
 def find(db: Db, query: str, page: int = 1, size: int = PAGE) -> Results:
@@ -156,27 +154,8 @@ def _named(db: Db, words: str) -> list[int]:
         keys = [
             key for key in cited if key and scalar(db, "SELECT 1 FROM search WHERE rowid = ?", key)
         ]
-        keys = keys or _published_at(db, words)
+        keys = keys or journal_refs.find(db, words)
     return list(dict.fromkeys(keys))
-
-
-def _published_at(db: Db, reference: str) -> list[int]:
-    """By volume and first page, and a journal's name that either side may have abbreviated."""
-    words = terms.words(re.sub(r"(?<=\d)[-–]+\d+", "", reference))
-    numbers = [word for word in words if word.isdigit()]
-    name = [w for w in words if not w.isdigit() and w not in COMMON and w not in _VOLUME_WORDS]
-    if numbers[2:] and (years := [n for n in numbers if re.fullmatch(r"(19|20)\d\d", n)]):
-        numbers.remove(years[-1])
-    if not (name and 2 <= len(numbers) <= 4):
-        return []
-    found = _matched("search", " AND ".join(f'journal: "{number}"' for number in numbers))
-    query = f"SELECT key, journal_ref FROM papers WHERE key IN ({found.sql}) ORDER BY key DESC"
-
-    def fits(journal: list[str]) -> bool:
-        theirs = (word for word in journal if not word.isdigit())  # used up, so in order
-        return all(any(a.startswith(b) or b.startswith(a) for b in theirs) for a in name)
-
-    return [key for key, journal in db.execute(query, found.values) if fits(terms.words(journal))]
 
 
 def _page_of(

@@ -46,7 +46,7 @@ def _tags(paper: Paper) -> str:
     ids = {paper.id}
     if len(number := paper.id.rpartition("/")[2]) == 7:  # hep-th/9711200 is known as 9711200
         ids.add(number)
-    titles = {paper.title, as_text(paper.title)} if "\\" in paper.title else {paper.title}
+    titles = {paper.title, as_text(paper.title)}  # as it was typed, and as it is shown
     tags = {
         *terms.year_tags(datetime.fromtimestamp(paper.submitted, UTC).year),
         *(terms.tag("cat", code) for c in paper.categories for code in (c, group_of(c))),

@@ -91,7 +91,7 @@ def by_author(name: str) -> str:
 
 def split_order(query: str) -> tuple[str, str]:
     """The query without its sort:, and the order that it asks for, or ""."""
-    query, order = query[:2000].translate(_QUOTES), ""
+    query, order = query[:2000].encode(errors="replace").decode().translate(_QUOTES), ""
     for found in _SORT.finditer(query):
         if found["order"] is not None:
             word = found["order"].lower().strip(".,;")

@@ -47,7 +47,7 @@ def _resolve(request: Task, written: list[str]) -> list[str]:
         if TOKEN.fullmatch(text):  # a valid one never gets here
             raise Problem("requests.unknown_stop_token")
         if _SEARCH.fullmatch(text):
-            search.expression(subscriptions.query_of(text))
+            search.check(subscriptions.query_of(text))
         elif text not in (EVERYTHING, REPORTS):
             text = request.settings.taxonomy.choice(text)
         choices.append(text)

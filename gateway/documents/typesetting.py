@@ -48,9 +48,15 @@ def as_html(text: str) -> Markup:
 
 def as_text(text: str) -> str:
     """With formulas in Unicode, for mail programs and a window's title, which show no MathML."""
-    return "".join(
-        (set_as and mathml.as_text(set_as)) or written for written, set_as in _pieces(text)
-    )
+    line = ""
+    open_script = False
+    for written, set_as in _pieces(text):
+        if piece := (set_as and mathml.as_text(set_as)) or written:
+            if open_script and piece[0].isalnum():  # Si$_x$C is not Si_xC
+                line = f"{line[:-1]}({line[-1]})"
+            line += piece
+            open_script = bool(set_as) and piece[-2:-1] in ("_", "^")
+    return line
 
 
 def _fitted(set_as: str) -> Markup:

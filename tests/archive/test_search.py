@@ -121,7 +121,7 @@ def test_a_paper_is_found_as_people_cite_it(db, add):
         | J. Maldacena, Adv. Theor. Math. Phys. 2, 231 (1998), and references therein"""
     check(db, {query.strip(): ["Large N"] for query in queries.split("|")})
     check(db, {query: ["Own"] for query in ("preprint:2701.00001", "10.5555/own(1);2")})
-    check(db, {"Nucl. Phys. 2 (1998) 231": [], "arXiv:2701.00001": []})
+    check(db, {"Nucl. Phys. 2 (1998) 231": [], "adverse 231 2 \ud800": [], "arXiv:2701.00001": []})
     check(db, {"9711200 year:2005": [], "Maldacena -9711200": ["Own"]})
 
 

@@ -52,6 +52,7 @@ def test_a_long_formula_can_break_after_its_signs():
         (r"$\sqrt{s}t<\sqrt{1+t}$, $x^a b$", "(√s)t<√(1+t), (x^a)b"),
         (r"$\bar{q}\{x\}$", "q\u0304{x}"),
         (r"Runge--Kutta, $a\mbox{ if }b$", "Runge–Kutta, a if b"),
+        (r"Si$_x$C$_y$ and $L^p$-norms", "Si_(x)C_y and L^p-norms"),
         (r"$50% + x$", "50%+x"),
         (r"Schr\"odinger's ``cat'', 50\% R\&D", "Schrödinger's “cat”, 50% R&D"),
         (r"\emph{the $n$th} {\it ab initio}", "the nth ab initio"),
