@@ -7,10 +7,12 @@ from pathlib import Path
 
 from gateway.addresses import plus_tag
 from gateway.config import DAY, Settings
+from gateway.message import dkim_signatures, mime
+from gateway.message.dkim_signatures import MAX_HEAD, Signature
 from gateway.message.header_values import clauses, without_asides
 from gateway.message.parsing import Message
 
-MAX_AGE = 3 * DAY  # Message-IDs must be remembered for MAX_AGE + MAX_LEAD
+MAX_AGE = 3 * DAY  # a mail must be remembered for MAX_AGE + MAX_LEAD
 MAX_LEAD = DAY
 
 Resolve = Callable[[str], Awaitable[bytes | None]]  # a name's TXT record
@@ -44,22 +46,16 @@ async def prove(
     now: int,
     resolve: Resolve | None = None,
 ) -> Trust:
-    """Check all but that the Message-ID is unseen, which the caller knows."""
+    """Check all but that the mail is no replay, which the caller knows."""
     domain = message.sender.rpartition("@")[2]
     verdict = Trust.UNPROVEN
     if trusted_peer and (server := settings.auth.trusted_authserv_id):
         verdict = _reported(message.authentication_results, server, domain)
     if verdict is Trust.SUSPECT:
         return verdict
-    if _meant_for_us_now(message, settings.archive.address, now):
-        if verdict is Trust.PROVEN:
-            return verdict
-        if settings.auth.verify_dkim and message.dkim_signed:
-            from gateway.message import dkim_check  # dkimpy and dnspython take 0.1 s to load
-
-            resolve = resolve or dkim_check.dns(settings.auth.resolver)
-            if await dkim_check.vouch(raw, domain, resolve):
-                return Trust.PROVEN
+    fresh = _meant_for_us_now(message, settings.archive.address, now)
+    if fresh and await _is_vouched_for(message, raw, verdict is Trust.PROVEN, settings, resolve):
+        return Trust.PROVEN
     return Trust.SUSPECT if message.spam else Trust.UNPROVEN
 
 
@@ -67,11 +63,65 @@ def _meant_for_us_now(message: Message, address: str, now: int) -> bool:
     return (
         message.one_from
         and not message.doubled_headers
-        and bool(message.message_id)
         and message.date is not None
         and now - MAX_AGE <= message.date <= now + MAX_LEAD
         and any(plus_tag(to, address) is not None for to in message.recipients)
     )
+
+
+async def _is_vouched_for(
+    message: Message, raw: bytes | Path, passed: bool, settings: Settings, resolve: Resolve | None
+) -> bool:
+    """By the trusted server, if it has `passed` the mail, or else by a signature."""
+    verify = settings.auth.verify_dkim and message.dkim_signed
+    if not (passed or verify):
+        return False
+    domain, address = message.sender.rpartition("@")[2], settings.archive.address
+    root = mime.parse(_start(raw))
+    if not dkim_signatures.is_read_whole(root):
+        return False
+    signatures = dkim_signatures.read(root)
+    if passed and message.message_id:
+        # The server does not say which signature it believed, so each must be good enough.
+        aligned = [signature for signature in signatures if signature.may_pass_dmarc(domain)]
+        if all([await _leaves_nothing_open(raw, root, each, address) for each in aligned]):
+            return True
+    fit = [
+        signature
+        for signature in signatures
+        if signature.is_by(domain)
+        and signature.covers_request()
+        and signature.covers_recipient(address)
+    ]
+    if not (verify and fit):
+        return False
+    from gateway.message import dkim_check  # dkimpy and dnspython take 0.1 s to load
+
+    return await dkim_check.any_valid(
+        raw, root, fit, resolve or dkim_check.dns(settings.auth.resolver)
+    )
+
+
+async def _leaves_nothing_open(
+    raw: bytes | Path, root: mime.Part, signature: Signature, address: str
+) -> bool:
+    """Microsoft signs no To at all. Its users are believed, and `pipeline` guards their replies."""
+    if not signature.covers_request():
+        return False
+    if "to" in signature.names and not signature.covers_recipient(address):
+        return False
+    if "l" not in signature.tags:
+        return True
+    from gateway.message import dkim_check
+
+    return await dkim_check.covers_body(raw, root, signature)
+
+
+def _start(raw: bytes | Path) -> bytes:
+    if isinstance(raw, bytes):
+        return raw[:MAX_HEAD]
+    with raw.open("rb") as file:
+        return file.read(MAX_HEAD)
 
 
 def _reported(header: str, server: str, domain: str) -> Trust:

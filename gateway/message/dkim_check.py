@@ -5,7 +5,6 @@ import base64
 import hashlib
 import re
 from collections.abc import Awaitable, Callable
-from functools import cache
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
@@ -14,27 +13,23 @@ import dkim
 from dkim.util import InvalidTagValueList, parse_tag_value
 from dns.asyncresolver import Resolver
 from dns.exception import DNSException
-from publicsuffixlist import PublicSuffixList
 
-MAX_SIGNATURES = 5  # that are aligned and cover enough
+from gateway.message.dkim_signatures import Signature
+from gateway.message.mime import Part
+
+MAX_LOOKUPS = 5
 DNS_SECONDS = 5.0
-_MAX_HEAD = 100_000
 _MAX_FIELDS = 500
 _MAX_SIGNATURE = 4000
 _MAX_KEY = 1600  # bytes of TXT record: room for RSA with 8192 bits
 _CHUNK = 1 << 18
-_COVERED = {b"from", b"to", b"cc", b"subject", b"date", b"message-id"}
-_HEAD_END = re.compile(rb"\n\r?\n")
 _BLANKS = re.compile(rb"[ \t]{2,}|\t")
 _LONG_GAP = re.compile(rb"\s{40}")  # dkimpy's patterns are slow on these
-_SELECTOR = re.compile(rb"[\w.-]{1,100}")
+_SELECTOR = re.compile(r"[\w.-]{1,100}", re.A)
 # dkimpy lets these out on malformed signatures and keys.
 _MALFORMED = (dkim.DKIMException, InvalidTagValueList, ValueError, LookupError, AssertionError)
 
 Resolve = Callable[[str], Awaitable[bytes | None]]  # a name's TXT record
-_Tags = dict[bytes, bytes]
-_Field = list[bytes]  # name and value
-_suffixes = cache(PublicSuffixList)
 
 
 def dns(server: str | None) -> Resolve:
@@ -52,97 +47,70 @@ def dns(server: str | None) -> Resolve:
     return resolve
 
 
-async def vouch(raw: bytes | Path, domain: str, resolve: Resolve) -> bool:
-    """Whether `domain` signed the headers that matter and the whole body."""
-    fields, body_start, signatures = await asyncio.to_thread(_candidates, raw, domain)
-    keys = await asyncio.gather(*(_key(tags, resolve) for _, tags in signatures))
-    for (field, tags), key in zip(signatures, keys, strict=True):
-        if key is not None and await asyncio.to_thread(
-            _verify, raw, fields, body_start, field, tags, key
+async def any_valid(
+    raw: bytes | Path, root: Part, signatures: list[Signature], resolve: Resolve
+) -> bool:
+    """Whether one of these signatures is valid, and covers the whole body."""
+    usable = [
+        signature
+        for signature in signatures
+        if signature.tags.get("a", "").endswith("-sha256")  # RFC 8301
+        and _SELECTOR.fullmatch(signature.tags.get("s", ""))
+    ][:MAX_LOOKUPS]
+    keys = await asyncio.gather(*(_key(signature, resolve) for signature in usable))
+    for signature, key in zip(usable, keys, strict=True):
+        if (
+            key is not None
+            and await asyncio.to_thread(_signs_headers, root, signature, key)
+            and await covers_body(raw, root, signature)
         ):
             return True
     return False
 
 
-async def _key(tags: _Tags, resolve: Resolve) -> bytes | None:
+async def covers_body(raw: bytes | Path, root: Part, signature: Signature) -> bool:
+    """Whether its hash is that of the whole body. With text past an `l=`, it is not."""
+
+    def compare() -> bool:
+        with raw.open("rb") if isinstance(raw, Path) else BytesIO(raw) as file:
+            file.seek(root.start)
+            digest = _body_hash(file, relaxed=signature.tags.get("c", "").endswith("/relaxed"))
+        return digest is not None and base64.b64encode(digest).decode() == signature.tags.get("bh")
+
+    return await asyncio.to_thread(compare)
+
+
+async def _key(signature: Signature, resolve: Resolve) -> bytes | None:
     try:
         async with asyncio.timeout(DNS_SECONDS):
-            return await resolve(f"{tags[b's'].decode()}._domainkey.{tags[b'd'].decode()}.")
+            return await resolve(f"{signature.tags['s']}._domainkey.{signature.signer}.")
     except (DNSException, OSError):
         return None
 
 
-def _open(raw: bytes | Path) -> BinaryIO:
-    return raw.open("rb") if isinstance(raw, Path) else BytesIO(raw)
-
-
-def _candidates(
-    raw: bytes | Path, domain: str
-) -> tuple[list[_Field], int, list[tuple[_Field, _Tags]]]:
-    """The header fields, where the body starts, and the signatures worth a look-up."""
-    with _open(raw) as file:
-        head = file.read(_MAX_HEAD)
-    end = _HEAD_END.search(head)
-    if not end and len(head) == _MAX_HEAD:
-        return [], 0, []
-    head = head[: end.end()] if end else head
-    try:
-        fields = dkim.rfc822_parse(head)[0]
-    except _MALFORMED:
-        return [], 0, []
-    if len(fields) > _MAX_FIELDS:
-        return [], 0, []
-    needed = _COVERED & {name.lower() for name, _ in fields}
-    signatures = [
-        (field, tags)
-        for field in fields
-        if field[0].lower() == b"dkim-signature" and (tags := _fit(field[1], domain, needed))
-    ]
-    return fields, len(head), signatures[:MAX_SIGNATURES]
-
-
-def _fit(signature: bytes, domain: str, needed: set[bytes]) -> _Tags | None:
-    """The tags of a signature that, if valid, would prove the sender."""
-    if len(signature) > _MAX_SIGNATURE or _LONG_GAP.search(signature):
-        return None
-    try:
-        tags: _Tags = parse_tag_value(signature)
-        dkim.validate_signature_fields(tags)
-        signer, domain = tags[b"d"].decode("ascii").lower(), domain.encode("idna").decode()
-    except _MALFORMED:
-        return None
-    # Only the domain or its own parent: a student's host does not speak for the university.
-    aligned = signer == domain or (
-        domain.endswith(f".{signer}")
-        and _suffixes().privatesuffix(signer) == _suffixes().privatesuffix(domain) is not None
-    )
-    whole = b"l" not in tags and needed <= set(_signed_names(tags))
-    strong = tags[b"a"].endswith(b"-sha256")  # RFC 8301
-    return tags if aligned and whole and strong and _SELECTOR.fullmatch(tags[b"s"]) else None
-
-
-def _signed_names(tags: _Tags) -> list[bytes]:
-    return [name.strip() for name in tags[b"h"].lower().split(b":")]
-
-
-def _verify(
-    raw: bytes | Path, fields: list[_Field], body_start: int, field: _Field, tags: _Tags, key: bytes
-) -> bool:
+def _signs_headers(root: Part, signature: Signature, key: bytes) -> bool:
+    """dkimpy is shown only the header that we obey, wherever it would think that one ends."""
     verifier = dkim.DKIM()
-    verifier.headers = fields
-    # Without bh, dkimpy checks the headers alone; it would hold several copies of the body.
-    header_tags = {name: value for name, value in tags.items() if name != b"bh"}
     try:
-        if not _sound(key):
+        verifier.headers = dkim.rfc822_parse(root.source[: root.start])[0]
+        fields = [field for field in verifier.headers if field[0].lower() == b"dkim-signature"]
+        field = fields[signature.position]
+        if len(verifier.headers) > _MAX_FIELDS or len(field[1]) > _MAX_SIGNATURE:
             return False
-        if not verifier.verify_sig(header_tags, _signed_names(tags), field, lambda *_, **__: key):
+        if _LONG_GAP.search(field[1]) or not _sound(key):
             return False
-        expected = base64.b64decode(tags[b"bh"])
+        tags = parse_tag_value(field[1])
+        dkim.validate_signature_fields(tags)
+        if {n.decode(): "".join(v.decode().split()) for n, v in tags.items()} != signature.tags:
+            return False
+        # Without bh, dkimpy checks the headers alone; it would hold several copies of the body.
+        del tags[b"bh"]
+        names = [name.strip() for name in tags[b"h"].lower().split(b":")]
+        return names == [name.encode() for name in signature.names] and bool(
+            verifier.verify_sig(tags, names, field, lambda *_, **__: key)
+        )
     except _MALFORMED:
         return False
-    with _open(raw) as file:
-        file.seek(body_start)
-        return _body_hash(file, relaxed=tags.get(b"c", b"").endswith(b"/relaxed")) == expected
 
 
 def _sound(key: bytes) -> bool:

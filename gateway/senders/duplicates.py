@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from gateway.config import DAY
+from gateway.message import dkim_signatures, mime
+from gateway.message.parsing import Message
 from gateway.store.database import Db
 from gateway.usage.log import reader_hash
 
@@ -21,10 +23,20 @@ def key_of(secret: bytes, sender: str, message_id: str) -> int:
     return reader_hash(secret, f"{sender} {message_id}")
 
 
-def lookup(db: Db, key: int) -> Handled | None:
+def keys_of(secret: bytes, message: Message, head: bytes) -> list[int]:
+    """A mail is known again by its Message-ID, which may be unsigned, and by each signature."""
+    names = [message.message_id] if message.message_id else []
+    if message.dkim_signed:
+        signatures = dkim_signatures.read(mime.parse(head))
+        names += [signature.fingerprint() for signature in signatures if signature.covers_request()]
+    return [key_of(secret, message.sender, name) for name in names]
+
+
+def lookup(db: Db, *keys: int) -> Handled | None:
+    """What was noted under any of the keys; of several, a proven one."""
     query = "SELECT content, proven, fetched, outcome FROM duplicates WHERE key = ?"
-    row = db.execute(query, (key,)).fetchone()
-    return Handled(*row) if row else None
+    found = [Handled(*row) for key in keys for row in db.execute(query, (key,))]
+    return max(found, key=lambda handled: handled.proven, default=None)
 
 
 def note(db: Db, key: int, handled: Handled, now: int) -> None:

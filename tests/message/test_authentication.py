@@ -16,7 +16,9 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from gateway.message import dkim_check
 from gateway.message.authentication import MAX_AGE, MAX_LEAD, Trust, prove
+from gateway.message.dkim_signatures import MAX_HEAD
 from gateway.message.parsing import read
+from gateway.senders import duplicates
 
 NOW = 1_800_000_000
 PASS = "mx.test; dmarc=pass header.from=example.org"
@@ -57,10 +59,10 @@ async def published(name):
 
 @pytest.fixture
 def check(configure):
-    async def check(raw, *, path=None, trusted=True, resolve=published, **auth):
+    async def check(raw, *, path=None, seen=None, trusted=True, resolve=published, **auth):
         settings = configure(auth={"verify_dkim": True, "trusted_authserv_id": "mx.test"} | auth)
         return await prove(
-            read(raw),
+            read(raw[:seen]),
             path or raw,
             trusted_peer=trusted,
             settings=settings,
@@ -121,7 +123,6 @@ async def test_the_header_needs_a_trusted_peer_and_a_configured_name(check):
         {"Date": formatdate(NOW - MAX_AGE - 1)},
         {"Date": formatdate(NOW + MAX_LEAD + 1)},
         {"Date": None},
-        {"Message_ID": None},
         {"subject": "cancel"},
     ],
 )
@@ -165,7 +166,7 @@ async def test_ed25519_is_understood(check):
 
 async def test_any_signature_will_do_up_to_the_limit(check):
     raw = signed(mail())
-    for _ in range(dkim_check.MAX_SIGNATURES - 1):
+    for _ in range(dkim_check.MAX_LOOKUPS - 1):
         raw = signed(signed(raw, selector=b"gone"), "relay.example")
     assert await check(b"DKIM-Signature: junk\r\n" + raw) is Trust.PROVEN
     assert await check(signed(raw, selector=b"gone")) is Trust.UNPROVEN
@@ -189,11 +190,68 @@ async def test_the_signer_is_the_domain_or_its_own_parent(check, author, signer,
 
 @pytest.mark.parametrize(
     "options",
-    [{"length": True}, {"signature_algorithm": b"rsa-sha1"}]
-    + [{"include_headers": [h for h in COVERED if h != left_out]} for left_out in COVERED[1:]],
+    [{"signature_algorithm": b"rsa-sha1"}]
+    + [{"include_headers": [h for h in COVERED if h != left_out]} for left_out in COVERED[1:4]],
 )
 async def test_a_weak_or_partial_signature_proves_nothing(check, options):
     assert await check(signed(mail(), **options)) is Trust.UNPROVEN
+
+
+YAHOO = ["date", "from", "to", "subject", "references", "from", "subject", "reply-to"]
+MICROSOFT = ["from", "date", "subject", "message-id", "content-type", "mime-version"]
+CC = b"Cc: archive@localhost\r\n"
+
+
+async def test_message_id_and_an_idle_cc_need_not_be_signed(check):
+    for raw in (mail(), mail(Message_ID=None), mail(Cc="bob@example.org")):
+        assert await check(signed(raw, include_headers=YAHOO)) is Trust.PROVEN
+    assert await check(reported(PASS, mail(Message_ID=None))) is Trust.UNPROVEN
+
+
+async def test_without_a_signed_to_only_the_trusted_server_proves(check):
+    raw = signed(mail(), include_headers=MICROSOFT)
+    assert await check(raw) is Trust.UNPROVEN
+    assert await check(reported(PASS, raw)) is Trust.PROVEN
+
+
+@pytest.mark.parametrize("verify", [True, False])
+async def test_a_pass_is_worth_what_the_weakest_aligned_signature_covers(check, verify):
+    async def passed(raw):
+        return await check(reported(PASS, raw), verify_dkim=verify)
+
+    limited, elsewhere = signed(mail(), length=True), mail(To="bob@example.org")
+    assert await passed(limited) is await check(limited) is Trust.PROVEN
+    assert await passed(signed(mail(), "relay.example", include_headers=["from"])) is Trust.PROVEN
+    decoy = b"DKIM-Signature: d=example.org; h=from:to:cc:subject:date\r\n"
+    for raw in (
+        limited + b"cancel\r\n",
+        CC + signed(elsewhere),
+        CC + decoy + signed(elsewhere),
+        CC + decoy * 10 + signed(elsewhere),
+        CC + signed(elsewhere, "mail.example.org"),
+        signed(mail(), include_headers=["from", "to", "date"]),
+    ):
+        assert await passed(raw) is await check(raw) is Trust.UNPROVEN
+
+
+@pytest.mark.parametrize("gap", [b"From here\r\n", b"X: " + b"x" * MAX_HEAD + b"\r\n"])
+async def test_signed_headers_cannot_be_hidden_behind_false_ones(check, gap):
+    signature, _, rest = signed(mail()).partition(b"From: Ada <ada@example.org>\r\n")
+    raw = signature + mail("", Subject="cancel").removesuffix(b"\r\n") + gap + rest
+    assert await check(raw, seen=MAX_HEAD) is Trust.UNPROVEN
+
+
+def test_a_signed_mail_is_known_again_whatever_is_done_to_its_unsigned_parts():
+    def keys(raw):
+        return set(duplicates.keys_of(b"secret", read(raw), raw))
+
+    options = {"include_headers": YAHOO, "canonicalize": (b"relaxed", b"relaxed")}
+    once = signed(mail(), **options)
+    twice = signed(once, selector=b"other", **options)
+    again = once.replace(b"<1@", b"<2@").replace(b" b=", b" b=\r\n AAAA")
+    assert keys(twice) & keys(CC + again.replace(b"Subject: ", b"SUBJECT:\r\n\t "))
+    assert not keys(once) & keys(signed(mail("More.", Message_ID="<2@example.org>"), **options))
+    assert not keys(signed(mail())) & keys(signed(mail(Message_ID="<2@example.org>")))
 
 
 @pytest.mark.parametrize(
