@@ -12,6 +12,7 @@ from gateway.config import DAY
 from gateway.config.section import MB
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
+from gateway.message.dkim_signatures import MAX_HEAD
 from gateway.message.parsing import Message
 from gateway.pipeline import bounces
 from gateway.pipeline.bounces import Bounce
@@ -59,19 +60,17 @@ def apply(
         return [Outcome("postmaster", Status.OK) if roles else Outcome("none", NoReply.AUTOMATIC)]
 
     requests = [Request(**vars(task), db=db) for task in tasks]
-    key, proven = (
-        duplicates.key_of(site.secret, message.sender, message.message_id),
-        mail.trust is Trust.PROVEN,
-    )
+    keys = duplicates.keys_of(site.secret, message, mail.start(MAX_HEAD))
+    proven = mail.trust is Trust.PROVEN
     content = zlib.crc32(repr((message.subject, message.text, message.attachments)).encode())
-    earlier = duplicates.lookup(db, key) if message.message_id else None
+    earlier = duplicates.lookup(db, *keys)
     # A forger who guessed a Message-ID must not be able to silence the real message.
     if earlier and (earlier.proven or not proven):
         if earlier.content == content:
             return [_redelivered(request, earlier) for request in requests]
         return [_answer(_unproven(request)) for request in requests]
     outcomes = [_answer(request) for request in requests]
-    if message.message_id:
+    for key in keys:
         fetched = Outcome("get", Status.OK) in outcomes
         duplicates.note(
             db, key, Handled(content, proven, fetched, ", ".join(map(str, outcomes))), now
@@ -80,7 +79,7 @@ def apply(
 
 
 def _unproven(request: Request) -> Request:
-    """A Message-ID that was seen before proves nothing. A token still does."""
+    """A Message-ID or signature that was seen before proves nothing. A token still does."""
     return (
         request if request.answers else replace(request, trust=min(request.trust, Trust.UNPROVEN))
     )
