@@ -16,8 +16,10 @@ from gateway.config import Settings
 from gateway.documents.reading import read
 from gateway.site import Site
 from gateway.store.database import connect
+from gateway.transfer import records
 from gateway.transfer.importer import Importer
 from gateway.transfer.intake import Intake
+from gateway.transfer.subjects import Subjects
 
 
 def measure(db, data, show_errors):
@@ -48,8 +50,10 @@ def main(data):
     with TemporaryDirectory() as folder:
         site = Site.open(Settings.model_validate({}, context=Path(folder)))
         with closing(connect(site.settings.database)) as db:
-            importer = Importer(db, Intake(site.files, site.settings, lambda _: ("", ())), int)
-            print(Counter(o.kind for o in importer.run([data / "hep-th" / "papers.jsonl.gz"])))
+            intake = Intake(site.files, site.settings, lambda _: None)
+            importer = Importer(db, intake, int, Subjects(site.settings))
+            found = records.read(data / "hep-th" / "papers.jsonl.gz")
+            print(Counter(result.kind for result in importer.run([(found, data)])))
             measure(db, data, "--errors" in sys.argv)
 
 

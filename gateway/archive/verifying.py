@@ -14,7 +14,10 @@ def database_faults(db: Db) -> Iterator[str]:
         yield f"row {row} of {table} names a row of {parent} that is not there"
     unkept = """
         SELECT DISTINCT papers.id FROM versions JOIN papers ON papers.key = paper, json_each(files)
-        WHERE ('paper:' || paper, json_extract(value, '$[1]')) NOT IN file_uses"""
+        WHERE ('paper:' || paper, json_extract(value, '$[1]')) NOT IN file_uses
+        UNION SELECT papers.id FROM versions JOIN papers ON papers.key = paper
+        WHERE ('paper:' || paper, json_extract(nullif(pdf, ''), '$[1]')) NOT IN file_uses
+        AND pdf != '' """
     for id in column(db, unkept):
         yield f"a file of {id} is not recorded as in use"
 
@@ -36,14 +39,18 @@ def _named(db: Db, user: str) -> str:
 def index_faults(db: Db) -> Iterator[str]:
     """These can be put right from the papers."""
     with snapshot(db):
-        rows, keys = set(), set()
+        rows, keys, signed = set(), set(), set()
         for paper in papers.every(db):
             rows.update(listings.rows(paper))
             keys.add(paper.key)
+            if paper.authors:
+                signed.add(paper.key)
         if rows != set(db.execute("SELECT * FROM shelves")) or listings.miscounts(db):
             yield "the lists by category do not match the papers"
         if keys != set(column(db, "SELECT rowid FROM search")):
             yield "the search index does not match the papers"
+        if signed != set(column(db, "SELECT DISTINCT paper FROM authorships")):
+            yield "the index of authors does not match the papers"
         if scalar(db, "SELECT total(requests) FROM usage_days") != scalar(
             db, "SELECT total(requests) FROM usage_papers"
         ):

@@ -1,17 +1,19 @@
 """The archive's papers as records that `import` makes the same papers from."""
 
+import json
 import shutil
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from gateway.archive import papers, people, references
-from gateway.archive.papers import Paper
+from gateway.archive.papers import Metadata, Paper
 from gateway.errors import OperatorError
 from gateway.store.database import Db, column, scalar
 from gateway.store.files import File, FileStore
 from gateway.transfer import dates
+from gateway.transfer.record import Record
+from gateway.transfer.record_authors import as_object
 
 
 def keys(db: Db) -> list[int]:
@@ -22,7 +24,7 @@ def keys(db: Db) -> list[int]:
 def record(db: Db, key: int, locate: Callable[[File], Path]) -> dict[str, Any]:
     """`locate` gives the path to write for a file."""
     paper = papers.by_key(db, key)
-    shown = {"id": paper.id, **asdict(paper.metadata), "date": dates.written(paper.submitted)}
+    shown = {"id": paper.id, **described(paper.metadata), "date": dates.written(paper.submitted)}
     extras: dict[str, Any] = {
         "submitted_here": not paper.imported,
         "owners": people.owners(db, key),
@@ -33,11 +35,27 @@ def record(db: Db, key: int, locate: Callable[[File], Path]) -> dict[str, Any]:
     else:
         extras |= _references(db, paper) | {
             "files": [str(locate(file)) for file in paper.files],
-            "versions": [_version(old, paper, locate) for old in papers.history(db, key)],
+            "versions": [_version(db, old, paper, locate) for old in papers.history(db, key)],
             "reclassified": bool(scalar(db, "SELECT corrected FROM papers WHERE key = ?", key)),
             "full_text": papers.full_text(db, key),
         }
     return shown | {name: value for name, value in extras.items() if value}
+
+
+def preview(record: Record) -> dict[str, Any]:
+    """What an import would store of a record, under the keys of an export."""
+    last = record.versions[-1] if record.versions else record
+    shown = {"id": record.id, **described(record.metadata), "withdrawal": last.withdrawal} | {
+        "date": dates.written(record.date or 0),
+        "versions": [{"date": v.date and dates.written(v.date)} for v in record.versions],
+        "files": [str(file.path) for file in last.files],
+        "owners": record.owners,
+    }
+    return {name: value for name, value in shown.items() if value}
+
+
+def described(metadata: Metadata) -> dict[str, Any]:
+    return vars(metadata) | {"author_details": [as_object(author) for author in metadata.people]}
 
 
 def copy(store: FileStore, folder: Path, file: File) -> Path:
@@ -61,11 +79,20 @@ def _references(db: Db, paper: Paper) -> dict[str, Any]:
     return {"references": ids, "bibliography": texts, "prefix": references.prefix_of(db, paper.key)}
 
 
-def _version(version: Paper, latest: Paper, locate: Callable[[File], Path]) -> dict[str, Any]:
+def _version(
+    db: Db, version: Paper, latest: Paper, locate: Callable[[File], Path]
+) -> dict[str, Any]:
+    def named(file: File) -> dict[str, str]:
+        return {"name": file.name, "path": str(locate(file)), "sha256": file.digest}
+
     shown: dict[str, Any] = {"date": dates.written(version.dated)}
     if version.metadata != latest.metadata:
-        shown |= asdict(version.metadata)
+        shown |= described(version.metadata)
     if version.withdrawal:
         shown["withdrawal"] = version.withdrawal
-    files = [{"name": f.name, "path": str(locate(f)), "sha256": f.digest} for f in version.files]
-    return shown | {"files": files}
+    if version.files and version.pdf_chosen:
+        shown["pdf"] = named(version.pdf) if version.pdf else False
+    query = "SELECT entries FROM earlier_references WHERE paper = ? AND version = ?"
+    if entries := json.loads(scalar(db, query, version.key, version.version) or "[]"):
+        shown["bibliography"] = entries
+    return shown | {"files": [named(file) for file in version.files]}

@@ -4,16 +4,24 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from gateway.archive import listings, papers, people, publishing, references
-from gateway.archive.papers import Paper
+from gateway.archive.papers import Metadata, Paper
 from gateway.archive.publishing import Content
 from gateway.store.database import Db, scalar, write_in_batches
-from gateway.transfer import records
-from gateway.transfer.intake import Intake, Ready, checked
-from gateway.transfer.records import Fault, Record
+from gateway.transfer.intake import UNVERSIONED, Intake, Ready, checked
+from gateway.transfer.record import Fault, Record
+from gateway.transfer.subjects import Subjects
 
 _WORDING = ("title", "authors", "abstract", "comments", "report_no", "license")
+_OF_AUTHORS = ("authors", "authors_typed", "author_details", "et_al")
+_DATED_ID = re.compile(r"(?:[a-z-]+/)?(\d\d(?:0[1-9]|1[0-2]))(?:\.\d{4,5}|(?<=/....)\d{3})")
+_CHANGED_HERE = "it has been changed here since it was imported"
+
+T = TypeVar("T")
+#: Records, and the folder at which the paths of their files start.
+Source = tuple[Iterable[Record | Fault], Path]
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,7 @@ class ImportResult:
 
     kind: str
     note: Fault | None = None
+    record: Record | None = None  # in a dry run, as it would be stored
 
 
 @dataclass(frozen=True)
@@ -29,50 +38,66 @@ class Importer:
     db: Db
     intake: Intake
     clock: Callable[[], int]
+    subjects: Subjects
 
-    def run(self, paths: Iterable[Path]) -> Iterator[ImportResult]:
-        """Import files of records."""
-        return write_in_batches(
-            self.db, (one for path in paths for one in self._read(path)), self._write
-        )
+    def run(self, sources: Iterable[Source]) -> Iterator[ImportResult]:
+        prepared = (one for source in sources for one in self._read(source, self._prepare))
+        return write_in_batches(self.db, prepared, self._write)
 
-    def _read(self, path: Path) -> Iterator[Ready | ImportResult]:
+    def dry_run(self, sources: Iterable[Source]) -> Iterator[ImportResult]:
+        """Check records and store nothing. One whose paper is here already is "known"."""
+
+        def check(record: Record, folder: Path) -> ImportResult:
+            self.intake.check_files(record, folder)
+            kind = "known" if papers.by_id(self.db, record.id) else "added"
+            dated = replace(record, date=_date(record, self.clock()))
+            return replace(_remarked(ImportResult(kind), record), record=dated)
+
+        return (one for source in sources for one in self._read(source, check))
+
+    def _read(
+        self, source: Source, step: Callable[[Record, Path], T]
+    ) -> Iterator[T | ImportResult]:
         seen: dict[int, int] = {}  # hashes, as there may be millions
-        query = "SELECT record FROM imports JOIN papers ON paper = key WHERE id = ?"
-        for record in records.read(path):
+        found, folder = source
+        for record in found:
             if isinstance(record, Fault):
                 yield ImportResult("refused", record)
                 continue
             try:
-                record = checked(record)
+                record = checked(record, self.subjects)
                 said = hash(record.metadata)
-                if seen.setdefault(hash(record.id.lower()), said) != said:
+                if seen.setdefault(hash((record.id.lower(), len(record.versions))), said) != said:
                     raise ValueError("an earlier record of this file has the same id")
-                yield (
-                    _obstacle(record, papers.by_id(self.db, record.id))
-                    or self.intake.prepare(record, path.parent, scalar(self.db, query, record.id))
-                    or ImportResult("unchanged")
-                )
+                yield _obstacle(record, papers.by_id(self.db, record.id)) or step(record, folder)
             except ValueError as error:
                 yield _noted("refused", record, str(error))
+
+    def _prepare(self, record: Record, folder: Path) -> Ready | ImportResult:
+        query = "SELECT record FROM imports JOIN papers ON paper = key WHERE id = ?"
+        ready = self.intake.prepare(record, folder, scalar(self.db, query, record.id))
+        return ready or _remarked(ImportResult("unchanged"), record)
 
     def _write(self, one: Ready | ImportResult) -> ImportResult:
         if isinstance(one, ImportResult):
             return one
         paper = papers.by_id(self.db, one.record.id)  # the daemon has written meanwhile
         if paper is None:
-            return self._add(one, self.clock())
-        return _obstacle(one.record, paper) or self._update(one, paper, self.clock())
+            return _remarked(self._add(one, self.clock()), one.record)
+        result = _obstacle(one.record, paper) or self._update(one, paper, self.clock())
+        return _remarked(result, one.record)
 
     def _add(self, ready: Ready, now: int) -> ImportResult:
         db, record, (first, _) = self.db, ready.record, ready.versions[0]
-        date = _month_of(record.id, now) if record.date is None else record.date
+        date = _date(record, now)
         key = publishing.reserve(db, record.id, date, imported=not record.submitted_here)
         if gone := record.removed:
             codes = first.metadata.categories
             paper = publishing.put_notice(
                 db, key, gone.notice, gone.latest, codes, gone.date or now
             )
+            if own := first.metadata.preprint_doi:
+                paper = publishing.amend(db, replace(paper, preprint_doi=own), paper.changed)
         else:
             paper = publishing.put_version(db, self.intake.store, key, 1, first, now, date)
             if record.reclassified:
@@ -80,48 +105,67 @@ class Importer:
             paper = self._extend(paper, ready.versions[1:], now)
             self._cite(paper, record)
         self._own(paper, record)
-        row = (key, ready.fingerprint, _state(paper), self._owners(paper))
+        row = (key, ready.fingerprint, _states(paper)[0], self._owners(paper))
         db.execute("INSERT INTO imports VALUES (?, ?, ?, ?)", row)
         return ImportResult("added")
 
     def _update(self, ready: Ready, paper: Paper, now: int) -> ImportResult:
         """What a record leaves out stays, and so does what owners and moderators have changed."""
         db, record, (content, _) = self.db, ready.record, ready.versions[-1]
-        given = {name: value for name, value in vars(content.metadata).items() if value}
-        fresh = not any(_repeats(content, version) for version in papers.history(db, paper.key))
-        later = ready.versions[paper.latest :]
-        if fresh and not record.versions and paper.state == "public":
-            if not content.files:
-                text = papers.full_text(db, paper.key)
-                content = replace(content, files=paper.files, text=text, sketch=b"")
-            later = [(content, now)]
-        amended = replace(paper, **{name: given[name] for name in given.keys() - {*_WORDING}})
         query = "SELECT state, owners FROM imports WHERE paper = ?"
         state, owners = db.execute(query, (paper.key,)).fetchone() or (None, None)
-        untouched = state == _state(paper)
-        if not untouched and (later or amended != paper):
-            return _noted("kept", record, "it has been changed here since it was imported")
+        untouched = state in _states(paper)
+        history = papers.history(db, paper.key)
         if 0 < len(record.versions) < paper.latest:
-            return _noted("kept", record, "the archive has later versions of it")
+            if not untouched:
+                return _noted("kept", record, _CHANGED_HERE)
+            return self._fill_in(ready, history, now)
+        merged = _merged(paper.metadata, content.metadata)
+        fresh = not any(_repeats(content, version) for version in history)
+        later, mended = ready.versions[paper.latest :], None
+        if not later and _adds_to(content, paper):
+            mended = _completed(paper, content, merged)
+        elif fresh and not record.versions and paper.state == "public":
+            if not (content.files or content.withdrawal):
+                text = papers.full_text(db, paper.key)
+                content = replace(_with_files_of(paper, content), text=text, sketch=b"")
+            later = [(content, now)]
+        amended = replace(paper, **{name: getattr(merged, name) for name in UNVERSIONED})
+        if not untouched and (later or mended or amended != paper):
+            return _noted("kept", record, _CHANGED_HERE)
         before = db.total_changes
         if later:
-            merged = replace(paper.metadata, **given)
             later[-1] = (replace(later[-1][0], metadata=merged), later[-1][1])
             paper = self._extend(paper, later, now)
         elif amended != paper:
             paper = publishing.amend(db, amended, now)
+        if mended:
+            paper = publishing.restate(db, self.intake.store, paper, mended, now)
         if untouched:
             self._cite(paper, record)
-            state = _state(paper)
+            state = _states(paper)[0]
         if owners == self._owners(paper):  # else one who has been dropped would come back
             self._own(paper, record)
             owners = self._owners(paper)
         changed = db.total_changes != before
         query = "UPDATE imports SET record = ?, state = ?, owners = ? WHERE paper = ?"
         db.execute(query, (ready.fingerprint, state, owners, paper.key))
-        if fresh and not later:
+        if fresh and not (later or mended):
             return _noted("kept", record, f"its text or files differ, but v{paper.latest} is final")
         return ImportResult("updated" if changed else "unchanged")
+
+    def _fill_in(self, ready: Ready, history: list[Paper], now: int) -> ImportResult:
+        """A record of an earlier version replaces the text that a later one's record lent it."""
+        content, date = ready.versions[-1]
+        version, *following = history[len(ready.versions) - 1 :]
+        if _repeats(content, version):
+            return ImportResult("unchanged")
+        lent = not version.files and any(_wording(version) == _wording(v) for v in following)
+        if not lent or date not in (None, version.dated):
+            return _noted("kept", ready.record, "the archive has later versions of it")
+        content = replace(content, withdrawal=content.withdrawal or version.withdrawal)
+        publishing.restate(self.db, self.intake.store, version, content, now)
+        return ImportResult("updated")
 
     def _extend(self, paper: Paper, versions: list[tuple[Content, int | None]], now: int) -> Paper:
         for content, date in versions:
@@ -171,24 +215,67 @@ def _noted(kind: str, record: Record, message: str) -> ImportResult:
     return ImportResult(kind, Fault(record.place, f"{record.id[:200]}: {message}"))
 
 
-def _month_of(id: str, now: int) -> int:
-    """The date of a record that gives none: the month in its id, or else today."""
-    found = re.fullmatch(r"(?:[a-z-]+/)?(\d\d(?:0[1-9]|1[0-2]))(?:\.\d{4,5}|(?<=/....)\d{3})", id)
+def _remarked(result: ImportResult, record: Record) -> ImportResult:
+    if result.note or not record.remarks:
+        return result
+    return _noted(result.kind, record, "; ".join(record.remarks))
+
+
+def _date(record: Record, now: int) -> int:
+    """A record that gives no date has the month in its id, or else today's."""
+    if record.date is not None:
+        return record.date
+    found = _DATED_ID.fullmatch(record.id)
     return listings.month_span(found[1])[0] if found else now
 
 
+def _merged(old: Metadata, new: Metadata) -> Metadata:
+    """`old` with all that `new` gives. Other names bring their own details, or none."""
+    given = {name: value for name, value in vars(new).items() if value}
+    if new.authors and new.authors != old.authors:
+        given |= {name: getattr(new, name) for name in _OF_AUTHORS}
+    if new.preprint_doi and new.preprint_doi == old.doi:  # it had been taken for the journal's
+        given.setdefault("doi", "")
+    return replace(old, **given)
+
+
+def _wording(m: Metadata) -> list[str]:
+    """The texts that make a version, without their spaces and breaks."""
+    return ["".join("".join(getattr(m, name)).split()) for name in _WORDING]
+
+
+def _same_wording(content: Content, version: Paper) -> bool:
+    pairs = zip(_wording(content.metadata), _wording(version), strict=True)
+    return all(new in ("", old) for new, old in pairs)
+
+
 def _repeats(content: Content, version: Paper) -> bool:
-    """Whether all that a record says is what a version says, whatever its spaces and breaks."""
-
-    def letters(value: Iterable[str]) -> str:
-        return "".join("".join(value).split())
-
-    pairs = ((getattr(content.metadata, name), getattr(version, name)) for name in _WORDING)
-    same_text = all(not new or letters(new) == letters(old) for new, old in pairs)
-    return same_text and content.files in ((), version.files)
+    """Whether a version has the wording, the files and the withdrawal that a record gives."""
+    withdrawn = bool(version.withdrawal or not content.withdrawal)
+    return _same_wording(content, version) and withdrawn and content.files in ((), version.files)
 
 
-def _state(paper: Paper) -> int:
-    return references.fingerprint(
-        repr((paper.latest, paper.categories, paper.journal_ref, paper.doi))
-    )
+def _adds_to(content: Content, version: Paper) -> bool:
+    """Whether a record at most supplies what a version lacks, and so makes no new one."""
+    has_nothing = not version.files and not version.withdrawal
+    return _repeats(content, version) or (has_nothing and _same_wording(content, version))
+
+
+def _completed(version: Paper, content: Content, merged: Metadata) -> Content | None:
+    """The version with what a record adds to it; None if that is nothing."""
+    said = replace(merged, **{name: getattr(version, name) for name in (*_WORDING, *UNVERSIONED)})
+    content = _with_files_of(version, content) if version.files or not content.files else content
+    content = replace(content, metadata=said, withdrawal=version.withdrawal or content.withdrawal)
+    stored = (version.metadata, version.files, version.withdrawal)
+    return None if (said, content.files, content.withdrawal) == stored else content
+
+
+def _with_files_of(version: Paper, content: Content) -> Content:
+    return replace(content, files=version.files, pdf=version.pdf, pdf_chosen=version.pdf_chosen)
+
+
+def _states(paper: Paper) -> tuple[int, int]:
+    """What an import leaves a paper as. The second is what format 9 recorded."""
+    state = (paper.latest, paper.categories, paper.journal_ref, paper.doi)
+    whole = (state, *_wording(paper), paper.keywords, paper.funding, paper.author_details)
+    return references.fingerprint(repr(whole)), references.fingerprint(repr(state))

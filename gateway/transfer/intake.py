@@ -9,16 +9,25 @@ from pathlib import Path
 from gateway import identifiers
 from gateway.addresses import is_address
 from gateway.archive import overlap, references
+from gateway.archive.metadata import author_fields, doi_in
+from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.config import Settings
+from gateway.documents.authors import AuthorList
+from gateway.documents.names import is_orcid
+from gateway.documents.reading import Reading
+from gateway.errors import Problem
 from gateway.store.files import File, FileStore
+from gateway.transfer.downloads import DownloadError
 from gateway.transfer.record import FileReference, Record, Version
+from gateway.transfer.subjects import Subjects
 
+UNVERSIONED = ("categories", "journal_ref", "doi", "preprint_doi")
 LARGEST_FILE = 1_000_000_000
 _PAPER_FILE = re.compile(r"\.(pdf|ps|eps|tex|bbl|png|jpe?g|tar|tgz|(tar|ps|tex)\.gz|zip)$", re.I)
 
-#: From a paper's files, as (name, content), to their text and bibliography.
-Reader = Callable[[Sequence[tuple[str, bytes]]], tuple[str, tuple[str, ...]]]
+#: Reads a paper's files, given as (name, content); None if they cannot be read.
+Reader = Callable[[Sequence[tuple[str, bytes]]], Reading | None]
 
 
 @dataclass(frozen=True)
@@ -28,8 +37,8 @@ class Ready:
     versions: list[tuple[Content, int | None]]  # with their dates
 
 
-def checked(record: Record) -> Record:
-    """The record with its id and owners as they are stored, or a ValueError."""
+def checked(record: Record, subjects: Subjects) -> Record:
+    """The record with its id, owners, DOIs and categories as they are stored, or a ValueError."""
     parsed = identifiers.parse(record.id)  # arXiv:0704.0003v2 is 0704.0003, as it is for a reader
     id = parsed.id if parsed and re.fullmatch(identifiers.ID_PATTERN, parsed.id) else record.id
     if not re.fullmatch(r"[A-Za-z0-9][!-?A-~]{0,199}", id):
@@ -42,7 +51,38 @@ def checked(record: Record) -> Record:
     for address in owners:
         if not is_address(address):
             raise ValueError(f"the owner {address[:80]!r} is not an address")
-    return replace(record, id=id, owners=owners)
+    remarks = list(record.remarks)
+    if not re.search(r"\d", id):
+        remarks.append("readers cannot ask by mail for an id that has no digit")
+    m = _identifiers_checked(record.metadata, remarks)
+    m = replace(m, categories=m.categories if record.removed else subjects.codes(m.categories))
+    unversioned = {name: getattr(m, name) for name in UNVERSIONED}
+    versions = tuple(
+        replace(
+            v, metadata=m if v.metadata is record.metadata else replace(v.metadata, **unversioned)
+        )
+        for v in record.versions
+    )
+    return replace(
+        record, id=id, metadata=m, owners=owners, versions=versions, remarks=tuple(remarks)
+    )
+
+
+def _identifiers_checked(m: Metadata, remarks: list[str]) -> Metadata:
+    """A slip in a DOI or an ORCID iD is reported, and does not keep the paper out."""
+    dois = {}
+    for name in ("doi", "preprint_doi"):
+        try:
+            dois[name] = getattr(m, name) and doi_in(getattr(m, name))
+        except Problem:
+            remarks.append(f"{getattr(m, name)[:80]!r} is not a DOI, and is left out")
+            dois[name] = ""
+    if wrong := [a.orcid for a in m.author_details if a.orcid and not is_orcid(a.orcid)]:
+        remarks += [f"{orcid} is not a valid ORCID iD, and is left out" for orcid in wrong]
+        people = tuple(replace(a, orcid="") if a.orcid in wrong else a for a in m.people)
+        m = replace(m, **author_fields(AuthorList(people, m.et_al, m.authors_typed)))
+    own = dois["preprint_doi"]
+    return replace(m, doi="" if dois["doi"] == own else dois["doi"], preprint_doi=own)
 
 
 @dataclass(frozen=True)
@@ -50,36 +90,74 @@ class Intake:
     store: FileStore
     settings: Settings
     reader: Reader
+    download: Callable[[tuple[str, ...]], bytes] | None = None  # the PDF at one of these links
 
     def prepare(self, record: Record, folder: Path, last: int | None) -> Ready | None:
         """None if the record and its files have the fingerprint `last`. Paths start at `folder`."""
-        listed = record.versions or (Version(record.metadata, record.date, record.files),)
+        listed = _versions(record)
         files = [tuple(self._save(file, folder) for file in version.files) for version in listed]
-        fingerprint = references.fingerprint(json.dumps([record.raw, repr(files)], sort_keys=True))
-        if fingerprint == last:
+        said = [record.raw, repr(files), record.metadata.categories]
+        fingerprint, with_pdf = (
+            references.fingerprint(json.dumps(said + more, sort_keys=True))
+            for more in ([], ["pdf"])
+        )
+        fetching = self.download and not any(files) and not listed[-1].withdrawal
+        if last == with_pdf or (last == fingerprint and not fetching):
             return None
-        if files[-1] and not listed[-1].files[0].sha256:  # an export brings what was read
-            text, entries = self.reader(
-                [(file.name, self.store.path(file.digest).read_bytes()) for file in files[-1]]
+        if self.download and fetching:
+            try:
+                name = re.sub(r"[^\w.-]", "_", record.id) + ".pdf"
+                files[-1] = (self.store.save(name, self.download(record.links)),)
+                fingerprint = with_pdf
+            except DownloadError as error:
+                record = replace(record, remarks=(*record.remarks, f"no PDF was fetched: {error}"))
+        exported = any(file.sha256 for file in listed[-1].files)  # an export brings what was read
+        reading = self._read(files[-1]) if files[-1] and not exported else None
+        if reading:
+            entries = record.bibliography or record.references or reading.bibliography
+            record = replace(record, text=record.text or reading.text, bibliography=entries)
+        sketch = overlap.sketch(record.metadata.title, record.metadata.abstract, record.text)
+        contents = [
+            Content(
+                version.metadata,
+                own,
+                version.withdrawal,
+                record.text,
+                version.bibliography,
+                sketch,
+                record.prefix or self.settings.archive.prefix,
+                self._save(version.pdf, folder) if version.pdf else None,
+                version.pdf_chosen,
             )
-            entries = record.bibliography or record.references or entries
-            record = replace(record, text=record.text or text, bibliography=entries)
-        m = record.metadata
-        sketch = overlap.sketch(m.title, m.abstract, record.text)
-        codes = tuple(dict.fromkeys(filter(None, map(self._code, m.categories))))
-        versions = []
-        for version, own in zip(listed, files, strict=True):
-            said = replace(version.metadata, categories=codes, journal_ref=m.journal_ref, doi=m.doi)
-            content = Content(said, own, version.withdrawal, record.text, sketch=sketch)
-            versions.append((content, version.date))
-        return Ready(record, fingerprint, versions)
+            for version, own in zip(listed, files, strict=True)
+        ]
+        if reading and not listed[-1].pdf_chosen:
+            # A PDF inside a bundle is left to be chosen, as in papers from before.
+            pdf = next((file for file in files[-1] if file.name == reading.pdf), None)
+            contents[-1] = replace(contents[-1], pdf=pdf, pdf_chosen=bool(pdf or not reading.pdf))
+        return Ready(
+            record, fingerprint, [(c, v.date) for c, v in zip(contents, listed, strict=True)]
+        )
 
-    def _code(self, category: str) -> str:
-        """Ours where we have it. Papers may bring other categories, but a code holds no space."""
-        ours = self.settings.taxonomy.lookup(category)
-        return ours or re.sub(r"[^\w.]+", "-", category).strip("-")
+    def check_files(self, record: Record, folder: Path) -> None:
+        """Raise what `prepare` would about a missing or private file, and store nothing."""
+        for version in _versions(record):
+            for file in version.files:
+                self._contents(file, folder)
+
+    def _read(self, files: tuple[File, ...]) -> Reading | None:
+        return self.reader(
+            [(file.name, self.store.path(file.digest).read_bytes()) for file in files]
+        )
 
     def _save(self, file: FileReference, folder: Path) -> File:
+        name = " ".join(re.split(r"[/\\]", file.name)[-1].splitlines())
+        saved = self.store.save(name, self._contents(file, folder))
+        if file.sha256 not in ("", saved.digest):
+            raise ValueError(f"{file.path} does not have the checksum that its record gives")
+        return saved
+
+    def _contents(self, file: FileReference, folder: Path) -> bytes:
         """Records may come from strangers, and must not publish this machine's private files."""
         try:
             path = (folder / file.path).resolve()
@@ -94,10 +172,15 @@ class Intake:
                 raise ValueError(f"{file.path} is no paper or figure, and not beside the records")
             if path.stat().st_size > LARGEST_FILE:
                 raise ValueError(f"{file.path} is larger than {LARGEST_FILE:,} bytes")
-            data = path.read_bytes()
+            return path.read_bytes()
         except (OSError, RuntimeError) as error:  # the second is a loop of links
             raise ValueError(f"cannot read {file.path}: {error}") from None
-        saved = self.store.save(" ".join(re.split(r"[/\\]", file.name)[-1].splitlines()), data)
-        if file.sha256 not in ("", saved.digest):
-            raise ValueError(f"{file.path} does not have the checksum that its record gives")
-        return saved
+
+
+def _versions(record: Record) -> tuple[Version, ...]:
+    """A withdrawn paper's files stay with the version before its withdrawal."""
+    first = Version(record.metadata, record.date, record.files)
+    if record.versions or not record.withdrawal:
+        return record.versions or (first,)
+    withdrawn = Version(record.metadata, record.date, withdrawal=record.withdrawal)
+    return (first, withdrawn) if record.files else (withdrawn,)

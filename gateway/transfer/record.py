@@ -3,26 +3,42 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from gateway.archive.metadata import author_fields, keywords_in
 from gateway.archive.papers import Metadata
-from gateway.documents.authors import split_authors
 from gateway.documents.tex_accents import untex
 from gateway.transfer import dates
+from gateway.transfer.record_authors import authors_of
+from gateway.transfer.values import clean, items, keys, line, note, text, texts
 
-_CONTROL = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f\ufeff]")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+NO_REASON = "No reason is recorded."
+
 # A space parts two codes ("hep-th math.AG"), but not the words of a name ("Health Policy").
 _CODES = r"[,;|\n]|\s+(?=[\w-]+[.-]\w|(?:math|cs|physics|nlin|stat)$)"
-_ALIASES = {
-    "author": "authors",
-    "category": "categories",
-    "comment": "comments",
-    "owner": "owners",
-    "file": "files",
-}
+_LINES = ("comments", "report_no", "journal_ref", "doi", "preprint_doi", "license")
+_LISTED = ("funding", "msc_class", "acm_class")  # text, or a list of texts
+# Only a sentence about the paper itself counts: not "Ref. 13 is withdrawn", nor "from the journal".
+_SAYS_WITHDRAWN = re.compile(
+    r"(?i)(?:\bthis (?:\w+ )?|(?:^|[.;,] )(?:the )?)"
+    r"(?:paper|article|manuscript|submission|preprint|work|draft) "
+    r"(?:has been |is |was |is being )?(?:temporarily )?withdrawn\b(?! from (?!arxiv))"
+    r"|^withdrawn\b(?! from (?!arxiv))"
+)
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A record that cannot be used, and why."""
+
+    place: str
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.message}"
 
 
 @dataclass(frozen=True)
@@ -38,6 +54,9 @@ class Version:
     date: int | None
     files: tuple[FileReference, ...] = ()
     withdrawal: str = ""
+    pdf: FileReference | None = None
+    pdf_chosen: bool = False
+    bibliography: tuple[str, ...] = ()  # of a version before the last
 
 
 @dataclass(frozen=True)
@@ -49,7 +68,7 @@ class Removal:
 
 @dataclass(frozen=True)
 class Record:
-    """`raw` is the JSON object as written. The last four fields come from an archive's export."""
+    """`raw` is the JSON object as written. `prefix` to `removed` come from an export."""
 
     id: str
     metadata: Metadata
@@ -67,11 +86,23 @@ class Record:
     submitted_here: bool = False
     reclassified: bool = False
     removed: Removal | None = None
+    withdrawal: str = ""  # of a record without `versions`
+    links: tuple[str, ...] = ()  # at which a harvested paper's PDF may be
+    remarks: tuple[str, ...] = ()  # what the operator should know of how it was read
+
+
+def parsed(raw: object, place: str, *, dated: bool = False) -> Record | Fault:
+    """With `dated`, a record that has no date says so."""
+    try:
+        record = from_mapping(raw, place)
+    except (ValueError, OverflowError) as error:
+        return Fault(place, str(error))
+    return replace(record, remarks=("it has no date",)) if dated and record.date is None else record
 
 
 def from_mapping(raw: object, place: str) -> Record:
     """Raises a ValueError that says what is wrong."""
-    given = _keys(raw, "a record")
+    given = keys(raw, "a record")
     assert isinstance(raw, dict)
     id = _id(given.get("id"), "id")
     if not id:
@@ -80,108 +111,78 @@ def from_mapping(raw: object, place: str) -> Record:
     removed = _removal(given["removed"]) if isinstance(given.get("removed"), dict) else None
     if removed is None and not (metadata.title or metadata.abstract):
         raise ValueError("it has no title and no abstract")
-    versions = _versions(given, metadata)
+    versions, withdrawal = _versions(given, metadata), _withdrawal(given, metadata)
+    if versions and withdrawal and not versions[-1].withdrawal:
+        versions = (*versions[:-1], replace(versions[-1], withdrawal=withdrawal))
     date = versions[0].date if versions and versions[0].date is not None else _date(given, "date")
     return Record(
         id,
         metadata,
-        _date(given, "year") if date is None else date,
-        tuple(filter(None, (_id(r, "references") for r in _items(given, "references")))),
+        _year(given) if date is None else date,
+        tuple(filter(None, (_id(r, "references") for r in items(given, "references")))),
         _downloads(given.get("downloads")),
         raw,
         place,
         _files(given),
         versions,
-        tuple(_text(owner, "owners").lower() for owner in _items(given, "owners", r"[,;\n]")),
-        tuple(_text(entry, "bibliography") for entry in _items(given, "bibliography", "\n")),
-        _note(given, "full_text"),
-        _note(given, "prefix"),
+        tuple(text(owner, "owners").lower() for owner in items(given, "owners", r"[,;\n]")),
+        tuple(text(entry, "bibliography") for entry in items(given, "bibliography", "\n")),
+        note(given, "full_text"),
+        note(given, "prefix"),
         given.get("submitted_here") is True,
         given.get("reclassified") is True,
         removed,
+        withdrawal,
+        tuple(link for link in items(given, "links") if isinstance(link, str)),
     )
 
 
+def _withdrawal(given: dict[str, Any], metadata: Metadata) -> str:
+    """The reason, if the record gives one or, lacking files, says that the paper is withdrawn."""
+    if "withdrawal" in given:
+        return NO_REASON if given["withdrawal"] is True else note(given, "withdrawal")
+    if "files" in given or "author_details" in given:  # the versions of an export say all
+        return ""
+    if _SAYS_WITHDRAWN.search(metadata.comments):
+        return metadata.comments.removeprefix("Withdrawn: ")
+    return NO_REASON if metadata.title.startswith(("WITHDRAWN:", "RETRACTED:")) else ""
+
+
 def _removal(raw: object) -> Removal:
-    given = _keys(raw, "removed")
-    return Removal(_note(given, "notice"), _date(given, "date"), int(_line(given, "latest") or 1))
-
-
-def _keys(raw: object, what: str) -> dict[str, Any]:
-    """The values that are set, under keys in one spelling: `Journal-ref` is `journal_ref`."""
-    if not isinstance(raw, dict):
-        raise ValueError(f'{what} must be a JSON object, such as {{"id": ...}}')
-    given = {
-        key.strip().lower().replace("-", "_").replace(" ", "_"): value
-        for key, value in raw.items()
-        if value is not None and value == value  # NaN is how pandas says null
-    }
-    return {name: given[alias] for alias, name in _ALIASES.items() if alias in given} | given
-
-
-def _clean(text: str) -> str:
-    return text if text.isprintable() else _SURROGATE.sub("\ufffd", _CONTROL.sub("", text))
-
-
-def _text(value: object, key: str) -> str:
-    if isinstance(value, bool) or not isinstance(value, str | int | float):
-        raise ValueError(f"{key} must be text")
-    return " ".join(_clean(str(value)).split())
-
-
-def _line(given: dict[str, Any], key: str) -> str:
-    return _text(given.get(key, ""), key)
-
-
-def _note(given: dict[str, Any], key: str) -> str:
-    """Text whose lines are kept."""
-    return _clean(given[key]) if isinstance(given.get(key), str) else ""
+    given = keys(raw, "removed")
+    return Removal(note(given, "notice"), _date(given, "date"), int(line(given, "latest") or 1))
 
 
 def _id(value: object, key: str) -> str:
     if isinstance(value, float) and not re.fullmatch(r"\d{4}\.\d{5}", str(value)):
         raise ValueError(f"{key}: the number {value} may have lost zeros; put it in quotes")
-    return "" if value is None else _text(value, key)
-
-
-def _items(given: dict[str, Any], key: str, between: str = r"[,;|]?\s+|[,;|](?!\S*>)") -> list[Any]:
-    """A list, also where it is written as one string."""
-    value = given.get(key, [])
-    if isinstance(value, str):
-        listed = re.fullmatch(r"\[(['\"].*['\"])?\]", value.strip())  # a list that was printed
-        value = re.split(r"['\"], ?['\"]", listed[0][2:-2]) if listed else re.split(between, value)
-    items = value if isinstance(value, list) else [value]
-    return [item for item in items if item is not None and str(item).strip()]
+    return "" if value is None else text(value, key)
 
 
 def _metadata(given: dict[str, Any]) -> Metadata:
     abstract = given.get("abstract", "")
     paragraphs = re.split(r"\n\s*\n", abstract) if isinstance(abstract, str) else [abstract]
-    categories = (_text(code, "categories") for code in _items(given, "categories", _CODES))
+    keywords = given.get("keywords", "")
+    if isinstance(keywords, str) and not keywords.startswith("["):
+        keywords = list(keywords_in(keywords))
+    fields = author_fields(authors_of(given))
+    fields |= {key: line(given, key) for key in _LINES}
+    fields |= {key: "; ".join(texts(given, key, r"\0")) for key in _LISTED}
     return Metadata(
-        untex(_line(given, "title")),
-        _authors(given),
-        "\n\n".join(filter(None, (_text(paragraph, "abstract") for paragraph in paragraphs))),
-        tuple(dict.fromkeys(categories)),
-        _line(given, "comments"),
-        _line(given, "report_no"),
-        _line(given, "journal_ref"),
-        _line(given, "doi"),
-        _line(given, "license"),
+        title=untex(line(given, "title")),
+        abstract="\n\n".join(filter(None, (text(part, "abstract") for part in paragraphs))),
+        categories=tuple(dict.fromkeys(texts(given, "categories", _CODES))),
+        keywords=tuple(texts({"keywords": keywords}, "keywords", ";")),
+        **fields,
     )
 
 
-def _authors(given: dict[str, Any]) -> tuple[str, ...]:
-    written = given.get("authors", "")
-    if isinstance(parsed := given.get("authors_parsed"), list) and isinstance(written, str):
-        # arXiv's snapshot: [family name, given names, suffix, affiliations...]
-        if all(isinstance(name, list) for name in parsed) and parsed:
-            parts = ([*name[1:2], *name[:1], *name[2:3]] for name in parsed)
-            given = {"authors": [" ".join(_text(p or "", "authors") for p in ps) for ps in parts]}
-    elif isinstance(written, str) and not written.startswith(("['", '["', "[]")):
-        return split_authors(_text(written, "authors"))
-    names = (n.get("name") if isinstance(n, dict) else n for n in _items(given, "authors", ","))
-    return tuple(filter(None, (untex(_text(name, "each author")) for name in names)))
+def _year(given: dict[str, Any]) -> int | None:
+    year, month = line(given, "year").removesuffix(".0"), line(given, "month")
+    if year and month:
+        with suppress(ValueError):  # such as "Spring"
+            return dates.seconds(f"{year}-{month}" if month.isdigit() else f"{month[:3]} {year}")
+    return _date(given, "year")
 
 
 def _date(given: dict[str, Any], key: str) -> int | None:
@@ -201,13 +202,13 @@ def _downloads(value: object) -> float | None:
 
 def _files(given: dict[str, Any]) -> tuple[FileReference, ...]:
     files = []
-    for item in _items(given, "files", r"[;\n]"):
+    for item in items(given, "files", r"[;\n]"):
         file = item if isinstance(item, dict) else {"path": item}
         if not isinstance(file.get("path"), str):
             raise ValueError("files must be a list of paths")
-        path = Path(_clean(file["path"]).strip().replace("\\", "/"))
-        name = _clean(str(file.get("name") or path.name))
-        files.append(FileReference(name, path, _line(file, "sha256")))
+        path = Path(clean(file["path"]).strip().replace("\\", "/"))
+        name = clean(str(file.get("name") or path.name))
+        files.append(FileReference(name, path, line(file, "sha256")))
     return tuple(files)
 
 
@@ -218,9 +219,13 @@ def _versions(given: dict[str, Any], metadata: Metadata) -> tuple[Version, ...]:
         return ()
     versions = []
     for number, item in enumerate(listed, 1):
-        own = _keys(item, "a version")
+        own = keys(item, "a version")
         date = _date(own, "date" if "date" in own else "created")
         files = _files(given if number == len(listed) and "files" not in own else own)
-        text = _metadata(own) if "title" in own else metadata
-        versions.append(Version(text, date, files, _note(own, "withdrawal")))
+        said = _metadata(own) if "title" in own else metadata
+        pdf = _files({"files": [own["pdf"]]})[0] if own.get("pdf") else None
+        cited = tuple(texts(own, "bibliography", "\n"))
+        versions.append(
+            Version(said, date, files, note(own, "withdrawal"), pdf, "pdf" in own, cited)
+        )
     return tuple(versions)

@@ -1,4 +1,4 @@
-"""Files of records: JSON Lines or a JSON array, and arXiv's .abs, singly or in a tar file."""
+"""Files of records: what format one has, told by its content; and JSON Lines or a JSON array."""
 
 import gzip
 import io
@@ -8,47 +8,36 @@ import tarfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from functools import cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
-from gateway.addresses import ADDRESS
-from gateway.documents.authors import split_authors
-from gateway.errors import Problem
-from gateway.message import fields
-from gateway.taxonomy import arxiv_categories, arxiv_names, group_of
-from gateway.transfer import dates
-from gateway.transfer.record import Record, from_mapping
+from gateway.transfer import abs_records, bibtex_entries, spreadsheets, tables
+from gateway.transfer.options import Options
+from gateway.transfer.record import Fault, Record, parsed
 
 __all__ = ["Fault", "Record", "expected", "read"]
 
 _DECODER = json.JSONDecoder(strict=False)  # allows a raw tab or line break inside a string
 _BETWEEN = re.compile(r"[\s\[\],\ufeff]*")
 _UNDECODED = re.compile(r"[\udc80-\udcff]")
-_NEXT_ABS = re.compile(r"^(?=-{20,} *\n\s*\\\\ *$)|(?<!-\n)^(?=\\\\ *\n(?:Paper|arXiv):)", re.M)
+_JSON = re.compile(r'\s*(?:\{|\[\s*(?:[{\]]|$))|(?:.*\n){1,6}?\s*\{ ?"')
 _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError)
-_NOT_UTF8 = "it is not UTF-8; save the file with that encoding"
+_NOT_UTF8 = "it is not UTF-8; save it so, or give its encoding, such as --encoding cp1252 or utf-16"
 
 
-@dataclass(frozen=True)
-class Fault:
-    """A record that cannot be used, and why."""
-
-    place: str
-    message: str
-
-    def __str__(self) -> str:
-        return f"{self.place}: {self.message}"
-
-
-def read(path: Path) -> Iterator[Record | Fault]:
+def read(path: Path, options: Options | None = None) -> Iterator[Record | Fault]:
     """Each record of a file, gzipped or not. A bad one does not stop the rest."""
+    options = options or Options()
     try:
         with _opened(path) as stream:
-            tar = stream.peek(512)[257:262] == b"ustar"
-            yield from (_bundle if tar else _text)(stream, str(path))
+            head = stream.peek(512)
+            if head[257:262] == b"ustar":
+                yield from _bundle(stream, str(path), options)
+            elif head.startswith(tables.WORKBOOKS):
+                yield from spreadsheets.read_workbook(stream.read(), str(path), options)
+            else:
+                yield from _text(stream, str(path), options)
     except _DAMAGE as error:
         yield Fault(str(path), f"the file is damaged or cut short ({error})")
 
@@ -70,7 +59,7 @@ def _opened(path: Path) -> Iterator[io.BufferedReader]:
         yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if zipped else file
 
 
-def _bundle(stream: IO[bytes], name: str) -> Iterator[Record | Fault]:
+def _bundle(stream: IO[bytes], name: str, options: Options) -> Iterator[Record | Fault]:
     with tarfile.open(fileobj=stream, mode="r|") as bundle:
         found = False
         for member in bundle:
@@ -78,31 +67,45 @@ def _bundle(stream: IO[bytes], name: str) -> Iterator[Record | Fault]:
             if member.isfile() and member.name.lower().endswith(".abs") and not hidden:
                 found = True
                 data = bundle.extractfile(member).read()  # type: ignore[union-attr]
-                yield from _text(io.BytesIO(data), f"{name}, {member.name}")
+                yield from _text(io.BytesIO(data), f"{name}, {member.name}", options)
         if not found:
             yield Fault(name, "this tar file holds no .abs record; unpack any other records first")
 
 
-def _text(stream: IO[bytes], name: str) -> Iterator[Record | Fault]:
-    file = io.TextIOWrapper(stream, "utf-8-sig", "surrogateescape")
-    lines = ((number, line) for number, line in enumerate(file, 1) if line.strip())
-    number, first = next(lines, (0, ""))
-    if "\0" in first[:4]:
-        yield Fault(name, _NOT_UTF8)
-    elif first.startswith(("-----", "\\\\")):
-        yield from _abstracts(first + file.read(), name, number)
-    elif first.lstrip().startswith("[") or first.strip() == "{":
-        yield from _json(first + file.read(), name, number)
+def _text(stream: IO[bytes], name: str, options: Options) -> Iterator[Record | Fault]:
+    file = io.TextIOWrapper(stream, options.encoding, "surrogateescape")
+    try:
+        opening = list(islice(file, 50))
+        start = "".join(opening).lstrip()
+        first = start.partition("\n")[0].strip()
+        if "\0" in first[:4]:
+            yield Fault(name, _NOT_UTF8)
+        elif re.match(r"-{5,}\s*\n\s*\\\\|\\\\", start):
+            yield from _abstracts("".join(opening) + file.read(), name)
+        elif (first.startswith("[") and _JSON.match(start)) or first == "{":
+            yield from _json("".join(opening) + file.read(), name, 1, options)
+        elif _JSON.match(start):
+            for number, line in enumerate(chain(opening, file), 1):
+                yield from _json(line, name, number, options)
+        elif first:
+            yield from _catalogue("".join(opening) + file.read(), name, options)
+        else:
+            options.tell(f"{name} is empty")
+    except UnicodeError:
+        yield Fault(name, f"it is not in the encoding {options.encoding}")
+
+
+def _catalogue(text: str, name: str, options: Options) -> Iterator[Record | Fault]:
+    if found := _UNDECODED.search(text):
+        line = text.count("\n", 0, found.start()) + 1
+        yield Fault(f"{name}, line {line}", _NOT_UTF8)
+    elif bibtex_entries.ENTRY.search(text):
+        yield from bibtex_entries.read(text, name, options)
     else:
-        opening = [(number, first), *islice(lines, 5)]
-        if first and not any("{" in line for _, line in opening):
-            yield Fault(name, "it holds neither JSON nor .abs records")
-            return
-        for at, line in chain(opening, lines):
-            yield from _json(line, name, at)
+        yield from spreadsheets.read_csv(text, name, options)
 
 
-def _json(text: str, name: str, line: int) -> Iterator[Record | Fault]:
+def _json(text: str, name: str, line: int, options: Options) -> Iterator[Record | Fault]:
     """The objects in a text, whether or not they stand in an array."""
     start = end = 0
     while (at := _BETWEEN.match(text, end).end()) < len(text):  # type: ignore[union-attr]
@@ -120,63 +123,22 @@ def _json(text: str, name: str, line: int) -> Iterator[Record | Fault]:
                 return
             continue
         undecoded = not text.isascii() and _UNDECODED.search(text, start, end)
-        yield Fault(place, _NOT_UTF8) if undecoded else _record(value, place)
+        if options.columns:
+            chosen, others = options.mapped(value)
+            value = others | chosen
+        yield Fault(place, _NOT_UTF8) if undecoded else parsed(value, place)
 
 
-def _abstracts(text: str, name: str, line: int) -> Iterator[Record | Fault]:
+def _abstracts(text: str, name: str) -> Iterator[Record | Fault]:
     """Records in arXiv's layout, each under a rule of dashes."""
-    for part in _NEXT_ABS.split(text):
+    line = 1
+    for part in abs_records.NEXT_RECORD.split(text):
         place = f"{name}, line {line}"
         line += part.count("\n")
         if _UNDECODED.search(part):
             yield Fault(place, _NOT_UTF8)
         elif part.strip("-\\ \n"):
             try:
-                yield _record(_from_abs(fields.parse(part).values), place)
-            except Problem:
-                yield Fault(place, "it gives one field twice")
-
-
-def _from_abs(values: dict[str, str]) -> dict[str, object]:
-    id = values.get("id", "").partition(" ")[0]
-    archive = group_of(id.partition("/")[0]) if "/" in id else ""
-    named = (part.strip() for part in re.split("[;,]", values.get("categories", "")))
-    codes = [code for name in named for code in _codes(name, archive)]
-    if archive and archive not in map(group_of, codes):
-        codes.insert(0, archive)
-    return values | {
-        "id": id,
-        "authors": list(split_authors(" ".join(values.get("authors", "").split()))),
-        "categories": codes,
-        "owners": ADDRESS.findall(values.get("from", ""))[-1:],
-        "versions": [{"date": _abs_date(line)} for line in values.get("dates", "").splitlines()],
-    }
-
-
-def _codes(name: str, archive: str) -> list[str]:
-    """Old records name their subjects, and two archives may have a subject of one name."""
-    codes = _subjects().get(name) or [w for w in name.split() if re.match(r"[a-z-]+[.-]\w", w)]
-    return [max(codes, key=lambda c: group_of(c) == archive)] if name in _subjects() else codes
-
-
-@cache
-def _subjects() -> dict[str, list[str]]:
-    codes: dict[str, list[str]] = {}
-    for code in arxiv_categories():
-        codes.setdefault(arxiv_names()[code], []).append(code)
-    return codes
-
-
-def _abs_date(line: str) -> str | None:
-    """Early records quote whatever Date the author's mailer wrote. The id still gives the month."""
-    try:
-        return dates.written(dates.seconds(line.partition("(")[0]))
-    except ValueError:
-        return None
-
-
-def _record(value: object, place: str) -> Record | Fault:
-    try:
-        return from_mapping(value, place)
-    except (ValueError, OverflowError) as error:
-        return Fault(place, str(error))
+                yield parsed(abs_records.mapping(part), place)
+            except ValueError as error:
+                yield Fault(place, str(error))

@@ -2,21 +2,20 @@
 
 import json
 import shutil
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
-from click.testing import CliRunner
 
-from gateway import config
 from gateway.archive import papers, people, publishing, references, search
+from gateway.archive.metadata import author_fields
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
-from gateway.cli import main
-from gateway.site import Site
+from gateway.documents.authors import read_authors
 from gateway.store.database import column, connect, scalar, transaction
-from gateway.transfer import importer
+from gateway.transfer import importer, records
 from gateway.transfer.intake import Intake
+from gateway.transfer.subjects import Subjects
 
 NOW = 1_799_000_000
 ICE = {
@@ -31,59 +30,6 @@ OURS = Metadata("Snow", ("Bo Birch",), "White.\n\nSoft.", ("math.AG",))
 TEX = r"""\documentclass{article}\begin{document}Firn is old snow.
 \begin{thebibliography}{9}\bibitem{a} A. Ash, hep-th/9901001.
 \bibitem{b} C. Cole, \emph{A book}.\end{thebibliography}\end{document}"""
-
-
-class Archive:
-    def __init__(self, folder, prefix, stack):
-        folder.mkdir()
-        self.folder, self.config = folder, folder / "config.toml"
-        self.config.write_text(f'[archive]\nprefix = "{prefix}"')
-        self.site = Site.open(config.load(self.config))
-        self.store = self.site.files
-        self.db = stack.enter_context(closing(connect(self.site.settings.database)))
-
-    def run(self, *arguments):
-        arguments = ["--config", str(self.config), *map(str, arguments)]
-        return CliRunner().invoke(main, arguments, catch_exceptions=False)
-
-    def save(self, *records):
-        path = self.folder / "in.jsonl"
-        path.write_text("".join(json.dumps(record) + "\n" for record in records))
-        return path
-
-    def load(self, *records):
-        return self.run("import", self.save(*records))
-
-    def paper(self, id=ICE["id"]):
-        return papers.by_id(self.db, id)
-
-    def everything(self):
-        db, found = self.db, {}
-        for paper in papers.by_keys(db, column(db, "SELECT key FROM papers")):
-            versions = papers.history(db, paper.key)
-            found[paper.id] = (
-                [replace(version, key=0, changed=0) for version in versions],
-                [self.store.path(f.digest).read_bytes() for v in versions for f in v.files],
-                people.owners(db, paper.key),
-                [
-                    (r.text, r.cited and papers.by_key(db, r.cited).id)
-                    for r in references.of(db, paper.key)
-                ],
-                papers.full_text(db, paper.key),
-                scalar(db, "SELECT corrected FROM papers WHERE key = ?", paper.key),
-            )
-        return found
-
-
-@pytest.fixture
-def make(tmp_path):
-    with ExitStack() as stack:
-        yield lambda name: Archive(tmp_path / name, name, stack)
-
-
-@pytest.fixture
-def here(make):
-    return make("ice")
 
 
 def test_import_is_quiet_and_safe_to_repeat(here):
@@ -156,7 +102,7 @@ def test_numbered_versions_keep_their_numbers(here):
     here.load(ICE | {"versions": listed[:1]})
     assert "v1 is final" in here.load(ICE | {"title": "Thin ice", "versions": listed[:1]}).stderr
     here.load(ICE | {"title": "Thin ice", "versions": listed})
-    assert "later versions" in here.load(ICE | {"versions": listed[:2]}).stderr
+    assert "later versions" in here.load(ICE | {"title": "Firn", "versions": listed[:1]}).stderr
     history = [(v.title, v.dated // 86400 - 10595) for v in papers.history(here.db, 1)]
     assert history == [("Ice", 0), ("Thin ice", 28), ("Thin ice", 56)]
 
@@ -178,6 +124,68 @@ def test_what_was_changed_here_is_kept(here, change):
     assert here.everything() == before
 
 
+def abs_record(dates, title="Ice", more=""):
+    fields = f"Title: {title}\nAuthors: Ann Ash (Oslo) et al.\nCategories: hep-th\n{more}"
+    return f"\\\\\narXiv:0801.0005\n{dates}\n{fields}\\\\\n  It is cold.\n\\\\\n"
+
+
+V1 = "Date: Tue, 1 Jan 2008 10:00:00 GMT   (9kb)\n"
+V2 = "Date (revised v2): Wed, 5 Mar 2008 04:00:00 GMT   (8kb)\n"
+
+
+def test_an_abs_record_is_kept_whole(here):
+    here.take("a.abs", abs_record(V1, more="MSC-class: 35K05\nACM-class: F.2.2\n"))
+    paper = here.paper("0801.0005")
+    assert (paper.msc_class, paper.acm_class, paper.et_al) == ("35K05", "F.2.2", True)
+    assert paper.people[0].affiliation == "Oslo"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("together", [False, True])
+def test_each_version_gets_its_own_text_in_any_order(here, order, together):
+    texts = [abs_record(V1, "Old title"), abs_record(V1 + V2, "New title")][::order]
+    for text in ["".join(texts)] if together else texts:
+        assert here.take("a.abs", text).exit_code == 0
+    assert [version.title for version in papers.history(here.db, 1)] == ["Old title", "New title"]
+
+
+def test_an_empty_version_is_a_withdrawal(here):
+    here.take("a.abs", abs_record(V1 + V2.replace("8kb", "0kb,I"), more="Comments: A gap\n"))
+    assert [version.withdrawal for version in papers.history(here.db, 1)] == ["", "A gap"]
+
+
+@pytest.mark.parametrize(
+    ("given", "state"),
+    [
+        ({"comments": "8 pages This paper has been withdrawn by the author"}, "withdrawn"),
+        ({"comments": "Withdrawn due to an error"}, "withdrawn"),
+        ({"withdrawal": "A gap"}, "withdrawn"),
+        ({"comments": "Replaces our earlier paper, which has been withdrawn"}, "public"),
+        ({"comments": "The claim in Ref. 13 is withdrawn"}, "public"),
+        ({"comments": "This paper was withdrawn from the conference"}, "public"),
+        ({"comments": "Paper withdrawn", "withdrawal": False}, "public"),
+    ],
+)
+def test_a_record_that_says_so_is_withdrawn(here, given, state):
+    here.load(ICE | given)
+    assert here.paper().state == state
+
+
+def test_what_a_version_lacked_is_added_to_it(here):
+    here.load(ICE)
+    (here.folder / "firn.tex").write_text(TEX)
+    assert "1 updated" in here.load(ICE | {"keywords": "a; b", "files": "firn.tex"}).stdout
+    paper = here.paper()
+    assert (paper.latest, paper.keywords, paper.files[0].name) == (1, ("a", "b"), "firn.tex")
+    assert "old snow" in papers.full_text(here.db, paper.key)
+
+
+def test_dois_are_stored_bare_and_a_wrong_one_is_reported(here):
+    result = here.load(ICE | {"preprint_doi": "https://doi.org/10.1000/a%281%29", "doi": "soon"})
+    assert (here.paper().preprint_doi, here.paper().doi) == ("10.1000/a(1)", "")
+    assert "'soon' is not a DOI" in result.stderr
+
+
 def test_a_forgotten_owner_does_not_come_back(here):
     here.load(ICE | {"owners": ["ann@example.org"]})
     people.erase(here.db, "ann@example.org")
@@ -197,7 +205,9 @@ def test_another_writer_gets_its_turn_during_an_import(here, monkeypatch):
     monkeypatch.setattr("gateway.store.database.SHORT_TURN", (0, 0))
     path = here.save(*(ICE | {"id": f"2701.0000{n}"} for n in (1, 2, 3)))
     intake = Intake(here.store, here.site.settings, None)
-    outcomes = importer.Importer(here.db, intake, lambda: NOW).run([path])
+    outcomes = importer.Importer(here.db, intake, lambda: NOW, Subjects(here.site.settings)).run(
+        [(records.read(path), here.folder)]
+    )
     assert next(outcomes).kind == "added"
     with closing(connect(here.site.settings.database, timeout=0)) as daemon, transaction(daemon):
         publishing.add(daemon, here.store, papers.next_id(daemon, NOW), Content(OURS), NOW)
@@ -214,6 +224,14 @@ def lived_in(here):
     made = [
         publishing.add(db, store, f"2701.0000{n}", Content(OURS, files), NOW + n) for n in (1, 2, 3)
     ]
+    ann = author_fields(read_authors("Ash Elm, Ann (0000-0002-1825-0097, Oslo); D0 Team et al."))
+    whole = replace(OURS, **ann, keywords=("a, b", "c"), funding="ERC", preprint_doi="10.1000/own")
+    whole = replace(whole, comments="This paper was withdrawn, and is back")
+    bundled = Content(whole, files, bibliography=cites[:1], pdf=store.save("in.pdf", b"%PDF"))
+    made[0] = publishing.add_version(db, store, made[0], bundled, NOW + 5)
+    publishing.add_version(db, store, made[2], bundled, NOW + 5)
+    publishing.add(db, store, "2612.00001", replace(bundled, pdf=None, pdf_chosen=True), NOW)
+    made[2] = papers.by_key(db, made[2].key)
     revised = Content(
         replace(OURS, title="Névé"), (store.save("a b.tex", b"two"),), "", "A\nB", cites
     )
@@ -238,11 +256,11 @@ def test_export_then_import_gives_the_same_archive(lived_in, make, tmp_path, to_
         shutil.rmtree(lived_in.store.root)
     else:
         source.write_text(lived_in.run("export").stdout)
-    assert there.run("import", source).stdout.startswith("5 added")
+    assert there.run("import", source).stdout.startswith("6 added")
     assert there.everything() == expected
     assert papers.next_id(there.db, NOW) == "2701.00004"
     for archive in (there, lived_in):
-        assert "5 unchanged" in archive.run("import", source).stdout
+        assert "6 unchanged" in archive.run("import", source).stdout
 
 
 def test_export_leaves_a_folder_that_is_in_use_alone(here):

@@ -135,7 +135,7 @@ def test_an_array_goes_on_after_a_broken_record(read):
     [
         (gzip.compress(LINES.encode())[:-20], "cut short"),
         (LINES.encode("utf-16"), "not UTF-8"),
-        ("id,title\n" + "1,Ice\n" * 9, "neither JSON nor"),
+        ("Dear all,\nhere is the list.\n", "not JSON, BibTeX or .abs"),
     ],
 )
 def test_a_file_that_cannot_be_read_is_one_fault(read, content, cause):

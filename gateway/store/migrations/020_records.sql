@@ -1,4 +1,4 @@
--- More of a paper's record, and the index of authors.
+-- More of a paper's record, the index of authors, and harvests.
 
 -- The paper's own DOI; `doi` is the journal's. A removed paper keeps it.
 ALTER TABLE papers ADD COLUMN preprint_doi TEXT NOT NULL DEFAULT '';
@@ -31,5 +31,8 @@ CREATE TABLE authorships (
     PRIMARY KEY (name, paper)
 ) WITHOUT ROWID;
 CREATE INDEX authorships_by_paper ON authorships (paper);
+
+-- Where each unfinished OAI-PMH harvest goes on.
+CREATE TABLE harvests (request TEXT PRIMARY KEY, token TEXT NOT NULL) WITHOUT ROWID;
 
 -- python: gateway.archive.authors:index_released
