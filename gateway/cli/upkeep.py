@@ -1,4 +1,4 @@
-"""`backup` and `verify`."""
+"""`backup`, `verify` and `number`, and the part of `check` that is about damage."""
 
 from itertools import chain
 from pathlib import Path
@@ -6,8 +6,16 @@ from pathlib import Path
 import click
 
 from gateway.cli import context
+from gateway.config import Settings
 from gateway.errors import OperatorError
 from gateway.templating import plural
+
+
+def _require_archive() -> None:
+    """Opening an empty folder would make a new archive in it, which is sound and no use."""
+    folder = context.settings().archive.data_dir
+    if not any(folder.glob("[!.]*")):
+        raise OperatorError(f"there is no archive in {folder}")
 
 
 @click.command()
@@ -19,8 +27,10 @@ def backup(target: Path) -> None:
     """
     from gateway.store.backup import back_up
 
+    _require_archive()
     with context.archive() as (site, db):
-        count, missing = back_up(db, site.settings, site.files, target, context.progress)
+        now = context.now()
+        count, missing = back_up(db, site.settings, site.files, target, now, context.progress)
     click.echo(f"Backed up the database and {plural(count, 'file')} to {target}.")
     if missing:
         lost = plural(len(missing), "file")
@@ -37,6 +47,7 @@ def verify(rebuild: bool) -> None:
     from gateway.store.directory import lock
     from gateway.usage import totals
 
+    _require_archive()
     with context.archive() as (site, db):
         if rebuild:
             with lock(site.settings.archive.data_dir, "recount"):
@@ -52,3 +63,31 @@ def verify(rebuild: bool) -> None:
         click.echo("\n".join(faults))
         raise OperatorError(f"found {plural(len(faults), 'fault')}")
     click.echo("The database, the indexes and all files are sound.")
+
+
+@click.command()
+@click.option("--next", "wanted", metavar="ID", help="Give this id to the next paper.")
+def number(wanted: str | None) -> None:
+    """Show or set the number that the next paper gets."""
+    from gateway.archive import numbering
+    from gateway.store.database import transaction, undo
+
+    with context.archive() as (site, db), transaction(db), transaction(db):
+        pattern, now = site.settings.archive.numbering, context.now()
+        if wanted:
+            numbering.set_next(db, pattern, wanted, now)
+        id = numbering.next_id(db, pattern, now)
+        if not wanted:
+            undo(db)  # looking at a backup leaves it as it is
+    click.echo(f"The next paper gets {id}.")
+
+
+def check_files(_: Settings) -> str:
+    """Those that were found damaged, unless they have been restored since."""
+    from gateway.store.database import column
+
+    with context.archive() as (site, db):
+        query = "SELECT digest FROM damaged_files WHERE digest IN (SELECT digest FROM file_uses)"
+        if count := sum(map(site.files.is_damaged, column(db, query))):
+            raise OperatorError(f"{count:,} damaged or missing; `gateway verify` names them")
+    return ""

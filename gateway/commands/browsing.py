@@ -12,11 +12,14 @@ from gateway.commands.registry import command
 from gateway.commands.request import Reply, Request, Task
 from gateway.config import DAY
 from gateway.errors import Problem
-from gateway.identifiers import PaperId
+from gateway.identifiers import PaperId, written_month
 from gateway.message.topics import PagedList
 from gateway.submission.preparer import Preparer
+from gateway.usage import periods
 
-_PERIOD = optional(word("", r"(new|pastweek|\d\d(0[1-9]|1[0-2]))(\.abs)?|abs"), "")
+_YYMM, _YEAR = r"\d\d(0[1-9]|1[0-2])", r"(year:)?(19|20)\d\d"
+_MONTH = r"(19|20)\d\d-(0?[1-9]|1[0-2])"
+_PERIOD = optional(word("", rf"(new|pastweek|{_YYMM}|{_YEAR}|{_MONTH})(\.abs)?|abs"), "")
 
 
 def _size(request: Task, *, abstracts: bool = False) -> int:
@@ -34,9 +37,22 @@ def _paged(request: Request, template: str, page: Page, **values: Any) -> Reply:
     return Reply(template, about=about, page=page, following=following, **values)
 
 
+def _span(request: Request, written: str) -> tuple[str, int, int]:
+    """A year or a month. 2005 is whichever has papers; if both have, what it is in an id."""
+    year = periods.period(written.removeprefix("year:")) if re.fullmatch(_YEAR, written) else None
+    spans = [("year", *year)] if year else []
+    if re.fullmatch(_YYMM, written):
+        place = len(spans) if request.settings.archive.numbering else 0
+        spans.insert(place, (written, *listings.month_span(written)))
+    elif not year and (month := periods.period(written)):
+        spans.append((f"{month.first:%y%m}", *month))
+    used = (span for span in spans if listings.browse(request.db, "", *span[1:], size=0).total)
+    return next(used, spans[0]) if spans[1:] else spans[0]
+
+
 @command(
     "list",
-    replace(_PERIOD, usage="[new|pastweek|YYMM][.abs]"),
+    replace(_PERIOD, usage="[new|pastweek|YYMM|YEAR][.abs]"),
     optional(SHELF),
     replace(_PERIOD, usage=""),  # either order will do
     PAGE,
@@ -47,8 +63,8 @@ def list_(request: Request, before: str, shelf: str | None, after: str, page: in
     db, now = request.db, request.now
     written = before or after
     period, abstracts = written.removesuffix("abs").rstrip("."), written.endswith("abs")
-    if period.isdigit():
-        since, until = listings.month_span(period)
+    if period[-1:].isdigit():
+        period, since, until = _span(request, period)
     else:
         starts = {"": -FOREVER, "pastweek": now - 7 * DAY}
         since, until = (
@@ -70,7 +86,7 @@ def listing(request: Request, shelf: str) -> Reply:
     """Say which months have papers, and how many."""
     years: dict[str, dict[str, int]] = {}
     for month, count in listings.months(request.db, shelf).items():
-        years.setdefault(month[:4], {})[month[2:4] + month[5:]] = count
+        years.setdefault(month[:4], {})[written_month(int(month[:4]), int(month[5:]))] = count
     return Reply("listing", years=years, shelf=shelf)
 
 

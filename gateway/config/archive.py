@@ -4,6 +4,7 @@ from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
+    AfterValidator,
     Field,
     model_validator,
 )
@@ -17,6 +18,7 @@ from gateway.config.values import (
     Location,
     Weekday,
 )
+from gateway.identifiers import checked_numbering
 
 
 class Archive(Section):
@@ -28,6 +30,11 @@ class Archive(Section):
     )
     address: Address = key("archive@localhost", "The address that people write to.")
     prefix: Code = key("preprint", "Papers are cited as PREFIX:2701.00001.")
+    numbering: Annotated[str, AfterValidator(checked_numbering)] | None = key(
+        None,
+        "How papers are numbered, with {number} and {year}, {yy} or {month}. Unset: YYMM.NNNNN.",
+        "{year}/{number:03}",
+    )
     data_dir: Location = key("var", "Holds the database, the papers' files and the models.")
     operators: list[Address] = key(["operator@localhost"], "They get reports, comments and alarms.")
     moderators: list[Address] = key(["moderator@localhost"], "They decide held papers.")

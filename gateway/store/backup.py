@@ -3,47 +3,52 @@
 import os
 import shutil
 from collections.abc import Callable, Iterable
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from gateway.config import Settings
 from gateway.errors import OperatorError
 from gateway.store.database import Db, column, connect
+from gateway.store.directory import UNFINISHED
 from gateway.store.files import FileStore
 
 Progress = Callable[[list[str], str], Iterable[str]]
 
 
 def back_up(
-    db: Db, settings: Settings, files: FileStore, target: Path, progress: Progress
+    db: Db, settings: Settings, files: FileStore, target: Path, now: int, progress: Progress
 ) -> tuple[int, list[str]]:
     """Make `target` a data directory of one moment. Returns its files' count, and any unsound."""
-    data_dir = settings.archive.data_dir
+    data_dir, unfinished = settings.archive.data_dir, target / UNFINISHED
+    if unfinished.exists():
+        raise OperatorError(f"{target} holds a backup that was not finished; delete it first")
     if target.exists() and any(target.iterdir()):
         raise OperatorError(f"{target} is not empty; back up into a new folder")
     target.mkdir(parents=True, exist_ok=True)
+    unfinished.touch(0o600, exist_ok=False)  # first, and renamed last: `prepare` refuses it
     target.chmod(0o700)
-    unfinished, copies, missing = target / "unfinished.db", FileStore(target / "files"), []
+    copies, missing = FileStore(target / "files"), []
     with files.unswept():
         db.execute("VACUUM INTO ?", (str(unfinished),))
-        unfinished.chmod(0o600)
         with closing(connect(unfinished)) as snapshot:
+            snapshot.execute("INSERT INTO backup_marks (made) VALUES (?)", (now,))
             snapshot.execute("PRAGMA journal_mode = WAL")
             digests = column(snapshot, "SELECT DISTINCT digest FROM file_uses")
         for digest in progress(digests, "Files"):
             copies.path(digest).parent.mkdir(parents=True, exist_ok=True)
-            if files.path(digest).exists():
+            try:
                 shutil.copy(files.path(digest), copies.path(digest))
+            except OSError:
+                if not files.fault(digest):  # one unreadable file must not cost the whole backup
+                    raise
             if copies.fault(digest):
                 missing.append(digest)
     shutil.copy(data_dir / "secret", target)
-    if settings.models_dir.is_dir():
+    with suppress(FileNotFoundError):
         shutil.copytree(
             settings.models_dir, target / "models", ignore=shutil.ignore_patterns("*.tmp")
         )
     os.sync()
-    unfinished.rename(
-        target / settings.database.name
-    )  # last, so that half a backup looks like none
+    unfinished.rename(target / settings.database.name)
     os.sync()
     return len(digests) - len(missing), missing

@@ -15,6 +15,8 @@ from gateway.store.database import connect, is_transient, scalar
 from gateway.store.schema import migrate
 
 SECRET_BYTES = 32
+OLDEST_SQLITE = (3, 35)  # RETURNING and DROP COLUMN
+UNFINISHED = "unfinished.db"  # the database of a backup, until all else is copied
 
 
 @contextmanager
@@ -35,9 +37,24 @@ def is_serving(settings: Settings) -> bool:
         return isinstance(error, BlockingIOError)
 
 
+def _check_sqlite() -> None:
+    needed, found = ".".join(map(str, OLDEST_SQLITE)), sqlite3.sqlite_version
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise OperatorError(f"SQLite {needed} or later is needed, and this Python has {found}")
+    with closing(sqlite3.connect(":memory:")) as db:
+        try:
+            db.execute("CREATE VIRTUAL TABLE words USING fts5 (text)")
+            db.execute("SELECT json('1')")
+        except sqlite3.OperationalError as error:
+            raise OperatorError(f"SQLite needs FTS5 and JSON, and {found} says: {error}") from None
+
+
 def prepare(settings: Settings) -> bytes:
     """Make or upgrade the data directory. Returns the key that signs mail and hides readers."""
+    _check_sqlite()
     data_dir = settings.archive.data_dir
+    if (data_dir / UNFINISHED).exists():
+        raise OperatorError(f"{data_dir} is a backup that was not finished; use another backup")
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     if os.geteuid() == 0 != data_dir.stat().st_uid:  # root's files would lock the daemon out
         owner = data_dir.owner()

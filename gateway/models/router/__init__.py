@@ -1,5 +1,6 @@
 """Guesses the command that a mail in plain words asks for, with a TF-IDF linear SVM."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
@@ -8,6 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from gateway.identifiers import ID_PATTERN
 from gateway.models import DATA
 from gateway.models.linear import Linear, load_arrays, save_arrays
 from gateway.models.router.arguments import pick_arguments
@@ -64,9 +66,10 @@ class Router:
     svm: Linear  # a score for each command, and again for a mail with a document
     known: frozenset[str]  # the words that requests are made of
     asking: frozenset[str]  # those that searches are asked in
+    id_pattern: str = ID_PATTERN  # the archive's ids, in running text
 
     @classmethod
-    def load(cls) -> Self:
+    def load(cls, id_pattern: str = ID_PATTERN) -> Self:
         arrays = load_arrays(MODEL)
         return cls(
             arrays["commands"].tolist(),
@@ -74,6 +77,7 @@ class Router:
             Linear.from_arrays(arrays, "svm"),
             frozenset(arrays["known"].tolist()),
             frozenset(arrays["asking"].tolist()),
+            id_pattern,
         )
 
     def save(self) -> None:
@@ -93,7 +97,7 @@ class Router:
         now: int | None = None,
     ) -> Route:
         """Read a mail's Subject and unquoted text. `now` gives "last month" its meaning."""
-        mail = read(subject, text, has_document, categories)
+        mail = read(subject, text, has_document, categories, self.id_pattern)
         if not mail.clauses:
             return Route("put" if has_document else "none", "", True)
         # A request is often one clause amid chat, so each command's best clause has a say.
@@ -110,6 +114,13 @@ class Router:
             return Route("put", "", True)  # however odd the title: its author confirms it anyway
         telling = [clauses[n] for n in np.argsort(-alone[:, best], kind="stable")]
         found = pick_arguments(command, telling, mail.ids, self.asking, now)
+        if {command, self.commands[second]} == {"find", "list"} and scores[best] > scores[
+            none
+        ] + SURE_LEAD:
+            query = pick_arguments("find", telling, mail.ids, self.asking, now) or ""
+            if re.fullmatch(r"year:\d+", query):  # both commands give that year's papers
+                listed = pick_arguments("list", telling, mail.ids, self.asking, now)
+                return Route("list", listed or query, True)
         ahead = scores[best] > 0 and scores[best] - scores[second] > SURE_LEAD
         return Route(command, found or "", bool(ahead) and found is not None)
 

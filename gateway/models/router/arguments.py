@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
+from gateway.identifiers import written_month, written_year
 from gateway.models.router.reading import Clause
 from gateway.models.text import STOP_WORDS, words
 
 _MONTHS = "january|february|march|april|may|june|july|august|september|october|november|december"
-_MONTH = re.compile(rf"\b(?:in|for|from|of|during) ({_MONTHS})\b(?:,? \d\d(\d\d))?")
+_MONTH = re.compile(rf"\b(?:in|for|from|of|during) ({_MONTHS})\b(?:,? (\d{{4}}))?")
 _HELP_TOPICS = {
     "categories": r"categories|subjects|subject areas",
     "cross": r"cross.?list",
@@ -54,7 +55,7 @@ _AUTHOR = re.compile(
     r"|\b([^\W\da-z][\w-]+)['’]s (?=(?:\w+ )?(?:paper|preprint|work|publ|art))"
     r"|\bby ([a-z]+(?: [a-z]+)??)(?= on | about | please|\W*$)"
 )
-_YEAR = re.compile(r"\b(?:published )?(?:in|from) ((?:19|20)\d\d)\b")
+_YEAR = re.compile(r"\b(?:published )?(?:in|from|(?<=papers )of|(?<=prints )of) ((?:19|20)\d\d)\b")
 # A search finds only papers with all of its words, so the sentence's tail must go.
 _AFTERTHOUGHT = re.compile(
     r"(?:[,(]| - | (?:I|you|that|which|if|when|because)\b| and (?:would|need|want|could|send) "
@@ -125,17 +126,21 @@ def _period(text: str, now: int | None) -> str | None:
     month = _MONTH.search(text.lower())
     number = _MONTHS.split("|").index(month[1]) + 1 if month else 0
     if month and month[2]:
-        return f"{month[2]}{number:02}"
-    if not month and not _says("month", text):
+        return written_month(int(month[2]), number)
+    if not month and (year := re.search(r"\b(?:in|for|from|of|during) ((?:19|20)\d\d)\b", text)):
+        return written_year(int(year[1]))
+    if not month and not _says("month|(?:this|last) year", text):
         return "pastweek" if _says(r"week|days\b|yesterday", text) else "new"
     if now is None:
         return None
     day = datetime.fromtimestamp(now, UTC)
     if month:
-        return f"{(day.year - (number > day.month)) % 100:02}{number:02}"
+        return written_month(day.year - (number > day.month), number)
+    if not _says("month", text):
+        return written_year(day.year - _says("last year", text))
     if _says("(?:last|previous) month", text):
         day -= timedelta(days=day.day)
-    return f"{day:%y%m}"
+    return written_month(day.year, day.month)
 
 
 def _interests(clauses: Sequence[Clause], asking: frozenset[str]) -> str | None:

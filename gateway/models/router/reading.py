@@ -23,10 +23,7 @@ _SIGNATURE = re.compile(
 _BREAK = re.compile(
     r"(?<!\b[A-Z]\.)(?<!\b[DM]r\.)(?<!Prof\.)(?<=[.!?;])\s+|\n\n|,? but |, (?=so |please |can )"
 )
-_ID = re.compile(
-    rf"(?<![\w.])(?:{identifiers.ID_PATTERN})(?:v\d{{1,4}})?(?:\.abs|\.bib)?(?!\d)"
-    r"|(?i:(?<=paper )|(?<=paper number )|(?<=preprint ))\d{1,3}(?![\w-]|\.\d)"
-)
+_JOINING_DASH = re.compile(r"(?<=\w)[‐‑–](?=\d)")
 # "Statistics" and "Logic" are categories, but also words: they are masked only after these.
 _LEADS = r"(?:in|to|for|on|of|from|under|and|about|add|follow|new|latest|recent)"
 _CODE_LIKE = r"(?-i:[a-z][a-z-]{1,12}\.[A-Z]{2})"  # a mistyped code must not mean "everything"
@@ -48,7 +45,13 @@ class MaskedMail:
     is_reply: bool
 
 
-def read(subject: str, text: str, has_document: bool, categories: Mapping[str, str]) -> MaskedMail:
+def read(
+    subject: str,
+    text: str,
+    has_document: bool,
+    categories: Mapping[str, str],
+    id_pattern: str = identifiers.ID_PATTERN,
+) -> MaskedMail:
     """Split a mail into clauses, without its greeting and signature."""
     text = "\n".join(" ".join(line.split()) for line in text[:READ_CHARACTERS].strip().splitlines())
     subject = " ".join(subject[:READ_CHARACTERS].split())
@@ -56,13 +59,15 @@ def read(subject: str, text: str, has_document: bool, categories: Mapping[str, s
     text = _SIGNATURE.sub("", _GREETING.sub("", text).strip())
     # The Subject of a reply is ours: it may say which paper is meant, but asks for nothing.
     parts = _BREAK.split(text if is_reply else f"{subject}\n\n{text}")
-    spellings = _spellings(tuple(categories.items()))
+    spellings = _ids(id_pattern), *_spellings(tuple(categories.items()))
     clauses = tuple(_clause(" ".join(part.split()), *spellings) for part in parts if part.strip())
     ids = [id for clause in clauses for id in clause.ids] or _clause(subject, *spellings).ids
     return MaskedMail(clauses, tuple(dict.fromkeys(ids)), has_document, is_reply)
 
 
-def _clause(text: str, pattern: re.Pattern[str], codes: Mapping[str, str]) -> Clause:
+def _clause(
+    text: str, id_pattern: re.Pattern[str], pattern: re.Pattern[str], codes: Mapping[str, str]
+) -> Clause:
     ids: list[str] = []
     categories: list[str] = []
 
@@ -72,14 +77,23 @@ def _clause(text: str, pattern: re.Pattern[str], codes: Mapping[str, str]) -> Cl
         return name if name.isalpha() and not found["lead"] else f"{found['lead'] or ''}xcategory"
 
     masked = text
-    for found in reversed(list(_ID.finditer(text))):
+    for found in reversed(list(id_pattern.finditer(_JOINING_DASH.sub("-", text)))):
         word = text[: found.end()].replace(": ", ":").rpartition(" ")[2]
         paper = identifiers.parse(word)
-        ids.insert(0, f"arXiv:{found[0]}" if paper and paper.imported_only else found[0])
+        id = found[0].replace(" ", "-")  # "TR 2027-01"
+        ids.insert(0, f"arXiv:{id}" if paper and paper.imported_only else id)
         before = re.sub(r"(?i)(?:\bhttp\S{1,99}|\barxiv\S{0,20} ?)$", "", masked[: found.start()])
         masked = f"{before.ljust(found.start())}xid{masked[found.end() :]}"
     masked = pattern.sub(mask_category, masked)
     return Clause(text, masked, tuple(ids), tuple(categories))
+
+
+@lru_cache(maxsize=4)
+def _ids(id_pattern: str) -> re.Pattern[str]:
+    return re.compile(
+        rf"(?<![\w.])(?:{id_pattern})(?:v\d{{1,4}})?(?:\.abs|\.bib)?(?!\d)"
+        r"|(?i:(?<=paper )|(?<=paper number )|(?<=preprint ))\d{1,3}(?![\w-]|[./]\d)"
+    )
 
 
 @lru_cache(maxsize=4)
