@@ -1,13 +1,14 @@
 """`get`: abstracts, BibTeX, and files in as many mails as they need."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 
 from gateway.archive import bibtex, papers
 from gateway.archive.papers import Paper
 from gateway.commands.arguments import ID, several
 from gateway.commands.registry import command
-from gateway.commands.request import Reply, Request, Result, Use
+from gateway.commands.request import Reply, Request, Result, Task, Use
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
@@ -18,12 +19,27 @@ from gateway.senders import rate_limits
 from gateway.senders.confirmations import Question
 from gateway.store.database import Db
 from gateway.store.files import File
+from gateway.submission.preparer import Preparer
 
 MAX_IDS = 20
 MAX_IDS_UNPROVEN = 5
 
 
-@command("get", several(ID), example="2701.00001")
+async def _find_damage(work: Preparer, task: Task, ids: list[PaperId]) -> set[str]:
+    """The digests of the files that were asked for and cannot be sent."""
+    wanted = [id for id in ids[:MAX_IDS] if not id.form]
+
+    def digests(db: Db) -> list[str]:
+        found: list[str] = []
+        for id in wanted:
+            with suppress(Problem):
+                found += [file.digest for file in papers.find(db, id, task.now).files]
+        return found
+
+    return await work.site.files.damaged(await work.database.read(digests)) if wanted else set()
+
+
+@command("get", several(ID), example="2701.00001", prepare=_find_damage)
 def get(request: Request, ids: list[PaperId]) -> Result:
     """Fetch papers. IDv2 is a version, ID.abs the abstract, ID.bib BibTeX."""
     asked, problems = [], []
@@ -32,6 +48,8 @@ def get(request: Request, ids: list[PaperId]) -> Result:
     for wanted in ids:
         try:
             paper = papers.find(request.db, wanted, request.now)
+            if not wanted.form and any(file.digest in request.prepared for file in paper.files):
+                raise Problem("files.paper_damaged", paper=paper)
             asked.append(Use(paper, wanted.form or ("files" if paper.files else "bare")))
         except Problem as problem:
             problems.append(problem)

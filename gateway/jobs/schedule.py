@@ -26,6 +26,7 @@ JOBS: dict[str, Callable[[Settings], tuple[str, str]]] = {
     "evolve-referee": lambda _: ("sun", "03:45"),
     "refit-predictor": lambda _: ("*", "04:00"),
     "reports": lambda _: ("*", "06:00"),
+    "verify-files": lambda _: ("*", "06:30"),
 }
 
 

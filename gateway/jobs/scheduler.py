@@ -3,21 +3,24 @@
 import asyncio
 import logging
 import sqlite3
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from gateway import notices
-from gateway.jobs import schedule
+from gateway.jobs import clock, schedule
 from gateway.process_pool import ProcessPool
 from gateway.site import Site
-from gateway.store.database import Database
+from gateway.store.database import Database, Db
 
 log = logging.getLogger(__name__)
 
 JOB_SECONDS = 6 * 3600
 RETRY_SECONDS = 1800
+CLOCK_SECONDS = 10  # how often the clock is looked at
+STEP_SECONDS = 60  # the least step back that counts as one
 
 
 class Scheduler:
@@ -36,14 +39,29 @@ class Scheduler:
 
     async def start(self) -> None:
         """The timers only say when to look. What is due is read from the database."""
+        self._set_timers()
+        self._timers.start()
+        self._watching = asyncio.create_task(self._watch_clock(self._clock() - time.monotonic()))
+        await self.catch_up()
+
+    def _set_timers(self) -> None:
+        self._timers.remove_all_jobs()
         for name in schedule.JOBS:
             self._timers.add_job(self.catch_up, schedule.trigger(name, self._site.settings))
         self._timers.add_job(self.catch_up, "interval", seconds=RETRY_SECONDS)
-        self._timers.start()
-        await self.catch_up()
+
+    async def _watch_clock(self, offset: float) -> None:
+        """Once the clock is set back, the timers would wait until it was where it had been."""
+        while True:
+            await asyncio.sleep(CLOCK_SECONDS)
+            before, offset = offset, self._clock() - time.monotonic()
+            if offset < before - STEP_SECONDS:
+                self._set_timers()
+                await self.catch_up()
 
     async def stop(self) -> None:
         """A job that is cut short is still due at the next start, and takes up where it stopped."""
+        self._watching.cancel()
         self._timers.shutdown(wait=False)
         for task in self.running.values():
             task.cancel()
@@ -52,9 +70,13 @@ class Scheduler:
         await self._others.close()
 
     async def catch_up(self) -> None:
-        settings, now = self._site.settings, int(self._clock())
+        def due(db: Db) -> list[str]:
+            now = int(self._clock())
+            clock.correct(db, self._site, now)
+            return schedule.due(db, self._site.settings, now)
+
         try:
-            for name in await self._database.write(lambda db: schedule.due(db, settings, now)):
+            for name in await self._database.write(due):
                 self.begin(name)
         except sqlite3.Error as error:
             log.warning("the schedule cannot be read yet: %s", error)
