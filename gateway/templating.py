@@ -96,6 +96,13 @@ class Templates:
         text = _LONG_PROSE.sub(lambda line: wrap(line[0]), text.strip("\n"))
         return subject.removeprefix("Subject:").strip(), text + "\n"
 
+    def explain_in_shell(self, problem: Problem) -> str:
+        """The same for an operator, who has sent no mail. Most problems need no other words."""
+        template = self.environment.get_template("shell/problems.txt")
+        if not (block := template.blocks.get(problem.code.replace(".", "_"))):
+            return self.explain(problem)
+        return wrap("".join(block(template.new_context(problem.values))))
+
     def explain(self, problem: Problem, *, echo: bool = True) -> str:
         """Put a problem into words. Without `echo`, none of the sender's own text is repeated."""
         area, name = problem.code.split(".")

@@ -36,7 +36,8 @@ class LazyGroup(click.Group):
             from gateway.cli.context import settings_or_defaults
             from gateway.templating import Templates
 
-            raise click.ClickException(Templates(settings_or_defaults()).explain(problem)) from None
+            said = Templates(settings_or_defaults()).explain_in_shell(problem)
+            raise click.ClickException(said) from None
         except BrokenPipeError:  # the reader, such as `head`, has seen enough
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         except (OperatorError, OSError, sqlite3.DatabaseError) as error:
@@ -63,6 +64,7 @@ COMMANDS = {
     "queue": "queue:queue",
     "backup": "upkeep:backup",
     "verify": "upkeep:verify",
+    "number": "upkeep:number",
     "forget": "moderate:forget",
 }
 
