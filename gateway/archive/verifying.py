@@ -26,13 +26,19 @@ def file_faults(db: Db, store: FileStore, progress: Progress) -> Iterator[str]:
     with store.unswept():
         for digest in progress(column(db, "SELECT DISTINCT digest FROM file_uses"), "Files"):
             if fault := store.fault(digest):
-                users = column(db, "SELECT user FROM file_uses WHERE digest = ?", digest)
-                names = ", ".join(dict.fromkeys(_named(db, user) for user in users))
-                yield f"{store.path(digest)}, of {names}: {fault}"
+                yield describe(db, store, digest, fault)
+
+
+def describe(db: Db, store: FileStore, digest: str, fault: str) -> str:
+    users = column(db, "SELECT user FROM file_uses WHERE digest = ?", digest)
+    names = ", ".join(dict.fromkeys(_named(db, user) for user in users))
+    return f"{store.path(digest)}, of {names}: {fault}"
 
 
 def _named(db: Db, user: str) -> str:
     kind, _, number = user.partition(":")
+    if kind == "held":
+        return f"submission {number}"
     return papers.by_key(db, int(number)).id if kind == "paper" else f"mail ({kind})"
 
 

@@ -16,6 +16,7 @@ import click
 
 from gateway.cli import context
 from gateway.cli.overrides import check_overrides
+from gateway.cli.upkeep import check_files
 from gateway.config import Settings
 from gateway.errors import OperatorError
 from gateway.senders import duplicates
@@ -44,6 +45,7 @@ def check(mta: str | None) -> None:
     checks: dict[str, Callable[[Settings], str]] = {
         "addresses": _addresses,
         "data directory": _data_directory,
+        "files": check_files,
         "mail port": _mail_port,
         "certificate": _certificate,
         "relay": lambda settings: asyncio.run(relay.check(settings)),

@@ -52,6 +52,8 @@ def approve(request: Request, number: int, categories: list[str]) -> Reply:
     """Publish a held paper, under other categories if you name them."""
     db, site, now = request.db, request.site, request.now
     held = _held(request, number)
+    if any(map(site.files.looks_damaged, held.content.files)):
+        raise Problem("files.held_damaged", number=number)
     if categories:
         metadata = replace(held.content.metadata, categories=tuple(categories))
         held = replace(held, content=replace(held.content, metadata=metadata))

@@ -9,6 +9,7 @@ from functools import partial
 from itertools import count
 
 from gateway import notices
+from gateway.jobs import verify_files
 from gateway.queue import outbox
 from gateway.site import Site
 from gateway.store.database import Database, Db, empty_log
@@ -23,6 +24,8 @@ async def keep_going(site: Site, database: Database, clock: Callable[[], float])
     for second in count():
         try:
             await sweep(site, database)
+            if faults := site.files.take_faults():
+                await database.write(partial(verify_files.report, site, faults, int(clock())))
             if second % 60 == 0:
                 await database.write(partial(watch, site, int(clock())))
         except (sqlite3.Error, OSError) as error:

@@ -202,6 +202,8 @@ async def _prepare(work: Preparer, task: Task) -> Task:
         if task.message.problem and (task.proven or task.parsed.command != "none"):
             raise task.message.problem
         arguments = command.read_arguments(task)
+        if task.answers and await task.site.files.damaged(f.digest for f in task.upload.files):
+            raise Problem("files.upload_damaged")
         if command.takes_files and not task.answers:
             task = replace(task, upload=replace(task.upload, files=await work.attachments()))
     except Problem as problem:

@@ -11,6 +11,8 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from gateway import identifiers
+from gateway.archive import papers
 from gateway.archive.papers import Paper
 from gateway.errors import Problem
 from gateway.store.database import Db
@@ -30,6 +32,10 @@ class Download:
     pieces: list[bytes | File]
     is_pdf: bool = False
 
+    @property
+    def digests(self) -> list[str]:
+        return [piece.digest for piece in self.pieces if isinstance(piece, File)]
+
 
 def _read(store: FileStore, piece: bytes | File, at: int, size: int) -> bytes:
     if isinstance(piece, bytes):
@@ -40,13 +46,17 @@ def _read(store: FileStore, piece: bytes | File, at: int, size: int) -> bytes:
 
 
 def _is_pdf(store: FileStore, file: File) -> bool:
-    return bool(re.match(rb"(?!%!)(?:[^\n]*\n)*?\W{0,4}%PDF-\d", _read(store, file, 0, 1024)))
+    """A damaged file goes by its name, so that its reader is told of the damage."""
+    with suppress(OSError):
+        if re.match(rb"(?!%!)(?:[^\n]*\n)*?\W{0,4}%PDF-\d", _read(store, file, 0, 1024)):
+            return True
+    return file.name.lower().endswith(".pdf") and store.is_damaged(file.digest)
 
 
 def pdf_of(store: FileStore, paper: Paper) -> File | None:
     """The paper itself: never a picture in its TeX, and a supplement only if there is no other."""
-    files = [file for file in paper.files if store.path(file.digest).exists()]
-    sources = [file for file in files if file.name.lower().endswith(".tex")]
+    files = paper.files
+    sources = [f for f in files if f.name.lower().endswith(".tex") and not store.looks_damaged(f)]
     tex = b"".join(_read(store, file, 0, CHUNK * 4) for file in sources)
     shown = _PICTURE.findall(tex.decode(errors="replace"))
     pictures = {Path(name).name.removesuffix(".pdf") for name in shown}
@@ -69,7 +79,9 @@ def pdf(visit: PageRequest, db: Db) -> Download:
 
 def source(visit: PageRequest, db: Db) -> Download:
     """/src/IDvN/NAME is one file; /src/ID is the only file, or a tar of them all."""
-    named = re.fullmatch(r"(.+?v\d+|.+\d)/(?!\d{7}(?:v\d+)?$)(.+)", visit.path)
+    named = re.fullmatch(r"(.+?v\d+|.+\d)/(.+)", visit.path)
+    if (whole := identifiers.parse(visit.path)) and papers.by_id(db, whole.id):
+        named = None  # an id may hold a slash itself
     paper = visit.paper(db, named[1] if named else visit.path)
     files = [file for file in paper.files if not named or file.name == named[2]]
     if not files:

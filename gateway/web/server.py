@@ -36,6 +36,7 @@ HEADERS = {
 }
 _STATUS = {
     "slow_search": 503,
+    "damaged": 503,
     "removed": 410,
     "long_query": 400,
     "bad_year": 400,
@@ -108,6 +109,8 @@ class WebHandler:
             return moved
         try:
             found = await self._consult(view, visit)
+            if isinstance(found, Download) and await self._site.files.damaged(found.digests):
+                raise Problem("files.damaged")
         except Problem as problem:
             return self._refuse(visit, _STATUS.get(problem.code.partition(".")[2], 404), problem)
         except web.HTTPError as error:

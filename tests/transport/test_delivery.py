@@ -266,7 +266,7 @@ async def test_a_damaged_file_is_never_sent_in_part(delivering, sink, setback):
     files = paper(office)
     office.files.path(files[0].digest).write_bytes(DATA[:500_000])
     office.post(ANN, files=files)
-    assert "shorter" in (await setback(office)).error and not there.mail
+    assert "damaged" in (await setback(office)).error and not there.mail
 
 
 async def test_a_locked_database_sends_nothing_twice(delivering, sink, until, caplog, monkeypatch):
