@@ -14,7 +14,7 @@ from functools import partial
 
 from gateway.config import Settings
 from gateway.errors import OperatorError
-from gateway.jobs import housekeeping
+from gateway.jobs import housekeeping, restore
 from gateway.jobs.scheduler import Scheduler
 from gateway.pipeline import bounces
 from gateway.pipeline.receive import Receiver
@@ -53,6 +53,7 @@ async def running(
         except BlockingIOError:
             raise OperatorError(f"a daemon already serves {settings.archive.data_dir}") from None
         database = await stack.enter_async_context(Database(settings.database))
+        await database.write(partial(restore.take_over, site, int(clock())))
         inbox = await stack.enter_async_context(Inbox(database, site.files))
         on_refusal = partial(bounces.came_back, site)
         agent = DeliveryAgent(database, settings, site.addresses, site.files, on_refusal, clock)

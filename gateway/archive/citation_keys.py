@@ -14,7 +14,8 @@ from gateway.archive.papers import Metadata, Paper
 from gateway.documents.tex_accents import fold
 
 IMPORTED, OWN, EITHER, DOI, JOURNAL, TITLE = "i", "o", "e", "d", "j", "t"
-PROPOSING = (JOURNAL, TITLE)
+SERIES = "s"  # an id such as TR-2027-01, which other institutions give out too
+PROPOSING = (JOURNAL, TITLE, SERIES)
 MAX_TEXT = 5000
 MAX_MARKS = 40  # in one reference
 MAX_WORKS = 10_000
@@ -71,6 +72,8 @@ def _parts(entry: str) -> list[str]:
 
 def of_paper(paper: Paper) -> set[str]:
     found = {kind + _id(paper.id) for kind in (EITHER, IMPORTED if paper.imported else OWN)}
+    if not _PLAIN_ID.fullmatch(paper.id):
+        found.add(SERIES + paper.id.lower())
     found.update(_dois(f"{paper.id} {paper.preprint_doi} {paper.doi}"[:MAX_TEXT])[:MAX_MARKS])
     found.update(_journals(_plain(paper.journal_ref))[:MAX_MARKS])
     return found.union(_titles(_plain(paper.title))[:1])
@@ -101,6 +104,8 @@ def fits(paper: Metadata, text: str, mark: str) -> bool:
     plain = _plain(text)
     if first_surname(paper) not in _WORD.findall(plain):
         return False
+    if mark[0] == SERIES:
+        return True
     if mark[0] == TITLE:
         # Authors reuse a title for a book, and for a paper with other colleagues.
         named = len(_INITIALS.findall(re.split(r"(?i)\b(?:in|eds?|edited)\b", fold(text))[0]))
@@ -139,6 +144,7 @@ def _of_reference(text: str, prefix: str, imported: bool) -> list[str]:
         return [bare + _id(one.id if one else text)]
     rest = _NEW_ID.sub(" ; ", _OLD_NUMBER.sub(" ; ", _URL.sub(" ; ", plain)))
     titles = [] if ids else _titles(rest)[:4]
+    ids += [(EITHER if ours else SERIES) + id for id, ours in identifiers.mentions(plain, prefix)]
     return list(dict.fromkeys([*ids, *dois, *_journals(rest), *titles]))[:MAX_MARKS]
 
 

@@ -4,13 +4,12 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from gateway.documents.names import Author, parse_name
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
-from gateway.store.database import Db, column, scalar
+from gateway.store.database import Db, scalar
 from gateway.store.files import File
 
 
@@ -157,11 +156,7 @@ def history(db: Db, key: int) -> list[Paper]:
 
 def find(db: Db, wanted: PaperId, now: int) -> Paper:
     """The paper and version that someone means, or a Problem that says why there is none."""
-    paper = by_id(db, wanted.id)
-    if paper is None and wanted.id.isdigit() and len(wanted.id) <= 5:
-        today = datetime.fromtimestamp(now, UTC)
-        for day in (today, today - timedelta(days=today.day)):
-            paper = paper or by_id(db, f"{day:%y%m}.{int(wanted.id):05}")
+    paper = next(filter(None, (by_id(db, id) for id in wanted.meanings(now))), None)
     if paper is None or (wanted.imported_only and not paper.imported):
         raise Problem("papers.not_found", wanted=wanted)
     if paper.state == "removed":
@@ -182,14 +177,3 @@ def full_text(db: Db, key: int) -> str:
     """The text read from a paper's files, or "" if there is none."""
     compressed = scalar(db, "SELECT compressed FROM full_texts WHERE paper = ?", key)
     return zlib.decompress(compressed).decode() if compressed else ""
-
-
-def next_id(db: Db, now: int) -> str:
-    """The month's next free number. A removed paper keeps its row, so none is given twice."""
-    month = f"{datetime.fromtimestamp(now, UTC):%y%m}"
-    query = "SELECT id FROM papers WHERE id BETWEEN ? AND ? AND NOT imported ORDER BY id DESC"
-    last = column(db, f"{query} LIMIT 1", f"{month}.00000", f"{month}.99999")
-    number = int(last[0][5:]) + 1 if last else 1
-    while scalar(db, "SELECT 1 FROM papers WHERE id = ?", f"{month}.{number:05}"):
-        number += 1
-    return f"{month}.{number:05}"

@@ -87,7 +87,9 @@ def _subject(site: "Site", db: Db, text: str, now: int) -> tuple[str, papers.Pap
     taxonomy = site.settings.taxonomy
     if shelf := taxonomy.lookup(text) or listings.named(db, text):
         return shelf, None
-    if wanted := identifiers.parse(text, site.settings.archive.prefix):
+    if wanted := identifiers.parse(
+        text, site.settings.archive.prefix, site.settings.archive.numbering
+    ):
         if periods.period(text) and not papers.by_id(db, text):
             raise click.UsageError(f"for a period, write --period {text}")
         return "", papers.find(db, wanted, now)

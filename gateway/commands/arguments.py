@@ -95,7 +95,8 @@ def word(usage: str, pattern: str, convert: Callable[[str], Any] = str.lower) ->
 def _take_id(words: Words, settings: Settings) -> PaperId:
     if len(words) > 1 and words[0].lower() in ("arxiv:", f"{settings.archive.prefix.lower()}:"):
         words[:2] = [words[0] + words[1]]
-    wanted = identifiers.parse(words.pop(0), settings.archive.prefix) if words else None
+    archive = settings.archive
+    wanted = identifiers.parse(words.pop(0), archive.prefix, archive.numbering) if words else None
     if wanted is None:
         raise Misfit
     return wanted

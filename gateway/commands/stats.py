@@ -7,7 +7,7 @@ from gateway.commands.arguments import ID, SHELF, Argument, Misfit, Words, optio
 from gateway.commands.registry import command
 from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
-from gateway.identifiers import PaperId
+from gateway.identifiers import MONTHLY, PaperId, tidied
 from gateway.store.database import Db
 from gateway.submission.preparer import Preparer
 from gateway.usage import forecasts, periods, statistics
@@ -25,8 +25,13 @@ def _take_period(words: Words, _: Settings) -> Period:
     return found
 
 
+def _is_numbered(word: str, settings: Settings) -> bool:
+    """In a series that is numbered 2027-01, that is a paper, and the month is 2027-1."""
+    return "-" in word and tidied(word, settings.archive.numbering or MONTHLY) == word
+
+
 def _take_subject(words: Words, settings: Settings) -> PaperId | str:
-    if not words or periods.period(words[0]):
+    if not words or (periods.period(words[0]) and not _is_numbered(words[0], settings)):
         raise Misfit
     if words[0].lower() == MINE:
         return words.pop(0).lower()

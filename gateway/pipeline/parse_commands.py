@@ -7,7 +7,6 @@ from gateway.commands.arguments import EVERYDAY
 from gateway.commands.registry import COMMANDS, Command, Who
 from gateway.config import Settings
 from gateway.documents.reading import is_document
-from gateway.identifiers import ID_PATTERN
 from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
 from gateway.models.router import Router
@@ -59,13 +58,13 @@ def _exact(line: str, has_document: bool, settings: Settings) -> ParsedCommand |
     return ParsedCommand(split[0].name, split[1]) if fits else None
 
 
-def _near_miss(line: str) -> ParsedCommand | None:
+def _near_miss(line: str, router: Router) -> ParsedCommand | None:
     """A command with something wrong in its arguments, as opposed to a sentence."""
     split = _split(line)
     if split and line.lower().lstrip().startswith(split[0].name):
         words = split[1].split()
         short = len(words) <= 1 and split[1].lower() not in EVERYDAY
-        if short or re.search(ID_PATTERN, words[0]):
+        if short or re.search(router.id_pattern, words[0]):
             return ParsedCommand(split[0].name, split[1])
     return None
 
@@ -115,7 +114,8 @@ def _guess(
         categories=settings.taxonomy.names,
         now=message.date,
     )
-    missed = _near_miss(message.subject) or _near_miss(message.fresh.partition("\n")[0])
+    first_line = message.fresh.partition("\n")[0]
+    missed = _near_miss(message.subject, router) or _near_miss(first_line, router)
     if missed and has_document and route.command == "put" and missed.command != "replace":
         missed = None
     # With nothing else to go on, a command's own name outweighs a guess at another command.

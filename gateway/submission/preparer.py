@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from gateway.archive import numbering
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.models.classifier import Classifier
@@ -35,7 +36,7 @@ class Models:
 
     @cached_property
     def router(self) -> Router:
-        return Router.load()
+        return Router.load(numbering.id_pattern(self._settings))
 
 
 @dataclass

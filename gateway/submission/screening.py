@@ -4,7 +4,15 @@ from dataclasses import fields, replace
 
 from gateway import notices
 from gateway.addresses import domain_of
-from gateway.archive import announcements, moderation, overlap, papers, people, publishing
+from gateway.archive import (
+    announcements,
+    moderation,
+    numbering,
+    overlap,
+    papers,
+    people,
+    publishing,
+)
 from gateway.archive.moderation import Held
 from gateway.archive.overlap import Match
 from gateway.archive.papers import Metadata, Paper
@@ -77,7 +85,8 @@ def reasons(db: Db, site: Site, held: Held, judgement: Judgement) -> tuple[str, 
 
 def publish(db: Db, site: Site, submission: Held, now: int) -> Paper:
     if submission.replaces is None:
-        paper = publishing.add(db, site.files, papers.next_id(db, now), submission.content, now)
+        id = numbering.next_id(db, site.settings.archive.numbering, now)
+        paper = publishing.add(db, site.files, id, submission.content, now)
         people.add_owner(db, paper.key, submission.address)
         announcements.note(db, paper.key, "new", now)
         return paper

@@ -43,8 +43,8 @@ def checked(record: Record, subjects: Subjects) -> Record:
     id = parsed.id if parsed and re.fullmatch(identifiers.ID_PATTERN, parsed.id) else record.id
     if not re.fullmatch(r"[A-Za-z0-9][!-?A-~]{0,199}", id):
         raise ValueError("an id is up to 200 ASCII letters, digits and signs, with no space or @")
-    if record.submitted_here and not re.fullmatch(r"\d{4}\.\d{5}", id):
-        raise ValueError("a paper that was submitted here has an id like 2701.00001")
+    if record.submitted_here and not re.fullmatch(r"[\w./-]*\d", id):
+        raise ValueError("a paper that was submitted here has an id like 2701.00001 or 2027/001")
     if not (record.metadata.title or record.removed):
         raise ValueError("it has no title")
     owners = tuple(owner.rpartition("<")[2].removesuffix(">") for owner in record.owners)

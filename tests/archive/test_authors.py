@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import authors, papers, publishing
+from gateway.archive import authors, numbering, papers, publishing
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.documents.names import Author, parse_name
@@ -22,7 +22,7 @@ def store(tmp_path):
 
 def add(db, store, *names, **more):
     content = Content(Metadata("Ice", names, **more))
-    return publishing.add(db, store, papers.next_id(db, 0), content, 0)
+    return publishing.add(db, store, numbering.next_id(db, None, 0), content, 0)
 
 
 @pytest.mark.parametrize(

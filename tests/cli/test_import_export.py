@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import papers, people, publishing, references, search
+from gateway.archive import numbering, papers, people, publishing, references, search
 from gateway.archive.metadata import author_fields
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
@@ -210,7 +210,7 @@ def test_another_writer_gets_its_turn_during_an_import(here, monkeypatch):
     )
     assert next(outcomes).kind == "added"
     with closing(connect(here.site.settings.database, timeout=0)) as daemon, transaction(daemon):
-        publishing.add(daemon, here.store, papers.next_id(daemon, NOW), Content(OURS), NOW)
+        publishing.add(daemon, here.store, numbering.next_id(daemon, None, NOW), Content(OURS), NOW)
     assert [outcome.kind for outcome in outcomes] == ["refused", "added"]
 
 
@@ -258,7 +258,7 @@ def test_export_then_import_gives_the_same_archive(lived_in, make, tmp_path, to_
         source.write_text(lived_in.run("export").stdout)
     assert there.run("import", source).stdout.startswith("6 added")
     assert there.everything() == expected
-    assert papers.next_id(there.db, NOW) == "2701.00004"
+    assert numbering.next_id(there.db, None, NOW) == "2701.00004"
     for archive in (there, lived_in):
         assert "6 unchanged" in archive.run("import", source).stdout
 

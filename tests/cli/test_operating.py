@@ -46,7 +46,7 @@ async def test_a_backup_restores_everything(world, tmp_path):
     await world.ask("subscribe", sender=READER)
     waiting = await world.ask("put", body_of(GRAPHS), files={"a.txt": b"text"}, proven=False)
     await asyncio.to_thread(shell, tmp_path, "backup", tmp_path / "restored" / "var")
-    assert dump(tmp_path / "restored" / "var") == dump(tmp_path / "var")
+    assert dump(tmp_path / "restored" / "var") | {"backup_marks": []} == dump(tmp_path / "var")
     assert "not empty" in shell(tmp_path, "backup", tmp_path / "var", status=1)
     restored = Installation(tmp_path / "restored")
     assert "sound" in restored.run("verify")

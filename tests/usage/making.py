@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from gateway.archive import papers, people, publishing
+from gateway.archive import numbering, papers, people, publishing
 from gateway.store.database import transaction
 from gateway.usage import log
 
@@ -15,7 +15,7 @@ def publish(site, db, when, title="On things", categories="hep-th", owner="", id
     metadata = papers.Metadata(title, ("A. Author",), "An abstract.", tuple(categories.split()))
     content = publishing.Content(metadata, bibliography=tuple(cites))
     with transaction(db):
-        number = id or papers.next_id(db, when)
+        number = id or numbering.next_id(db, None, when)
         imported = when if id else None
         paper = publishing.add(db, site.files, number, content, when, imported_at=imported)
         if owner:
