@@ -6,6 +6,7 @@ A change here needs a migration that fills `search_due`.
 import re
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import groupby
 
 from Stemmer import Stemmer
 
@@ -35,10 +36,15 @@ _PORTER = Stemmer("porter", 0)  # unlike "english", it is the same in every rele
 
 def words(text: str) -> list[str]:
     """In lower case and without accents."""
-    text = fold(text).casefold()
-    if text.isascii():
-        return _ASCII_WORD.findall(text)
-    return WORD.findall(_OPTIONAL.sub("", text).translate(_ARABIC))
+    found: list[str] = []
+    # Most of a text is ASCII, which is read several times as fast.
+    for is_ascii, chunks in groupby(untex(text).split(), str.isascii):
+        run = " ".join(chunks)
+        if is_ascii:
+            found += _ASCII_WORD.findall(run.lower())
+        else:
+            found += WORD.findall(_OPTIONAL.sub("", fold(run).casefold()).translate(_ARABIC))
+    return found
 
 
 @lru_cache(30_000)
@@ -59,14 +65,15 @@ def of_text(text: str) -> str:
     found = words(text)
     if _UMLAUT.search(lower := untex(text).lower()):
         chunks = lower.split()
-        places = [n for n, chunk in enumerate(chunks) if _UMLAUT.search(chunk)]
+        places = [n for n, chunk in enumerate(chunks) if not chunk.isascii()]
+        places = [n for n in places if _UMLAUT.search(chunks[n])]
         near = {n + step for n in places for step in range(-_CONTEXT, _CONTEXT + 1)}
         for n in sorted(near.intersection(range(len(chunks)))):
             found += [WHOLE] * (n == 0 or n - 1 not in near)  # no phrase runs across it
             found += words(chunks[n].translate(_TRANSCRIBED))
-    stems = list(map(stem, found))
-    whole = {word for word, its_stem in zip(found, stems, strict=True) if word != its_stem}
-    return " ".join([*stems, *(WHOLE + word for word in sorted(whole))])
+    stems = {word: stem(word) for word in set(found)}
+    whole = sorted(WHOLE + word for word in stems if word != stems[word])
+    return " ".join([*map(stems.__getitem__, found), *whole])
 
 
 def tag(kind: str, value: str) -> str:
