@@ -46,7 +46,9 @@ def _tags(paper: Paper) -> str:
     ids = {paper.id}
     if len(number := paper.id.rpartition("/")[2]) == 7:  # hep-th/9711200 is known as 9711200
         ids.add(number)
-    titles = {paper.title, as_text(paper.title)}  # as it was typed, and as it is shown
+    titles = {paper.title}
+    if any(sign in paper.title for sign in "\\_^"):  # a reader may copy it as it is shown
+        titles.add(as_text(paper.title))
     tags = {
         *terms.year_tags(datetime.fromtimestamp(paper.submitted, UTC).year),
         *(terms.tag("cat", code) for c in paper.categories for code in (c, group_of(c))),
