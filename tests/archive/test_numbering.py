@@ -175,9 +175,9 @@ async def test_a_number_works_everywhere_and_outlives_its_setting(opened, tmp_pa
             for path in (f"/abs/{id}", f"/abs/{id}v1", f"/search?q={id}", "/feed", record):
                 assert HOLES["Title"].encode() in await page(path)
             assert f"/abs/{id}".encode() in await page("/sitemap1.xml")
-    exported = await asyncio.to_thread(shell, tmp_path, "export")
-    (moved := tmp_path / "moved").mkdir()
-    (moved / "all.jsonl").write_text("\n".join(re.findall(r"(?m)^\{.*", exported)))
-    await asyncio.to_thread(shell, moved, "import", moved / "all.jsonl")
-    again = [json.loads(line) for line in re.findall(r"(?m)^\{.*", shell(moved, "export"))]
+    moved = tmp_path / "moved"
+    await asyncio.to_thread(shell, tmp_path, "export", moved / "first")
+    await asyncio.to_thread(shell, moved, "import", moved / "first")
+    await asyncio.to_thread(shell, moved, "export", moved / "second")
+    again = map(json.loads, next(moved.glob("second/*.jsonl")).read_text().splitlines())
     assert [(r["id"], r["submitted_here"]) for r in again] == [(id, True), (other, True)]
