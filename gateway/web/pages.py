@@ -29,7 +29,7 @@ REFERENCES = 100
 SITEMAP = 4000
 
 
-def _shelf(visit: PageRequest, db: Db) -> str:
+def shelf_of(visit: PageRequest, db: Db) -> str:
     if visit.path in ("", subscriptions.EVERYTHING):
         return ""
     return listings.named(db, visit.path) or visit.site.settings.taxonomy.choice(visit.path)
@@ -76,7 +76,7 @@ def cites(visit: PageRequest, db: Db) -> web.Response:
 
 
 def listing(visit: PageRequest, db: Db) -> web.Response:
-    shelf, written = _shelf(visit, db), visit.field("in")
+    shelf, written = shelf_of(visit, db), visit.field("in")
     if not (period := periods.period(written) if written else (-FOREVER, FOREVER)):
         raise web.HTTPNotFound
     page = listings.browse(db, shelf, *period, visit.page)
@@ -102,14 +102,8 @@ def find(visit: PageRequest, db: Db) -> web.Response:
     return visit.render("search.html", page=page, unsorted=unsorted, in_texts=in_texts)
 
 
-def stats(visit: PageRequest, db: Db) -> web.Response:
-    shelf, now = _shelf(visit, db), visit.now
-    found = statistics.for_category(db, shelf, now) if shelf else statistics.for_archive(db, now)
-    return visit.render("stats.html", shelf=shelf, stats=found)
-
-
 def feed(visit: PageRequest, db: Db) -> web.Response:
-    shelf = _shelf(visit, db)
+    shelf = shelf_of(visit, db)
     return visit.render("feed.xml", shelf=shelf, papers=listings.latest(db, shelf))
 
 

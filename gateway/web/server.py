@@ -18,7 +18,7 @@ from gateway.pipeline.worker import Worker
 from gateway.site import Site
 from gateway.store.database import READERS, Database, Db, snapshot
 from gateway.usage import log as usage
-from gateway.web import files, health, oai, own_pages, pages, redirects
+from gateway.web import files, health, oai, own_pages, pages, redirects, stats
 from gateway.web.files import Download
 from gateway.web.page_request import PageRequest
 
@@ -55,7 +55,7 @@ ROUTES: dict[str, View] = {
     f"/src{_REST}": files.source,
     f"/cites{_REST}": pages.cites,
     f"/list{_REST}": pages.listing,
-    f"/stats{_REST}": pages.stats,
+    f"/stats{_REST}": stats.page,
     f"/feed{_REST}": pages.feed,
     f"/unsubscribe{_REST}": pages.unsubscribe,
     "/search": pages.find,
