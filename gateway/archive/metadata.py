@@ -80,6 +80,9 @@ def author_fields(authors: AuthorList) -> dict[str, Any]:
 
 def _checked(authors: AuthorList) -> AuthorList:
     """A mistyped ORCID iD would credit a stranger, and one that was not understood is lost."""
+    # A numbered affiliation is written once, and stored for each author who points to it.
+    if sum(len(author.affiliation) for author in authors.people) > 5 * LONGEST["authors"]:
+        raise Problem("submissions.long_field", field="authors", most=LONGEST["authors"])
     orcids = [author.orcid for author in authors.people if author.orcid]
     for written in _LIKE_AN_ORCID.findall(authors.typed):
         orcid = "-".join(re.findall(r"\w{1,4}", re.sub(r"\W", "", written))).upper()

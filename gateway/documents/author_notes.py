@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gateway.documents.names import ORCID, Author, is_affiliation, orcid_of
+from gateway.documents.names import EAST_ASIAN, ORCID, Author, is_affiliation, orcid_of
 
 # While a list is split, each bracket is one private-use character, which gives its number.
 _FIRST_MARK, _MOST_NOTES = 0xF0000, 60_000
@@ -66,7 +66,9 @@ class Notes:
                 orcid = orcid or found[1]
                 note = ORCID.sub("", note).replace("()", "")
             note = re.sub(r"(?i)^affiliation ?: ?", "", _trimmed(note))
-            if _POINTERS.fullmatch(note):
+            if len(note) < 5 and EAST_ASIAN.fullmatch(note) and note[-1] not in "学學院所大교":
+                author = replace(author, name=f"{author.name} ({note})")  # in their own script
+            elif _POINTERS.fullmatch(note):
                 affiliations += [self._legend.get(key, "") for key in re.findall(r"\w+", note)[:20]]
             elif not (_LEGEND.match(note) or _ROLE.fullmatch(note)) and re.search(r"\w", note):
                 affiliations.append(note)

@@ -4,14 +4,15 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from gateway.documents import group_names
 from gateway.documents.author_notes import MARK, Notes
 from gateway.documents.names import (
     COLLABORATION,
-    GROUP,
     SUFFIX,
     Author,
     is_affiliation,
     is_given_name,
+    is_group,
     is_institution,
     parse_name,
     person,
@@ -33,13 +34,13 @@ _ADDRESS = re.compile(
 )
 ET_AL = re.compile(
     r"(?i)\bet\.?[ ~\n]?al\b\.?|(?:\band|[,&;]|^)\s{0,9}(?:\d{1,5} )?others\b|\bи др\.|"
+    r"\b(?-i:u\. ?a\.)|(?:\.\.\.|…)\s{0,9}$|"
     r"\(\d{1,5} additional authors? not shown\)"
 )
 _PUNCTUATION = str.maketrans("，、،；؛\xa0", ",,,;; ")
 _FOOTNOTE = re.compile(r"\$[^$]{0,40}+\$|[\d¹²³⁰-⁹ᵃ-ᶻ*∗⋆⋄★†‡§¶‖#✉^]")
 _AND = re.compile(r"(?<![^\s,])(?:and|AND|And|\\and|und|et(?! al)|и|و)(?!\S)|\\?&")
-_ON_BEHALF = r"\s(?=(?:for|on behalf of) the )"
-_COMMA = re.compile(rf"[,:·•|]| / |{_ON_BEHALF}")
+_COMMA = re.compile(rf"[,:·•|]| / |{group_names.ON_BEHALF}")
 _SEPARATOR = re.compile(rf"[,;]|{_AND.pattern}")
 _MARK = re.compile(f"({MARK})")
 _DEGREE = re.compile(
@@ -56,13 +57,6 @@ _NO_NAME = re.compile(
     r"january|february|september|october|november|december|united (?:states|kingdom)|"
     r"road|avenue|o\. box|abstract|editor|edited|communicated)\b"
 )
-
-# In a group's name, what would part names or be taken for a footnote is swapped for a while.
-_DELICATE = "0123456789$&,a"
-_STAND_INS = "".join(chr(0xE000 + n) for n in range(len(_DELICATE)))
-_HIDE, _SHOW = str.maketrans(_DELICATE, _STAND_INS), str.maketrans(_STAND_INS, _DELICATE)
-_PHRASE_END = re.compile(rf"([,;:]|{MARK}|{_ON_BEHALF}|\n(?! *+(?i:collaboration|consortium)))")
-_LISTED_IN_NAME = re.compile(r"\b[Tt]he \w{1,30}+(?:, \w{1,30}+){1,4},?(?= (?:and|&) )")
 
 
 @dataclass(frozen=True)
@@ -85,9 +79,9 @@ def read_authors(text: str) -> AuthorList:
     """The people and groups in a list, with given names first."""
     typed = "\n".join(" ".join(line.split()) for line in _ADDRESS.sub("", text).splitlines())
     text = re.sub(r"\\ |\\,(?=\S)", " ", _ADDRESS.sub(",", untex(text))).translate(_PUNCTUATION)
-    text, et_al = ET_AL.subn(",", re.sub(f"[{_STAND_INS}]", "", text))
+    text, et_al = ET_AL.subn(",", text)
     notes = Notes(text)
-    text = _FOOTNOTE.sub(" ", _groups_protected(notes.text))
+    text = _FOOTNOTE.sub(" ", group_names.protected(notes.text))
     runs = [run for line in _unwrapped(text) for run in _runs(line, notes)]
     people = _people(runs, notes, semicolons=";" in text)
     for first in _pieces(re.split("[;\n]", text.strip())[0], notes)[:1]:
@@ -104,7 +98,7 @@ def split_authors(text: str) -> tuple[str, ...]:
 def name_pieces(line: str) -> list[str]:
     """What stands between the separators of a printed byline, be it a name or not."""
     notes = Notes(ET_AL.sub(",", _ADDRESS.sub(",", line)))
-    line = _FOOTNOTE.sub(" ", _groups_protected(notes.text))
+    line = _FOOTNOTE.sub(" ", group_names.protected(notes.text))
     return [piece.text for piece in _pieces(_SEPARATOR.sub(",", line), notes) if piece.text]
 
 
@@ -119,55 +113,6 @@ def looks_like_name(text: str) -> bool:
         re.fullmatch(r"(?:[^\W\d_]|[-‐–.'’\u0300-\u036f])+", w) and not w.islower() for w in words
     )
     return shaped and 2 <= len(text.replace(".", ". ").split()) <= 6 and not is_affiliation(text)
-
-
-def _groups_protected(text: str) -> str:
-    """Keep "D0 Collaboration" and "The Ice and Snow Consortium" whole."""
-    if not GROUP.search(text):
-        return text
-    phrases = _PHRASE_END.split(_LISTED_IN_NAME.sub(lambda m: m[0].replace(",", _hide(",")), text))
-    for at in range(0, len(phrases), 2):
-        if len(phrases[at]) < 300 and GROUP.search(phrases[at]):
-            goes_on = phrases[at + 1 : at + 2] in ([","], [";"], ["\n"]) and bool(
-                phrases[at + 2].strip()
-            )
-            phrases[at] = _phrase_protected(phrases[at], goes_on)
-    return "".join(phrases)
-
-
-def _phrase_protected(phrase: str, goes_on: bool) -> str:
-    first, *rest = re.split(r"(\s(?:and|&)\s)", phrase)
-    parts = [first]
-    for conjunction, after in zip(rest[::2], rest[1::2], strict=True):
-        if _is_one_group(parts[-1].strip(), after.strip(), goes_on):
-            parts[-1] += _hide(conjunction.replace("\n", " ")) + after
-        else:
-            parts += [conjunction, after]
-    own = re.compile(r"^\s*+\d{1,2}[.)] |\$\^[^$]*+\$|\d++\W*+$|(\d|\$[^$]*+\$|(?<=\w)&(?=\w))")
-    return "".join(
-        own.sub(lambda m: _hide(m[0]) if m[1] else m[0], part.replace("\n", " "))
-        if GROUP.search(part)
-        else part
-        for part in parts
-    )
-
-
-def _is_one_group(before: str, after: str, goes_on: bool) -> bool:
-    """Whether the "and" between two texts is in a group's name. A list's "and" comes last."""
-    if not before or re.match(r"(?i)the |\w\.", after):
-        return False
-    if found := GROUP.search(before):  # "Committee on Ice and Snow"
-        open_ended = re.search(r" (?:of|for|on) ", before[found.end() :])
-        return bool(open_ended) and not is_given_name(after.partition(" ")[0])
-    if not GROUP.search(after) or "." in before:
-        return False
-    if re.match(r"(?i)(?:(?:for|on behalf of) )?the ", before):
-        return True
-    return (goes_on or " " not in before) and not is_given_name(before.split()[0])
-
-
-def _hide(text: str) -> str:
-    return text.translate(_HIDE)
 
 
 def _unwrapped(text: str) -> list[str]:
@@ -206,7 +151,7 @@ def _runs(line: str, notes: Notes) -> list[list[_Piece]]:
                 text = piece.text
                 if not alone and is_institution(text) and not re.match("(?i)the .*group", text):
                     address = True
-                elif text and looks_like_name(text) and not _PLACE.match(text):
+                elif address and text and looks_like_name(text) and not _PLACE.match(text):
                     address = False
                 if text and not address:
                     runs[-1].append(last := piece)
@@ -222,6 +167,8 @@ def _pieces(text: str, notes: Notes) -> list[_Piece]:
     """Brackets that follow no name make a piece without text."""
     pieces: list[_Piece] = []
     for piece in (piece for part in _COMMA.split(text) for piece in _at_brackets(part, notes)):
+        if piece.text in ("M.D.", "M.D") and pieces and " " in pieces[-1].text:
+            piece.text = "" if is_given_name(pieces[-1].text.split()[0]) else piece.text
         suffix = SUFFIX.fullmatch(piece.text) and pieces and not SUFFIX.search(pieces[-1].text)
         if pieces and (suffix or not piece.text):
             pieces[-1].text = f"{pieces[-1].text} {piece.text}".strip()
@@ -254,7 +201,8 @@ def _at_brackets(part: str, notes: Notes) -> list[_Piece]:
 
 def _tidy(part: str) -> str:
     words = [word for word in re.sub("[{}]", "", part).split() if "@" not in word]
-    name = _FILLER.sub("", " ".join(words).strip(" :-–\\").lstrip(". ")).strip().translate(_SHOW)
+    name = _FILLER.sub("", " ".join(words).strip(" :-–\\").lstrip(". ")).strip()
+    name = group_names.restored(name)
     name = re.sub(r"(?<=[^\W\d_]{3})\.$", "", name)  # a sentence's full stop
     return name if any(map(str.isalpha, name)) and not _DEGREE.fullmatch(name) else ""
 
@@ -291,7 +239,7 @@ def _turned(last: str, given: str) -> Author:
 
 def _is_inverted(last: str, given: str) -> bool | None:
     """None if it may be one person or two, as "Suryani, Ann Ash" and "Doe, Jane Ash" may."""
-    if GROUP.search(f"{last} {given}") or not re.search("[A-Za-zΑ-я]", last):
+    if is_group(last) or is_group(given) or not re.search("[A-Za-zΑ-я]", last):
         return False
     last, given = (SUFFIX.sub("", part).strip() for part in (last, given))
     if _INITIALS.fullmatch(given) or (re.fullmatch("[A-Z]{2}", given) and not last.isupper()):

@@ -34,6 +34,8 @@ _INSTITUTION = re.compile(
     r"corporation|inc|ltd|gmbh|polytech\w+|politec\w+|[eé]cole|foundation|sezione|"
     r"(?-i:CERN|MIT|CNRS|INFN|DESY|NASA|ETH|EPFL|USA|UK|Google|Microsoft|Caltech))\b"
 )
+ACRONYM = re.compile(r"(?:[Tt]he )?[A-Z][A-Z-]{0,9}\d[A-Z\d/-]{0,9}(?!\S)")  # opens "T2K" or "D0"
+EAST_ASIAN = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af ]+")  # family name first
 _NICKNAME = re.compile(r' ?(?:\([^()]*+\)|["“][^"“”]*+["”])')
 _AFTER_INITIAL = re.compile(r"(?<=\.)(?=[^\W\d_]|['’])")
 _BARE_INITIALS = re.compile(r"(?:[^\W\d_]\.-? ?)*+[^\W\d_]?|[A-Z]{2}|[B-DF-HJ-NP-TV-XZ]{3}")
@@ -71,7 +73,7 @@ class Author:
 def parse_name(name: str) -> Author:
     """What a name alone tells. The family name is last, unless its spelling says otherwise."""
     plain = _NICKNAME.sub("", untex(name)).replace("~", " ").strip()
-    if GROUP.search(plain) or is_institution(plain) or re.search(r" (?:and|&|of|for) ", plain):
+    if is_group(plain) or is_institution(plain) or re.search(r" (?:and|&|of|for) ", plain):
         return Author(name, group=True)
     suffix = ""
     if (found := SUFFIX.search(plain)) and found.start():
@@ -88,6 +90,8 @@ def parse_name(name: str) -> Author:
         if PARTICLE.fullmatch(word) and (word.islower() or (at and _only_particles(words[at:-1]))):
             start = at
             break
+    if start > 2 and words[start - 1] in ("y", "i", "e"):  # "Ortega y Gasset"
+        start -= 2
     return Author(name, " ".join(words[start:]), " ".join(words[:start]), suffix)
 
 
@@ -98,6 +102,10 @@ def _only_particles(words: list[str]) -> bool:
 
 def _leading_family(words: list[str]) -> int:
     """How many words of "Witten E." or "WANG Wei" are the family name; 0 for the usual order."""
+    if len(words) == 2 and EAST_ASIAN.fullmatch("".join(words)):
+        return 1
+    if len(words[-1]) == 1 and is_given_name(words[0]):  # "Cédric O"
+        return 0
     initials = [word.isupper() and bool(_BARE_INITIALS.fullmatch(word)) for word in words]
     initials[-1] &= not (_SHORT_FAMILY.fullmatch(words[-1]) or words[0].isupper())
     if initials[-1] and not initials[0] and all(initials[initials.index(True) :]):
@@ -110,7 +118,13 @@ def _leading_family(words: list[str]) -> int:
 def person(family: str, given: str, suffix: str = "") -> Author:
     """A person whose family name is known, shown with the given names first."""
     name = " ".join(filter(None, (given, family, suffix)))
+    if EAST_ASIAN.fullmatch(name):
+        name = f"{family} {given}".strip()
     return Author(name, family, _AFTER_INITIAL.sub(" ", _NICKNAME.sub("", given)), suffix)
+
+
+def is_group(name: str) -> bool:
+    return bool(GROUP.search(name) or ACRONYM.match(name))
 
 
 def is_affiliation(text: str) -> bool:

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from lxml import etree
 
 from gateway.documents.authors import read_authors
-from gateway.documents.names import parse_name
+from gateway.documents.names import parse_name, person
 from gateway.errors import OperatorError
 from gateway.store.database import Db, scalar
 from gateway.transfer import catalogues, dates, values
@@ -121,6 +121,8 @@ def _authors(creator: str) -> list[Any]:
     creator = values.text(creator, "")
     if parse_name(creator.partition("(")[0]).group and ";" not in creator:
         return [creator]
+    if parts := re.fullmatch(r"(\w+)[,，،] ?(\w+)", creator):
+        return [as_object(person(parts[1], parts[2]))]
     found = read_authors(f"{creator};")
     return [*map(as_object, found.people), *["et al."] * found.et_al]
 

@@ -25,6 +25,8 @@ ORCID = "0000-0002-1825-0097"
         ("Ann Ash", "Committee on Ice and Snow"),
         ("ATLAS and CMS Collaborations",),
         ("Ann Ash", "The SKA Pulsar Science Working Group"),
+        ("Ann Ash", "T2K"),
+        ("Wei Lin (林伟)", "Department of Health and Social Care Working Group"),
         ("Ann Ash", "Evan G. Center"),
         ("Иванов И.И.", "Петров П.П."),
     ],
@@ -42,6 +44,7 @@ def test_names_come_back_as_typed(names, separator):
         ("H1 Collaboration and ZEUS Collaboration", "H1 Collaboration|ZEUS Collaboration"),
         ("Ann Ash1 for the D0\nCollaboration2", "Ann Ash|the D0 Collaboration"),
         ("Ann Ash; Black Forest Labs; Bo Birch", "Ann Ash|Black Forest Labs|Bo Birch"),
+        ("Ann Ash, M.D., Bo Birch, Ph.D.", "Ann Ash|Bo Birch"),
         ("Witten, Seiberg and Vafa", "Witten|Seiberg|Vafa"),
         ("Maldacena, Juan Martin", "Juan Martin Maldacena"),
         ("Fitzgerald, F. Scott", "F. Scott Fitzgerald"),
@@ -53,7 +56,9 @@ def test_lists_that_could_be_misread(text, names):
     assert "|".join(split_authors(text)) == names
 
 
-@pytest.mark.parametrize("end", [" et al.", ", et. al", " and others", " & 12 others", " et\nal."])
+@pytest.mark.parametrize(
+    "end", [" et al.", ", et. al", " and others", " & 12 others", " et\nal.", " u.a.", ", …"]
+)
 def test_et_al_is_kept_and_is_nobody(end):
     found = read_authors("Ann Ash" + end)
     assert ([a.name for a in found.people], found.et_al) == (["Ann Ash"], True)
@@ -90,6 +95,7 @@ def test_an_address_without_brackets_is_an_affiliation():
     [
         ("García Márquez, Gabriel; Ash, Ann", ["García Márquez", "Ash"]),
         ("Smith JA, Jones MA, van Dam C", ["Smith", "Jones", "van Dam"]),
+        ("José Ortega y Gasset, Cédric O, 山田 太郎", ["Ortega y Gasset", "O", "山田"]),
         ("Wei LI, Jun MA", ["LI", "MA"]),
     ],
 )
