@@ -87,7 +87,7 @@ def read_authors(text: str) -> AuthorList:
     for first in _pieces(re.split("[;\n]", text.strip())[0], notes)[:1]:
         if is_institution(_AND.split(first.text)[0]) and first.text not in [a.name for a in people]:
             people.insert(0, Author(first.text, group=True))  # it is nobody's address
-    return AuthorList(tuple(people), bool(et_al), re.sub(r" ?(?:<>|\(\))", "", typed).strip())
+    return AuthorList(tuple(people), bool(et_al), re.sub(r" ?(?:<>|\(\))", "", typed).strip(" \n;"))
 
 
 def split_authors(text: str) -> tuple[str, ...]:

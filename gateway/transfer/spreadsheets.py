@@ -165,6 +165,9 @@ class _Table:
             record["categories"] = catalogues.subjects(
                 record["categories"], taxonomy, commas=commas
             )
+        if re.match(r"(?i)https?://", record.get("files", "")):
+            link = record.pop("files")
+            self.options.tell(f"{record.get('id')}: {link[:200]} is a link, and is not fetched")
         if "date" in record:
             record["date"] = self._date(record["date"])
         if "withdrawal" in record:
@@ -192,7 +195,7 @@ def _id(cell: str) -> str:
             f"the spreadsheet has made a number or a date of the id ({cell});"
             " format the column as text, and enter the ids again"
         )
-    return re.sub(r"^(\d+)\.00?$", r"\1", cell)
+    return re.sub(r"^(\d+)\.00?$", r"\1", "-".join(cell.split()))
 
 
 def _withdrawal(cell: str, heading: str) -> str:

@@ -97,6 +97,11 @@ def test_columns_can_be_named_and_a_doi_moved(here):
     assert paper.authors == ("Jane Elspeth Doe", "Ann Ash")
 
 
+def test_a_spaced_id_or_a_link_keeps_no_paper_out(here):
+    result = here.take("a.csv", "No.,Title,PDF\nTR 2019/1,Ice,https://example.org/a.pdf")
+    assert "is not fetched" in result.stderr and here.paper("TR-2019/1").files == ()
+
+
 def test_rows_of_one_id_are_its_versions(here):
     here.take("a.csv", "id,version,title,date\n7,2,New,2021-01-01\n7,1,<i>Old</i> &amp; c,2020")
     assert [version.title for version in papers.history(here.db, 1)] == ["Old & c", "New"]
