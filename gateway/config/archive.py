@@ -18,7 +18,9 @@ from gateway.config.values import (
     Location,
     Weekday,
 )
+from gateway.errors import Problem
 from gateway.identifiers import checked_numbering
+from gateway.licenses import USUAL, chosen, described
 
 
 class Archive(Section):
@@ -46,12 +48,34 @@ class Archive(Section):
         "The part of arXiv's taxonomy to keep. Unset: all of it, or none if you define your own.",
         ["math", "hep-th", "cs.LG"],
     )
+    licenses: Annotated[list[Annotated[str, Field(pattern=r"\w")]], Field(min_length=1)] = key(
+        USUAL, "What authors may write after License:. A link may follow a name."
+    )
+    default_license: str | None = key(
+        None,
+        "The one for a paper that names none, once its author has confirmed it. Unset: none.",
+        "CC BY 4.0",
+    )
     timezone: ZoneInfo = key("UTC", "The zone of every scheduled time.")
     templates: Location | None = key(None, "A folder of templates that override ours.", "overrides")
 
     @property
     def domain(self) -> str:
         return self.address.rpartition("@")[2]
+
+    @property
+    def license_names(self) -> list[str]:
+        return [described(entry).name for entry in self.licenses]
+
+    @model_validator(mode="after")
+    def _default_is_offered(self) -> Self:
+        try:
+            if self.default_license:
+                chosen(self.default_license, self.licenses)
+        except Problem:
+            names = ", ".join(self.license_names)
+            raise ValueError(f"default_license must be one of licenses: {names}") from None
+        return self
 
     @model_validator(mode="after")
     def _staffed(self) -> Self:

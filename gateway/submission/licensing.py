@@ -1,0 +1,31 @@
+"""A paper gets only a licence that its author named, or was shown and agreed to."""
+
+from dataclasses import replace
+
+from gateway import licenses
+from gateway.archive.papers import Metadata
+from gateway.config.archive import Archive
+from gateway.senders.confirmations import Upload
+
+
+def settle(
+    given: dict[str, str], archive: Archive, earlier: Metadata | None
+) -> tuple[dict[str, str], str]:
+    """The fields with the licence under its listed name; and the default, if that was taken.
+
+    A new version keeps its paper's licence, or its lack of one, even if the settings have changed.
+    """
+    written = " ".join(given.get("license", "").split())
+    if written and not (earlier and written == earlier.license):
+        return given | {"license": licenses.chosen(written, archive.licenses)}, ""
+    if earlier or not archive.default_license:
+        return given, ""
+    default = licenses.chosen(archive.default_license, archive.licenses)
+    return given | {"license": default}, default
+
+
+def as_shown(upload: Upload, default: str) -> Upload:
+    """Have "yes" mean the licence that the question names, whatever the default is by then."""
+    if not default:
+        return upload
+    return replace(upload, corrections=(*upload.corrections, ("license", default)))
