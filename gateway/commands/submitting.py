@@ -19,7 +19,7 @@ from gateway.models.referee import Verdict
 from gateway.senders import confirmations
 from gateway.senders.confirmations import Confirmation, Question, Upload
 from gateway.store.database import Db
-from gateway.submission import classifying, drafts, screening, uploads
+from gateway.submission import classifying, drafts, licensing, screening, uploads
 from gateway.submission.drafts import Draft
 from gateway.submission.preparer import Preparer
 
@@ -148,14 +148,15 @@ def _submit(request: Request, earlier: Paper | None, instalment: Instalment) -> 
     version = draft.earlier.version if draft.earlier else 0
     unsure = not (draft.metadata.categories or judgement.sure or judgement.screened)
     unseen = bool(draft.read) if upload.shown_at is None else upload.shown_at != version
-    if request.certain and not (unseen or unsure or instalment):
+    if request.certain and not (unseen or unsure or instalment or draft.default_license):
         return _admit(request, submission)
     # Nothing of a stranger's text is sent back, so what was read is shown after they confirm.
     choices = judgement.ranked[:CHOICES] if unsure and (request.proven or not unseen) else ()
     shown_at = version if request.proven else None
     upload = replace(upload, choices=tuple(guess.name for guess in choices), shown_at=shown_at)
+    upload = licensing.as_shown(upload, draft.default_license)
     request = replace(request, parsed=submission.parsed, upload=upload)
-    values = {"paper": earlier, "choices": choices}
+    values = {"paper": earlier, "choices": choices, "default_license": draft.default_license}
     if request.proven:
         return request.ask(Question.REVIEW, "review", draft=draft, judgement=judgement, **values)
     return request.ask(Question.REVIEW, "confirm_put", sent=upload.files, **values)

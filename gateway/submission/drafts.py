@@ -15,7 +15,7 @@ from gateway.message.command import ParsedCommand
 from gateway.models.referee import Manuscript, Verdict
 from gateway.senders.confirmations import Upload
 from gateway.store.files import File, FileStore
-from gateway.submission import uploads
+from gateway.submission import licensing, uploads
 from gateway.submission.preparer import Preparer
 from gateway.taxonomy import Taxonomy
 
@@ -33,6 +33,7 @@ class Draft:
     sketch: bytes
     earlier: Paper | None  # the version that it follows
     pdf: File | None = None  # the paper itself, which may have been taken out of a bundle
+    default_license: str = ""  # if it has that one, which its author has yet to be shown
 
     @property
     def missing(self) -> list[str]:
@@ -65,12 +66,13 @@ async def gather(
     given, site = written.values | dict(upload.corrections), work.site
     if parsed.category and not earlier:
         given.setdefault("categories", parsed.category)
+    given, default_license = licensing.settle(given, site.settings.archive, earlier)
     upload = replace(upload, files=files)
     draft = await work.run(_draft, site.files, site.settings.taxonomy, given, upload, earlier)
     pdfs = tuple(file for file in files if file.name == draft.reading.pdf)
     if draft.reading.pdf and not pdfs:
         pdfs = await work.save(uploads.save_bundled_pdf, files)
-    return replace(draft, pdf=next(iter(pdfs), None))
+    return replace(draft, pdf=next(iter(pdfs), None), default_license=default_license)
 
 
 def _draft(
