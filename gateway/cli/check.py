@@ -8,7 +8,7 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from email.utils import formatdate, make_msgid
 from functools import partial
 
@@ -16,10 +16,14 @@ import click
 
 from gateway.cli import context
 from gateway.cli.overrides import check_overrides
+from gateway.cli.queue import hindrances
 from gateway.cli.upkeep import check_files
 from gateway.config import Settings
+from gateway.config.values import is_loopback
 from gateway.errors import OperatorError
+from gateway.queue.return_addresses import OwnAddresses
 from gateway.senders import duplicates
+from gateway.store.database import connect
 from gateway.store.directory import is_serving, prepare
 from gateway.transport import relay
 from gateway.transport.listener import tls_context
@@ -48,7 +52,8 @@ def check(mta: str | None) -> None:
         "files": check_files,
         "mail port": _mail_port,
         "certificate": _certificate,
-        "relay": lambda settings: asyncio.run(relay.check(settings)),
+        "relay": _relay,
+        "delivery": _delivery,
         "web port": _web_port,
         "templates": check_overrides,
         "referee": _keywords,
@@ -75,7 +80,7 @@ def _addresses(settings: Settings) -> str:
         for a in (archive.address, *archive.operators, *archive.moderators)
         if "." not in a.rpartition("@")[2]
     ]
-    if sender and not relay.is_loopback(sender.host) and local:
+    if sender and not is_loopback(sender.host) and local:
         raise OperatorError(f"{local[0]} cannot be reached through a relay; set it under [archive]")
     return f"{archive.address}, with {len(settings.taxonomy.categories)} categories"
 
@@ -92,6 +97,22 @@ def _data_directory(settings: Settings) -> str:
     if free < settings.limits.free_bytes:
         raise OperatorError(f"only {free:,} bytes are free, so all mail would be deferred")
     return f"{folder}, with {free / 1e9:,.1f} GB free"
+
+
+def _relay(settings: Settings) -> str:
+    addresses = OwnAddresses(settings.archive.address, prepare(settings))
+    sender = addresses.envelope_sender(settings.relay, 0, context.now())
+    return asyncio.run(relay.check(settings, sender))
+
+
+def _delivery(settings: Settings) -> str:
+    """Some relays refuse us only once they have a whole mail, as the daemon finds out."""
+    prepare(settings)
+    with closing(connect(settings.database)) as db:
+        found = hindrances(settings, db)
+    if "relay" in found:
+        raise OperatorError(f"{found['relay']}. Once that is mended: gateway queue retry --all")
+    return found.get("quota", "")
 
 
 def _port(settings: Settings, host: str, port: int) -> str:
@@ -115,7 +136,7 @@ def _mail_port(settings: Settings) -> str:
         if not os.access(smtp.socket.parent, os.W_OK):
             raise OperatorError(f"no socket can be made in {smtp.socket.parent}")
         return str(smtp.socket)
-    if sender and sender.port == smtp.port and relay.is_loopback(sender.host):
+    if sender and sender.port == smtp.port and is_loopback(sender.host):
         raise OperatorError("the relay is the gateway's own port; it must be a mail server")
     if web and web.port == smtp.port != 0:
         raise OperatorError("[smtp] and [web] name the same port")
@@ -160,7 +181,7 @@ def _header_is_stripped(mta: str | None, settings: Settings) -> str:
     name, sender = settings.auth.trusted_authserv_id, settings.relay
     if name is None:
         return ""
-    if mta is None and sender and relay.is_loopback(sender.host):
+    if mta is None and sender and is_loopback(sender.host):
         mta = f"{sender.host}:{sender.port}"
     if mta is None or not is_serving(settings):
         raise Untested("with the daemon running, use `gateway check --mta HOST:PORT`")

@@ -4,21 +4,23 @@ import re
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 import click
 
 from gateway.cli import context
+from gateway.config import Settings
 from gateway.errors import OperatorError
 from gateway.message import compose
-from gateway.queue import inbox, outbox
+from gateway.queue import inbox, outages, outbox, pacing
 from gateway.site import Site
-from gateway.store.database import Db, transaction
+from gateway.store.database import Db, transaction, write_in_batches
+from gateway.store.directory import is_serving
 from gateway.templating import date
 
 _SHOWN_BYTES = 8000
-_A_TRANSACTION = 2000
 
 
 @dataclass(frozen=True)
@@ -79,13 +81,30 @@ def _named(db: Db, names: Iterable[str]) -> list[_Entry]:
     return list(dict.fromkeys(entries))
 
 
-def _say(text: str) -> None:
+def _say(text: str, *, err: bool = False) -> None:
     """A stranger's text must not drive the operator's terminal."""
-    click.echo(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text.replace("\r\n", "\n")))
+    click.echo(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text.replace("\r\n", "\n")), err=err)
 
 
 def _time(at: int) -> str:
     return date(at, "%Y-%m-%d %H:%M:%SZ")
+
+
+def hindrances(settings: Settings, db: Db) -> dict[str, str]:
+    """What holds up all mail just now, by "relay", "mailbox" or "quota"."""
+    state = {"relay": "Delivery is paused", "mailbox": "The mailbox cannot be read"}
+    found: dict[str, str] = {
+        service: f"{state[service]} since {_time(outage.since)}: {outage.reason}"
+        for service, outage in outages.current(db).items()
+    }
+    if settings.relay and (most := settings.relay.per_day):
+        gone = pacing.relayed_today(db, context.now())
+        if gone >= pacing.share(most, bulk=True):
+            waits = "all mail waits" if gone >= most else "mailings wait"
+            found["quota"] = (
+                f"{gone} mails went in 24 hours and relay.per_day is {most}, so {waits}"
+            )
+    return found
 
 
 def _content(site: Site, db: Db, entry: _Entry) -> Iterable[bytes]:
@@ -108,8 +127,10 @@ def queue(ctx: click.Context) -> None:
 @queue.command("list")
 def list_() -> None:
     """One line a mail: id, state, time, attempts, sender or recipient, last error."""
-    with context.archive() as (_, db):
+    with context.archive() as (site, db):
         entries = _entries(db)
+        for hindrance in hindrances(site.settings, db).values():
+            _say(hindrance, err=True)
     for entry in entries:
         cause = entry.error.strip().rpartition("\n")[2][:200]
         line = f"{entry.name:<10} {entry.state:<7} {_time(entry.at)} {entry.attempts:>3} tries"
@@ -142,17 +163,24 @@ def retry(names: tuple[str, ...], everything: bool) -> None:
     """Have the daemon try again at once."""
     if bool(names) == everything:
         raise click.UsageError("give either ids or --all")
-    with context.archive() as (_, db):
+    with context.archive() as (site, db):
         entries = _entries(db) if everything else _named(db, names)
-        for start in range(0, len(entries), _A_TRANSACTION):
+        for entry, retried in write_in_batches(db, entries, partial(_retry, db)):
+            fate = "will be tried again" if retried else "has not failed, and is left to its turn"
+            click.echo(f"{entry.name} {fate}")
+        if everything or any(entry.direction == "out" for entry in entries):
             with transaction(db):
-                for entry in entries[start : start + _A_TRANSACTION]:
-                    if entry.direction == "in":
-                        inbox.retry(db, entry.number)
-                    else:
-                        outbox.retry(db, entry.number, context.now())
-    for entry in entries:
-        click.echo(f"{entry.name} will be tried again")
+                outages.end(db, "relay")
+        if quota := hindrances(site.settings, db).get("quota"):
+            click.echo(quota, err=True)
+    if entries and not is_serving(site.settings):
+        click.echo("The daemon is not running, so nothing is tried until it starts.", err=True)
+
+
+def _retry(db: Db, entry: _Entry) -> tuple[_Entry, bool]:
+    if entry.direction == "in":
+        return entry, inbox.retry(db, entry.number)
+    return entry, outbox.retry(db, entry.number, context.now())
 
 
 @queue.command()

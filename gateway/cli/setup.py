@@ -11,7 +11,7 @@ from gateway.config.section import Section
 from gateway.errors import OperatorError
 
 #: These sections change what the gateway does merely by being there.
-_OPTIONAL = ("relay", "web", "categories")
+_OPTIONAL = ("mailbox", "relay", "oauth", "web", "categories")
 _SHOWN = (
     "name",
     "address",

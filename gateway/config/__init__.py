@@ -10,7 +10,7 @@ from pydantic import ValidationError, model_validator
 
 from gateway.addresses import domain_of, for_wire
 from gateway.config.archive import Archive, Category, Mailing
-from gateway.config.mail import Auth, Limits, Relay, Smtp
+from gateway.config.mail import Auth, Limits, Mailbox, OAuth, Relay, Smtp
 from gateway.config.models import Learning, Referee, Usage
 from gateway.config.section import Section, key
 from gateway.config.values import Code
@@ -31,7 +31,9 @@ SECTIONS: dict[str, type[Section]] = {
     for section in (
         Archive,
         Smtp,
+        Mailbox,
         Relay,
+        OAuth,
         Auth,
         Limits,
         Mailing,
@@ -47,7 +49,9 @@ SECTIONS: dict[str, type[Section]] = {
 class Settings(Section):
     archive: Archive = key({}, "")
     smtp: Smtp = key({}, "")
+    mailbox: Mailbox | None = None
     relay: Relay | None = None
+    oauth: OAuth | None = None
     auth: Auth = key({}, "")
     limits: Limits = key({}, "")
     mailing: Mailing = key({}, "")
@@ -98,6 +102,13 @@ class Settings(Section):
     @property
     def models_dir(self) -> Path:
         return self.archive.data_dir / "models"
+
+    @model_validator(mode="after")
+    def _has_oauth(self) -> Self:
+        for server in (self.mailbox, self.relay):
+            if server and server.login == "xoauth2" and not self.oauth:
+                raise ValueError(f'{server.title}.login = "xoauth2" needs the section [oauth]')
+        return self
 
     @model_validator(mode="after")
     def _has_categories(self) -> Self:

@@ -1,19 +1,15 @@
 """Settings of the way that mail comes in and goes out."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
 
-from pydantic import (
-    Field,
-    PositiveInt,
-)
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from gateway.config.section import MB, Section, key
-from gateway.config.values import (
-    DnsServer,
-    Location,
-    Network,
-    Port,
-)
+from gateway.config.values import DnsServer, Location, Network, Port, is_loopback
+
+Tls = Literal["auto", "starttls", "implicit"]
+Login = Literal["password", "xoauth2"]
 
 
 class Smtp(Section):
@@ -35,7 +31,7 @@ class Relay(Section):
     title = "relay"
     host: str = key("127.0.0.1", "The relay, which looks up MX records and signs with DKIM.")
     port: Port = key(25, "Its port.")
-    tls: Literal["auto", "starttls", "implicit"] = key(
+    tls: Tls = key(
         "auto", '"starttls" or "implicit". "auto": implicit on port 465, none on loopback.'
     )
     ca_file: Location | None = key(None, "Authorities to trust, if not the system's.", "ca.pem")
@@ -43,7 +39,52 @@ class Relay(Section):
     password_file: Location | None = key(
         None, "Holds the password. Unset: the systemd credential relay-password.", "password"
     )
+    login: Login = key("password", '"password", or "xoauth2" with [oauth].')
+    sender: Literal["tagged", "fixed"] = key(
+        "tagged", 'The envelope sender. "fixed": archive.address, for a relay that takes no other.'
+    )
     connections: PositiveInt = key(4, "Connections to keep open at most.")
+    per_second: PositiveFloat | None = key(None, "Mails a second at most.", 14)
+    per_day: PositiveInt | None = key(
+        None, "Mails in any 24 hours at most. Mailings leave a fifth of them to replies.", 2000
+    )
+
+
+class Mailbox(Section):
+    """An ordinary mailbox, whose mail is fetched by IMAP. Without this section, none is."""
+
+    title = "mailbox"
+    host: str = key("127.0.0.1", "The IMAP server.", "imap.example.org")
+    port: Port = key(993, "Its port.")
+    tls: Tls = key(
+        "auto", '"starttls" or "implicit". "auto": implicit on port 993, none on loopback.'
+    )
+    ca_file: Location | None = key(None, "Authorities to trust, if not the system's.", "ca.pem")
+    username: str | None = key(None, "The login. Unset: archive.address.", "archive")
+    password_file: Location | None = key(
+        None, "Holds the password. Unset: the systemd credential mailbox-password.", "password"
+    )
+    login: Login = key("password", '"password", or "xoauth2" with [oauth].')
+    folder: str = key("INBOX", "The folder that new mail arrives in.")
+
+
+class OAuth(Section):
+    """Where the tokens come from, if the mailbox or the relay has login = "xoauth2"."""
+
+    title = "oauth"
+    token_url: str = key("", "The provider's token endpoint.", "https://example.org/oauth2/token")
+    client_id: str = key("", "Of the application that you registered there.", "1234-abcd")
+    client_secret_file: Location | None = key(None, "Holds its secret, if any.", "client-secret")
+    refresh_token_file: Location = key("refresh-token", "Holds the mailbox's refresh token.")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        url = urlsplit(self.token_url)
+        if url.scheme != "https" and not (url.scheme == "http" and is_loopback(url.hostname or "")):
+            raise ValueError("token_url must begin with https://")
+        if not self.client_id:
+            raise ValueError("client_id is needed")
+        return self
 
 
 class Auth(Section):

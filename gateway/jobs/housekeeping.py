@@ -9,8 +9,9 @@ from functools import partial
 from itertools import count
 
 from gateway import notices
+from gateway.config import DAY
 from gateway.jobs import verify_files
-from gateway.queue import outbox
+from gateway.queue import outages, outbox
 from gateway.site import Site
 from gateway.store.database import Database, Db, empty_log
 
@@ -26,6 +27,8 @@ async def keep_going(site: Site, database: Database, clock: Callable[[], float])
             await sweep(site, database)
             if faults := site.files.take_faults():
                 await database.write(partial(verify_files.report, site, faults, int(clock())))
+            if await database.read(outages.current):
+                await database.write(partial(tell_of_outages, site, int(clock())))
             if second % 60 == 0:
                 await database.write(partial(watch, site, int(clock())))
         except (sqlite3.Error, OSError) as error:
@@ -37,6 +40,13 @@ async def sweep(site: Site, database: Database) -> None:
     await database.write(site.files.sweep, first=True)
     if await database.write(outbox.erase_farewells):
         await database.read(empty_log)  # on a connection that is in no transaction
+
+
+def tell_of_outages(site: Site, now: int, db: Db) -> None:
+    """Once a day at most, however often a trouble comes and goes."""
+    for service, outage in outages.current(db).items():
+        trouble = f"{service} {outage.since // DAY}"
+        notices.alarm(db, site, trouble, f"{service}_outage", now, outage=outage)
 
 
 def watch(site: Site, now: int, db: Db) -> None:

@@ -1,63 +1,37 @@
 """Empties the outbox: whose turn it is, when to try again, and when to give up."""
 
 import asyncio
-import json
 import logging
-import re
 import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import partial
 
 from gateway.addresses import for_wire
-from gateway.config import DAY, Settings
-from gateway.message import bounces, compose, escaping
+from gateway.config import Settings
+from gateway.message import compose, escaping
 from gateway.message.bounces import BounceKind
-from gateway.queue import outbox
+from gateway.queue import attempts, outages, outbox
+from gateway.queue.attempts import DueMail, Failure
 from gateway.queue.outbox import BULK, BULK_LARGE, LANES, PROMPT, PROMPT_LARGE, SentMail
+from gateway.queue.pacing import LASTING, DailyQuota, Pace
 from gateway.queue.return_addresses import OwnAddresses
 from gateway.store.database import Database, Db
 from gateway.store.files import FileStore
-from gateway.transport.relay import Connection, Envelope, Maildir, Refused, RelayUnavailable
+from gateway.transport.refusals import Cause, Refused, RelayUnavailable, without_addresses
+from gateway.transport.relay import Connection, Envelope, Maildir
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.2
 LINGER_SECONDS = 10.0  # how long an idle connection is kept
-GIVE_UP_SECONDS = 5 * DAY
-FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 2, 3600
-FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 0.5, 30.0
-# Five days may have passed while the daemon was down, so age alone is no reason to give up.
-FEWEST_ATTEMPTS = 10
 _RECORDING_SECONDS = 0.05
 _READ_AHEAD = {PROMPT: 64, PROMPT_LARGE: 8, BULK: 64, BULK_LARGE: 8}
 _LARGE_LANES = (PROMPT_LARGE, BULK_LARGE)
 
-_ADDRESS = re.compile(r"[^\s<]{1,100}@[^\s>]+")
-
 _Transport = Connection | Maildir
-
-
-@dataclass(frozen=True)
-class _Due:
-    id: int
-    lane: int
-    recipient: str
-    at: int
-    since: int
-    attempts: int
-    content: compose.Composed
-
-
-@dataclass(frozen=True)
-class _Failure:
-    id: int
-    at: int
-    error: str
-    due: int | None  # None: for good
-    refusal: BounceKind | None = None
 
 
 class DeliveryAgent:
@@ -74,22 +48,27 @@ class DeliveryAgent:
     ) -> None:
         self._database, self._addresses, self._files = database, addresses, files
         self._on_refusal, self._clock = on_refusal, clock
-        relay = settings.relay
-        self._idle: list[_Transport] = (
+        self._relay = relay = settings.relay
+        self._transports: list[_Transport] = (
             [Connection(settings, relay) for _ in range(relay.connections)]
             if relay
             else [Maildir(settings), Maildir(settings)]
         )
+        self._idle = self._transports[:]
+        self._pace = Pace(relay.per_second if relay else None)
+        self._quota = DailyQuota(relay.per_day if relay else None)
         self._large_slots = max(1, len(self._idle) - 1)  # one transport stays free for small mail
-        self._ready: dict[int, deque[_Due]] = {lane: deque() for lane in LANES}
+        self._ready: dict[int, deque[DueMail]] = {lane: deque() for lane in LANES}
         self._held: set[int] = set()  # read from the outbox, and not yet written back
-        self._delivered: list[int] = []
-        self._failures: list[_Failure] = []
+        self._under_way = 0
+        self._delivered: list[tuple[int, int]] = []  # which, and when
+        self._failures: list[Failure] = []
+        self._outage = self._recorded_outage = ""  # the words in which the relay refuses us
         self._sending: set[asyncio.Task[None]] = set()
+        self._timer: asyncio.TimerHandle | None = None
         self._woken = asyncio.Event()
         self._unrecorded = asyncio.Event()
-        self._troubles = 0  # in a row
-        self._paused_until = self._last_used = 0.0
+        self._last_used = 0.0
         self._deadline: float | None = None
 
     def wake(self) -> None:
@@ -101,6 +80,9 @@ class DeliveryAgent:
         self.wake()
 
     async def run(self) -> None:
+        await self._database.read(self._load)
+        with suppress(sqlite3.Error):
+            await self._database.write(partial(attempts.undo_clock_jump, int(self._clock())))
         recording = asyncio.create_task(self._keep_recording())
         polling = asyncio.create_task(self._poll())
         try:
@@ -109,7 +91,7 @@ class DeliveryAgent:
                 stopping = self._deadline is not None
                 await self._read_ahead()
                 self._dispatch()
-                if stopping and not self._sending and not self._woken.is_set():
+                if stopping and not (self._sending or self._timer or self._woken.is_set()):
                     break
                 await self._woken.wait()
         finally:
@@ -122,10 +104,20 @@ class DeliveryAgent:
                 transport.close()
             await self._record()
 
+    def _load(self, db: Db) -> None:
+        self._quota.load(db)
+        if outage := outages.current(db).get("relay"):
+            self._outage = self._recorded_outage = outage.reason
+
     async def _poll(self) -> None:
         """Retries fall due, and other processes post mail, with no one to wake us."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
+            with suppress(sqlite3.Error):
+                if self._recorded_outage and "relay" not in await self._database.read(
+                    outages.current
+                ):
+                    self._pace.resume()  # the row was deleted by `gateway queue retry`
             self.wake()
             if time.monotonic() - self._last_used > LINGER_SECONDS:
                 for transport in self._idle:
@@ -133,32 +125,48 @@ class DeliveryAgent:
 
     async def _read_ahead(self) -> None:
         """Read only a little ahead, so that what the operator drops does not still go."""
-        wanted = [
-            (lane, most - len(self._ready[lane]))
-            for lane, most in _READ_AHEAD.items()
-            if len(self._ready[lane]) <= most // 2 and (self._deadline is None or lane < BULK)
-        ]
-        if not wanted or (self._paused() and not self._sending and not self._open_transport()):
+        connected = self._sending or self._open_transport()
+        if not self._pace.may_connect() and (self._pace.wait() or not connected):
+            return
+        wanted = []
+        for lane, ready in self._ready.items():
+            most = self._lead(lane)
+            if not self._may_send(lane):
+                self._put_back(lane)
+            elif len(ready) <= most // 2:
+                wanted.append((lane, most - len(ready)))
+        if not wanted:
             return
         try:
-            query = partial(_due, wanted, json.dumps(list(self._held)), int(self._clock()))
+            query = partial(attempts.due, wanted, list(self._held), int(self._clock()))
             for mail in await self._database.read(query):
                 self._held.add(mail.id)
                 self._ready[mail.lane].append(mail)
         except sqlite3.Error as error:
             log.warning("the outbox cannot be read: %s", error)
 
-    def _paused(self) -> bool:
-        return time.monotonic() < self._paused_until
+    def _lead(self, lane: int) -> int:
+        return int(min(_READ_AHEAD[lane], self._pace.rate + 2))
+
+    def _put_back(self, lane: int) -> None:
+        while self._ready[lane]:
+            self._held.discard(self._ready[lane].pop().id)
+
+    def _may_send(self, lane: int) -> bool:
+        if self._deadline is not None and lane >= BULK:
+            return False  # a mailing can wait for the restart
+        return self._quota.has_room(int(self._clock()), self._under_way, bulk=lane >= BULK)
 
     def _open_transport(self) -> _Transport | None:
         return next((transport for transport in reversed(self._idle) if transport.is_open), None)
 
     def _dispatch(self) -> None:
-        """After trouble no connection is opened for a while. Those that are open carry on."""
+        """After trouble one connection at a time tries again. Those that are open carry on."""
         while self._idle:
             transport = self._open_transport()
-            if transport is None and self._paused():
+            if transport is None and not self._pace.may_connect():
+                return
+            if self._pace.troubles and self._sending:
                 return
             if not (mail := self._next()):
                 return
@@ -166,23 +174,38 @@ class DeliveryAgent:
             self._idle.remove(transport)
             self._sending.add(asyncio.create_task(self._send_all(transport, mail)))
 
-    def _next(self) -> _Due | None:
-        for lane, ready in self._ready.items():
-            if ready and (self._large_slots or lane not in _LARGE_LANES):
-                if self._deadline is not None and lane >= BULK:
-                    break  # a mailing can wait for the restart
-                self._large_slots -= lane in _LARGE_LANES
-                if len(ready) in (_READ_AHEAD[lane] // 2, 1):
-                    self.wake()
-                return ready.popleft()
-        return None
+    def _next(self) -> DueMail | None:
+        heads = [
+            ready[0]
+            for lane, ready in self._ready.items()
+            if ready and (self._large_slots or lane not in _LARGE_LANES) and self._may_send(lane)
+        ]
+        if not heads:
+            return None
+        if wait := self._pace.wait():
+            if not (self._timer or self._pace.troubles):  # the end of a pause is found by polling
+                self._timer = asyncio.get_running_loop().call_later(wait, self._on_time)
+            return None
+        # A mail that the relay keeps refusing must not stand in the way of other lanes.
+        mail = min(heads, key=lambda head: head.attempts) if self._pace.troubles else heads[0]
+        if len(self._ready[mail.lane]) in (self._lead(mail.lane) // 2, 1):
+            self.wake()
+        self._pace.start()
+        self._under_way += 1
+        self._large_slots -= mail.lane in _LARGE_LANES
+        return self._ready[mail.lane].popleft()
 
-    async def _send_all(self, transport: _Transport, mail: _Due | None) -> None:
+    def _on_time(self) -> None:
+        self._timer = None
+        self._dispatch()
+
+    async def _send_all(self, transport: _Transport, mail: DueMail | None) -> None:
         try:
             while mail:
                 try:
                     await self._attempt(transport, mail)
                 finally:
+                    self._under_way -= 1
                     self._large_slots += mail.lane in _LARGE_LANES
                     self._unrecorded.set()
                 mail = self._next() if transport.is_open else None
@@ -194,51 +217,56 @@ class DeliveryAgent:
                 self.wake()
         self._dispatch()
 
-    async def _attempt(self, transport: _Transport, mail: _Due) -> None:
+    async def _attempt(self, transport: _Transport, mail: DueMail) -> None:
         try:
-            if await self._files.damaged(splice.digest for splice in mail.content.splices):
-                raise OSError("a file of it is damaged or missing")
             await transport.deliver(
                 Envelope(
                     f"{mail.at}.{mail.id:09}.gateway",
-                    self._addresses.return_address(mail.id, mail.at),
+                    self._addresses.envelope_sender(self._relay, mail.id, mail.at),
                     for_wire(mail.recipient),
                     mail.content.size,
                     compose.stream(mail.content, self._files.path),
                 )
             )
         except RelayUnavailable as trouble:
-            self._pause(mail, str(trouble))
+            # Beside a connection that works, a refused one only shows a limit on their number.
+            refused = trouble.refuses_us and not any(each.is_open for each in self._transports)
+            self._pause(mail, str(trouble), Cause.US if refused else None)
         except Refused as refusal:
-            self._troubles = 0
-            outcome = bounces.judge_reply(refusal.code, refusal.text)
-            self._defer_or_fail(mail, str(refusal), outcome if refusal.final else None)
+            cause = self._pace.blame(mail.id, mail.recipient, refusal)
+            if cause in (Cause.US, Cause.RATE):
+                self._pause(mail, str(refusal), cause)
+            else:
+                final = refusal.final and cause is Cause.MAIL
+                self._defer_or_fail(mail, str(refusal), refusal.kind if final else None)
         except Exception as error:
             self._defer_or_fail(mail, f"{type(error).__name__}: {error}".removesuffix(": "))
         else:
-            self._troubles = 0
-            self._delivered.append(mail.id)
+            if self._outage:
+                log.warning("delivery goes on: the relay takes mail again")
+            self._outage = ""
+            self._pace.taken(mail.id)
+            self._quota.taken(now := int(self._clock()))
+            self._delivered.append((mail.id, now))
 
-    def _defer_or_fail(self, mail: _Due, error: str, refusal: BounceKind | None = None) -> None:
+    def _defer_or_fail(self, mail: DueMail, error: str, refusal: BounceKind | None = None) -> None:
         now = int(self._clock())
-        age = now - mail.since
-        final = refusal or (age >= GIVE_UP_SECONDS and mail.attempts >= FEWEST_ATTEMPTS)
-        wait = min(FIRST_RETRY_SECONDS << min(mail.attempts, 20), LONGEST_RETRY_SECONDS)
-        self._failures.append(_Failure(mail.id, now, error, None if final else now + wait, refusal))
-        _log(mail, "failed" if final else "deferred", error)
+        due = None if refusal else mail.next_try(now)
+        self._failures.append(Failure(mail.id, now, error, due, refusal))
+        log.warning("out-%d %s: %s", mail.id, "deferred" if due else "failed", _for_log(error))
 
-    def _pause(self, mail: _Due, error: str) -> None:
+    def _pause(self, mail: DueMail, error: str, cause: Cause | None) -> None:
         """All mail waits for the relay, rather than each mail finding out for itself."""
-        now = int(self._clock())
-        self._failures.append(_Failure(mail.id, now, error, now))
-        if not self._paused():
-            pause = min(FIRST_PAUSE_SECONDS * 2 ** min(self._troubles, 20), LONGEST_PAUSE_SECONDS)
-            self._paused_until = time.monotonic() + pause
-            self._troubles += 1
-            _log(mail, "waits", error)
-        for ready in self._ready.values():
-            while ready:
-                self._held.discard(ready.pop().id)
+        now, began = int(self._clock()), self._pace.pause(cause)
+        self._failures.append(Failure(mail.id, now, error, now))
+        if cause is Cause.US or (cause and self._pace.troubles >= LASTING):
+            self._outage = error
+            if began:
+                log.error("delivery is paused, as the relay refuses us: %s", _for_log(error))
+        elif began:
+            log.warning("out-%d waits: %s", mail.id, _for_log(error))
+        for lane in LANES:
+            self._put_back(lane)
         self.wake()  # for the connections that are open
 
     async def _keep_recording(self) -> None:
@@ -252,55 +280,37 @@ class DeliveryAgent:
 
     async def _record(self) -> bool:
         """Until this succeeds the mails stay held, so a locked database sends none twice."""
-        delivered, failures = self._delivered[:], self._failures[:]
-        outage = failures[-1] if failures and self._troubles >= FEWEST_ATTEMPTS else None
+        delivered, failures, outage = dict(self._delivered), self._failures[:], self._outage
+        unreachable = self._pace.troubles >= LASTING and not outage
+        recovered = self._recorded_outage and not outage
 
         def write(db: Db) -> None:
-            outbox.drop(db, self._files, delivered)
+            outbox.drop(db, self._files, list(delivered))
+            self._quota.record(db, list(delivered.values()))
             for failure in failures:
-                _note(db, failure)
+                attempts.note(db, failure)
                 if failure.refusal and (sent := outbox.sent_mail(db, failure.id)):
                     self._on_refusal(db, sent, failure.refusal, failure.at)
             if outage:
-                _give_up_on_old(db, outage)
+                outages.begin(db, "relay", outage, int(self._clock()))
+            elif recovered:
+                outages.end(db, "relay")
+                attempts.start_afresh(db)
+            elif unreachable and failures:
+                attempts.give_up_on_old(db, failures[-1])
 
+        if not (delivered or failures):
+            return True
         try:
-            if delivered or failures:
-                await self._database.write(write)
+            await self._database.write(write)
         except sqlite3.Error as error:
             log.warning("deliveries cannot be recorded yet: %s", error)
             return False
+        self._recorded_outage = outage
         del self._delivered[: len(delivered)], self._failures[: len(failures)]
         self._held.difference_update(delivered, (failure.id for failure in failures))
         return True
 
 
-def _log(mail: _Due, state: str, error: str) -> None:
-    log.warning("out-%d %s: %.300s", mail.id, state, _ADDRESS.sub("ADDRESS", escaping.flat(error)))
-
-
-def _due(wanted: list[tuple[int, int]], held: str, now: int, db: Db) -> list[_Due]:
-    """The next mails of each lane, in one query."""
-    of_lane = """SELECT * FROM (SELECT id FROM outbox WHERE lane = ? AND due <= ?1
-                                AND id NOT IN held ORDER BY due, id LIMIT ?)"""
-    rows = db.execute(
-        f"""WITH held AS MATERIALIZED (SELECT value FROM json_each(?2))
-            SELECT id, lane, recipient, at, since, attempts, content, splices, size
-            FROM outbox JOIN sent_mail USING (id)
-            WHERE id IN ({" UNION ALL ".join([of_lane] * len(wanted))})""",
-        (now, held, *(number for pair in wanted for number in pair)),
-    )
-    return [_Due(*row[:6], outbox.composed(*row[6:])) for row in rows]  # type: ignore[call-arg]
-
-
-def _note(db: Db, failure: _Failure) -> None:
-    query = "UPDATE outbox SET due = ?, error = ?, attempts = attempts + 1 WHERE id = ?"
-    db.execute(query, (failure.due, escaping.flat(failure.error)[:1000], failure.id))
-    if failure.due is None:
-        db.execute("UPDATE sent_mail SET failed = ? WHERE id = ?", (failure.at, failure.id))
-
-
-def _give_up_on_old(db: Db, last: _Failure) -> None:
-    query = "SELECT id FROM outbox WHERE due NOT NULL AND since <= ?"
-    for (number,) in db.execute(query, (last.at - GIVE_UP_SECONDS,)).fetchall():
-        _note(db, _Failure(number, last.at, last.error, None))
+def _for_log(error: str) -> str:
+    return without_addresses(escaping.flat(error)[:300])

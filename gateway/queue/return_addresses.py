@@ -8,6 +8,7 @@ from enum import Enum, auto
 from hashlib import blake2b
 
 from gateway.addresses import domain_of, for_wire, plus_tag
+from gateway.config.mail import Relay
 
 ROLES = ("postmaster", "abuse")  # RFC 2142
 _TAG = re.compile(rb"gw-([0-9a-f]{1,12})-([0-9a-f]{1,10})-[0-9a-f]{20}", re.I)
@@ -60,6 +61,10 @@ class OwnAddresses:
         tag = self.tag(number, at)
         local = self._local.encode()[: 63 - len(tag)].decode(errors="ignore")
         return f"{local.rstrip('.')}+{tag}@{self._domain}"  # RFC 5321, 4.5.3.1.1: 64 at most
+
+    def envelope_sender(self, relay: Relay | None, number: int, at: int) -> str:
+        fixed = relay and relay.sender == "fixed"
+        return f"{self._local}@{self._domain}" if fixed else self.return_address(number, at)
 
     def tags_in(self, text: bytes) -> Iterator[tuple[int, int]]:
         """The number and time of each sent mail whose true tag stands in a text."""

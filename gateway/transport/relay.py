@@ -6,49 +6,29 @@ commands that carry a mail are spoken here.
 
 import asyncio
 import math
-import os
-import re
-import ssl
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from ipaddress import ip_address
+from functools import partial
 from itertools import chain
-from pathlib import Path
 
 import aiosmtplib
 
+from gateway.addresses import for_wire
 from gateway.config import Settings
 from gateway.config.mail import Relay
 from gateway.durable import write_durably
 from gateway.errors import OperatorError
+from gateway.transport import oauth
+from gateway.transport.login import password_of, tls_of
+from gateway.transport.refusals import Cause, Refused, RelayUnavailable, Step
 
 CONNECT_SECONDS = 30.0
 STALL_SECONDS = 600.0  # RFC 5321, 4.5.3.2.6: giving up sooner makes duplicates
 _WRITE_BYTES = 64_000
 _LONGEST_REPLY = 100  # lines
 
-# Postfix and Exim keep back what they think of us until RCPT.
-_ABOUT_US = re.compile(
-    r"^530|\b5\.1\.[78]\b|relay(ing)? (access )?(is )?(denied|not (permitted|allowed))"
-    r"|(unable|not permitted) to relay|(sender address|client host|helo command) rejected"
-    r"|sender verify failed|authentication (is )?required|not authenticated",
-    re.I,
-)
-
-
-class RelayUnavailable(Exception):
-    """No mail can go this way at present. It is no fault of the mail or its recipient."""
-
-
-class Refused(Exception):
-    """The relay's answer to this one mail, which may be `final`."""
-
-    def __init__(self, reply: str, *, about_us: bool = False) -> None:
-        super().__init__(reply)
-        self.code, self.text = int(reply[:3]), reply[4:]
-        self.final = self.code >= 500 and not about_us
+_STEPS: tuple[Step, ...] = ("MAIL", "RCPT", "DATA")
 
 
 @dataclass(frozen=True)
@@ -64,9 +44,9 @@ class Connection:
     """A connection to the relay, opened when it is needed and kept for the next mail."""
 
     def __init__(self, settings: Settings, relay: Relay) -> None:
-        self._relay = relay
-        self._hostname = settings.hostname
+        self._settings, self._relay = settings, relay
         self._offers: dict[str, str] = {}
+        self._used = False  # for an earlier mail
         self._reader = asyncio.StreamReader()
         self._writer: asyncio.StreamWriter | None = None
 
@@ -80,20 +60,22 @@ class Connection:
         return (int(limit) if limit.isdecimal() else 0) or math.inf
 
     async def open(self) -> None:
-        relay = self._relay
-        implicit = relay.tls == "implicit" or (relay.tls == "auto" and relay.port == 465)
-        secure = implicit or relay.tls == "starttls" or not is_loopback(relay.host)
+        relay, settings = self._relay, self._settings
+        by_token = relay.login == "xoauth2"
+        token = partial(asyncio.to_thread, oauth.access_token, settings)
         try:
+            tls, implicit = await asyncio.to_thread(tls_of, relay)
             client = aiosmtplib.SMTP(
                 hostname=relay.host,
                 port=relay.port,
-                local_hostname=self._hostname,
+                local_hostname=settings.hostname,
                 timeout=CONNECT_SECONDS,
                 use_tls=implicit,
-                start_tls=secure and not implicit,  # True insists on it
-                tls_context=await asyncio.to_thread(_trust, relay.ca_file) if secure else None,
-                username=relay.username,
-                password=_password(relay) if relay.username else None,
+                start_tls=bool(tls) and not implicit,  # True insists on it
+                tls_context=tls,
+                username=relay.username or (settings.archive.address if by_token else None),
+                password=password_of(relay) if relay.username and not by_token else None,
+                oauth_token_generator=token if by_token else None,
             )
             await client.connect()
             try:
@@ -103,11 +85,16 @@ class Connection:
                 client.close()
                 raise
         except (aiosmtplib.SMTPException, OSError, ValueError, OperatorError) as error:
-            raise RelayUnavailable(f"relay {relay.host}:{relay.port}: {error}") from error
+            if by_token and isinstance(error, aiosmtplib.SMTPAuthenticationError):
+                oauth.discard(settings)
+            passing = isinstance(error, OSError) or 400 <= getattr(error, "code", 0) < 500
+            reason = f"relay {relay.host}:{relay.port}: {error}"
+            raise RelayUnavailable(reason, refuses_us=not passing) from error
         if client.transport is None:
             raise RelayUnavailable(f"relay {relay.host}:{relay.port} hung up")
         self._offers = client.esmtp_extensions
         self._reader, self._writer = _take_over(client)
+        self._used = False
 
     def close(self, *, politely: bool = True) -> None:
         if writer := self._writer:
@@ -120,10 +107,16 @@ class Connection:
 
     async def deliver(self, envelope: Envelope) -> None:
         if self.is_open:
+            self._used = True
             with suppress(RelayUnavailable):  # relays hang up on the idle, or after so many mails
                 return await self._send(envelope)
         await self.open()
         return await self._send(envelope)
+
+    async def try_sender(self, sender: str, recipient: str) -> None:
+        """Many relays say only at RCPT what they think of the sender."""
+        async with asyncio.timeout(CONNECT_SECONDS):
+            await self._announce(self._commands(Envelope("", sender, recipient, 0, ()))[:2])
 
     async def _send(self, envelope: Envelope) -> None:
         commands = self._commands(envelope)
@@ -139,19 +132,22 @@ class Connection:
                         stall.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
                         batch = b""
                 await self._write(batch + b".\r\n")
-                if not (reply := await self._reply()).startswith("2"):
-                    raise Refused(reply)
+                reply = await self._reply()
         except BaseException as error:
             # Inside DATA, hanging up is the only way to take a mail back.
             self.close(politely=isinstance(error, Refused | RelayUnavailable))
             raise
+        if not reply.startswith("2"):
+            raise Refused(reply, "DATA")  # and the connection serves the next mail
 
     def _commands(self, envelope: Envelope) -> list[bytes]:
         if envelope.size > self.size_limit:
-            raise Refused(f"552 5.3.4 Message too large: the relay takes {self.size_limit} bytes")
+            raise Refused(
+                f"552 5.3.4 Message too large: the relay takes {self.size_limit} bytes", "DATA"
+            )
         utf8 = "" if (envelope.sender + envelope.recipient).isascii() else " SMTPUTF8"
         if utf8 and "smtputf8" not in self._offers:
-            raise Refused("553 5.6.7 The relay lacks SMTPUTF8, which this address needs")
+            raise Refused("553 5.6.7 The relay lacks SMTPUTF8, which this address needs", "RCPT")
         lines = (f"MAIL FROM:<{envelope.sender}>{utf8}", f"RCPT TO:<{envelope.recipient}>", "DATA")
         return [f"{line}\r\n".encode() for line in lines]
 
@@ -165,9 +161,10 @@ class Connection:
             except OSError as error:
                 raise RelayUnavailable(f"the relay broke off: {error}") from error
             if not reply.startswith("223"[step]):
-                if reply.startswith("421") or (step == 0 and b" SMTPUTF8" not in command):
+                if reply.startswith("421") and self._used:
                     raise RelayUnavailable(f"the relay said: {reply}")
-                raise Refused(reply, about_us=step == 0 or bool(_ABOUT_US.search(reply)))
+                # With SMTPUTF8, a refusal of MAIL may be about the recipient.
+                raise Refused(reply, "DATA" if b" SMTPUTF8" in command else _STEPS[step])
 
     async def _write(self, data: bytes) -> None:
         if self._writer is None or self._writer.is_closing():
@@ -217,51 +214,30 @@ class Maildir:
         await asyncio.to_thread(write_durably, path, lines, scratch=self._root / "tmp")
 
 
-async def check(settings: Settings) -> str:
-    """Connect, secure and log in, but send nothing. Says what it found, or raises OperatorError."""
+async def check(settings: Settings, sender: str) -> str:
+    """Log in and name a sender, but send nothing. Says what it found, or raises OperatorError."""
     if (relay := settings.relay) is None:
         return f"no relay: mail goes to the Maildir {settings.archive.data_dir / 'sent'}"
-    connection = Connection(settings, relay)
+    connection, name = Connection(settings, relay), f"relay {relay.host}:{relay.port}"
     try:
         await connection.open()
+        await connection.try_sender(sender, for_wire(settings.archive.operators[0]))
     except RelayUnavailable as error:
         raise OperatorError(str(error)) from None
-    connection.close()
+    except TimeoutError:
+        raise OperatorError(f"{name} does not answer MAIL FROM") from None
+    except Refused as refusal:
+        if refusal.cause is not Cause.MAIL:
+            hint = '. If it takes only the archive\'s own address, set relay.sender = "fixed"'
+            raise OperatorError(
+                f"{name} refuses mail from {sender}: {refusal}{hint * (relay.sender != 'fixed')}"
+            ) from None
+    finally:
+        connection.close()
     if connection.size_limit < settings.limits.reply_bytes:
         raise OperatorError(
-            f"relay {relay.host}:{relay.port} takes mail of {connection.size_limit} bytes at most;"
+            f"{name} takes mail of {connection.size_limit} bytes at most;"
             " set limits.reply_bytes no higher"
         )
-    return f"relay {relay.host}:{relay.port} answers" + (
-        f" and accepts the login {relay.username}" if relay.username else ""
-    )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
-
-
-@cache
-def _trust(ca_file: Path | None) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=ca_file)
-    except OSError as error:
-        raise OperatorError(f"relay.ca_file: {ca_file}: {error}") from None
-
-
-def _password(relay: Relay) -> str:
-    """Read afresh for each connection, so that a corrected file needs no restart."""
-    credentials = os.environ.get("CREDENTIALS_DIRECTORY")
-    path = relay.password_file or (Path(credentials, "relay-password") if credentials else None)
-    if path is None:
-        raise OperatorError("set relay.password_file, or the systemd credential relay-password")
-    try:
-        password = path.read_text(encoding="utf-8-sig").strip()
-    except UnicodeDecodeError:
-        raise OperatorError(f"{path} is not UTF-8; save the file as UTF-8") from None
-    if not password or not password.isprintable():
-        raise OperatorError(f"{path} should hold the password alone, on one line")
-    return password
+    login = f"the login {relay.username} and " if relay.username else ""
+    return f"{name} answers and accepts {login}our sender"

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from gateway.jobs.housekeeping import STUCK_SECONDS
 from gateway.pipeline.worker import Worker
-from gateway.queue import outbox
+from gateway.queue import outages, outbox
 from gateway.queue.inbox import STRANGERS
 from gateway.store.database import Db, scalar
 from gateway.usage import tables
@@ -16,7 +16,10 @@ from gateway.web.page_request import PageRequest
 
 def _gauges(visit: PageRequest, db: Db) -> dict[str, int]:
     trouble = outbox.stats(db, visit.now, visit.now)
+    down = outages.current(db)
     return {
+        "relay_paused": int("relay" in down),
+        "mailbox_down": int("mailbox" in down),
         "papers": tables.papers_on(db, ""),
         "inbox_waiting": scalar(db, "SELECT count(*) FROM inbox WHERE state != 'parked'"),
         "inbox_parked": scalar(db, "SELECT count(*) FROM inbox WHERE state = 'parked'"),
@@ -31,6 +34,7 @@ def health(worker: Worker, visit: PageRequest, db: Db) -> web.Response:
     full = gauges["disk_free_bytes"] < visit.site.settings.limits.free_bytes
     stuck = gauges["outbox_oldest_seconds"] > STUCK_SECONDS
     faults = {"full": full, "stuck": stuck, "flooded": worker.queue.is_full(STRANGERS)}
+    faults |= {name: bool(gauges[name]) for name in ("relay_paused", "mailbox_down")}
     return visit.render("health.txt", 503 if any(faults.values()) else 200, **faults)
 
 

@@ -44,6 +44,14 @@ def test_retry_makes_mail_wait_again(queue, words):
     assert [line.split()[1] for line in queue().stdout.splitlines()] == ["waiting"] * 3
 
 
+def test_retry_says_when_there_is_nothing_to_retry(queue, db):
+    db.execute("UPDATE inbox SET state = 'waiting'")
+    result = queue("retry", "in-1")
+    assert "has not failed" in result.stdout and "not running" in result.stderr
+    db.execute("UPDATE inbox SET attempts = 2")
+    assert "will be tried again" in queue("retry", "in-1").stdout
+
+
 def test_drop_empties_the_queue(queue):
     assert queue("drop", "in-1", "out-1", "out-2").stdout.count("dropped") == 3
     assert queue().stdout == "" and "empty" in queue().stderr

@@ -13,7 +13,7 @@ from aiosmtpd.smtp import SMTP, AuthResult
 from gateway.message.compose import OutgoingMessage
 from gateway.pipeline.fair_queue import FairQueue
 from gateway.pipeline.receive import Receiver
-from gateway.queue import delivery
+from gateway.queue import delivery, pacing
 from gateway.queue.inbox import Inbox
 from gateway.site import Site
 from gateway.store.database import Database, connect, scalar, transaction
@@ -140,8 +140,8 @@ class Office:
 @pytest.fixture
 def office(configure, stack, monkeypatch):
     monkeypatch.setattr(delivery, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(delivery, "FIRST_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(delivery, "LONGEST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(pacing, "FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(pacing, "LONGEST_PAUSE_SECONDS", 0.01)
     monkeypatch.setattr(delivery, "_RECORDING_SECONDS", 0.005)
 
     async def office(**sections):

@@ -11,7 +11,7 @@ from gateway.message.bounces import BounceKind
 from gateway.message.compose import FileSlice
 from gateway.message.topics import PaperFiles
 from gateway.queue import delivery, outbox
-from gateway.transport import relay
+from gateway.transport import login, relay
 
 ANN, BOB = "ann@example.org", "bob@example.org"
 LOGIN = {"username": "archive", "password_file": "password"}
@@ -40,6 +40,10 @@ def password(tmp_path):
     (tmp_path / "password").write_text("\ufeffsésame\r\n")
 
 
+def check(settings):
+    return relay.check(settings, "archive@localhost")
+
+
 def paper(office):
     file = office.files.save("paper.pdf", DATA)
     return [FileSlice(file.name, file.digest, file.size)]
@@ -63,7 +67,7 @@ async def test_without_a_relay_mail_goes_to_a_maildir(office, until):
     await until(lambda: not made.count("outbox"))
     [message] = mailbox.Maildir(made.settings.archive.data_dir / "sent", create=False)
     assert message["To"] == ANN and message.get_payload(1).get_payload(decode=True) == DATA
-    assert "Maildir" in await relay.check(made.settings)
+    assert "Maildir" in await check(made.settings)
 
 
 async def test_being_woken_needs_no_poll(delivering, sink, until, monkeypatch):
@@ -245,7 +249,7 @@ async def test_mail_over_the_relays_size_is_reported_without_being_sent(deliveri
     [(sent, outcome)] = office.refusals
     assert (sent.about, outcome, there.tried) == (PaperFiles(1, "1"), BounceKind.TOO_LARGE, [])
     with pytest.raises(OperatorError, match=r"100000 bytes.*reply_bytes"):
-        await relay.check(office.settings)
+        await check(office.settings)
 
 
 @pytest.mark.parametrize("utf8", [True, False])
@@ -308,7 +312,7 @@ async def test_login_and_large_mail_over_tls(delivering, sink, authority, until,
     options = {"starttls": {"tls_context": authority}, "implicit": {"implicit": authority}}[tls]
     there = await sink(auth_require_tls=tls == "starttls", **options)
     office = await delivering(there, tls=tls, ca_file="ca.pem", **LOGIN)
-    assert "accepts the login" in await relay.check(office.settings) and not there.tried
+    assert "accepts the login" in await check(office.settings) and not there.mail
     office.post(ANN, files=paper(office))
     await until(lambda: there.mail)
     attached = message_from_bytes(there.mail[0].content).get_payload(1)
@@ -318,13 +322,13 @@ async def test_login_and_large_mail_over_tls(delivering, sink, authority, until,
 async def test_an_untrusted_certificate_gets_no_password(configure, sink, authority):
     there = await sink(tls_context=authority)
     with pytest.raises(OperatorError, match="certificate verify failed"):
-        await relay.check(configure(relay={"port": there.port, "tls": "starttls"} | LOGIN))
+        await check(configure(relay={"port": there.port, "tls": "starttls"} | LOGIN))
     assert not there.logins
 
 
 async def test_off_loopback_nothing_goes_without_tls(delivering, sink, setback, monkeypatch):
-    assert not any(map(relay.is_loopback, ["192.0.2.1", "localhost.example.org", "0.0.0.0"]))
-    monkeypatch.setattr(relay, "is_loopback", lambda host: False)
+    assert not any(map(login.is_loopback, ["192.0.2.1", "localhost.example.org", "0.0.0.0"]))
+    monkeypatch.setattr(login, "is_loopback", lambda host: False)
     there = await sink(auth_require_tls=False)
     office = await delivering(there, **LOGIN)
     office.post(ANN)
@@ -351,4 +355,4 @@ async def test_an_unusable_password_file_is_named(configure, sink, tmp_path, con
         (tmp_path / "bad").write_bytes(content)
     keys = {"port": (await sink()).port, "username": "archive", "password_file": "bad"}
     with pytest.raises(OperatorError, match=str(tmp_path / "bad")):
-        await relay.check(configure(relay=keys))
+        await check(configure(relay=keys))
