@@ -19,6 +19,7 @@ from gateway.jobs.scheduler import Scheduler
 from gateway.pipeline import bounces
 from gateway.pipeline.receive import Receiver
 from gateway.pipeline.worker import Worker
+from gateway.queue import outages
 from gateway.queue.delivery import DeliveryAgent
 from gateway.queue.inbox import Inbox
 from gateway.site import Site
@@ -77,9 +78,18 @@ async def running(
             tasks.create_task(agent.run())
             working = tasks.create_task(worker.run())
             watching = tasks.create_task(housekeeping.keep_going(site, database, clock))
+            fetching = None
+            if settings.mailbox:
+                from gateway.pipeline.fetch import Fetcher
+
+                fetching = tasks.create_task(Fetcher(site, database, receiver, clock).run())
+            else:
+                await database.write(partial(outages.end, service="mailbox"))
             try:
                 yield Daemon(site, database, listener, worker, scheduler)
             finally:
+                if fetching:
+                    fetching.cancel()
                 await listener.close(STOP_TIMEOUT)
                 await asyncio.gather(*receiver.storing, return_exceptions=True)
                 await scheduler.stop()

@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import socket
 import socketserver
 import subprocess
 import threading
@@ -16,7 +15,7 @@ import dns.rdatatype
 import dns.rrset
 
 from tests import postfix
-from tests.process import free_port, wait_for
+from tests.process import free_port, listens, wait_for
 
 PAGE = (Path(__file__).parents[1] / "docs" / "deployment.md").read_text()
 PROGRAMS = {name: shutil.which(name, path="/usr/sbin") for name in ("opendkim", "opendmarc")}
@@ -85,8 +84,3 @@ def running(folder, resolver, key):
                 rf":{theirs}\b", f":{port}", settings["smtpd_milters"]
             )
         yield {name: value for name, value in settings.items() if "_tls_" not in name}
-
-
-def listens(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -17,6 +17,11 @@ def free_port():
         return server.getsockname()[1]
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def wait_for(condition, seconds=90):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

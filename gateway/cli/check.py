@@ -44,7 +44,7 @@ class Untested(Exception):
     " Default: the relay, if it is on this machine.",
 )
 def check(mta: str | None) -> None:
-    """Test the settings, data directory, ports, certificate, relay and templates."""
+    """Test the settings, data directory, ports, certificate, mailbox, relay and templates."""
     settings = context.settings()
     checks: dict[str, Callable[[Settings], str]] = {
         "addresses": _addresses,
@@ -52,6 +52,7 @@ def check(mta: str | None) -> None:
         "files": check_files,
         "mail port": _mail_port,
         "certificate": _certificate,
+        "mailbox": _mailbox,
         "relay": _relay,
         "delivery": _delivery,
         "web port": _web_port,
@@ -97,6 +98,15 @@ def _data_directory(settings: Settings) -> str:
     if free < settings.limits.free_bytes:
         raise OperatorError(f"only {free:,} bytes are free, so all mail would be deferred")
     return f"{folder}, with {free / 1e9:,.1f} GB free"
+
+
+def _mailbox(settings: Settings) -> str:
+    if not settings.mailbox:
+        return ""
+    from gateway.transport import imap
+
+    prepare(settings)  # where a new refresh token is kept
+    return asyncio.run(imap.check(settings))
 
 
 def _relay(settings: Settings) -> str:
@@ -181,6 +191,10 @@ def _header_is_stripped(mta: str | None, settings: Settings) -> str:
     name, sender = settings.auth.trusted_authserv_id, settings.relay
     if name is None:
         return ""
+    if mta is None and settings.mailbox:
+        raise Untested(
+            f"the mailbox's provider must put its own header, {name}, on top of every mail"
+        )
     if mta is None and sender and is_loopback(sender.host):
         mta = f"{sender.host}:{sender.port}"
     if mta is None or not is_serving(settings):

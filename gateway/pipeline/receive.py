@@ -41,17 +41,24 @@ class Receiver:
         return own.address if own else None
 
     def receive(
-        self, spool: Spool, peer_trusted: bool, mail_from: str, recipients: Sequence[str]
+        self,
+        spool: Spool,
+        peer_trusted: bool,
+        mail_from: str,
+        recipients: Sequence[str],
+        also: Callable[[Db], None] | None = None,  # runs in the transaction that stores it
     ) -> asyncio.Task[int]:
         """Do not cancel this: a message that is stored would wait for a restart."""
         unique = tuple(dict.fromkeys(recipients))
         mail = IncomingMail(int(self._clock()), peer_trusted, mail_from, unique, b"")
-        self.storing.add(task := asyncio.create_task(self._store(spool, mail)))
+        self.storing.add(task := asyncio.create_task(self._store(spool, mail, also)))
         task.add_done_callback(self.storing.remove)
         task.add_done_callback(lambda _: spool.discard())
         return task
 
-    async def _store(self, spool: Spool, mail: IncomingMail) -> int:
+    async def _store(
+        self, spool: Spool, mail: IncomingMail, also: Callable[[Db], None] | None
+    ) -> int:
         raw, digest = await spool.finish()
         mail = replace(mail, raw=raw)
         headers = parsing.read(mail.start(SMALL_BYTES), with_body=False)
@@ -63,6 +70,8 @@ class Receiver:
             account = holder or (headers.sender if trust is Trust.PROVEN else STRANGERS)
             if self._queue.is_full(account, spool.size):
                 raise Deferred("Too much mail waits already; try again later")
+            if also:
+                also(db)
             return self._inbox.insert(db, replace(mail, trust=trust, account=account), digest)
 
         stored = await self._database.write(admit)
