@@ -6,7 +6,6 @@ import re
 import tarfile
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from urllib.parse import quote
 
 from aiohttp import web
@@ -17,12 +16,11 @@ from gateway.archive.papers import Paper
 from gateway.errors import Problem
 from gateway.store.database import Db
 from gateway.store.files import File, FileStore
+from gateway.web.choose_pdf import PdfNotChosen
 from gateway.web.page_request import PageRequest
 
 CHUNK = 1 << 18
 STALLED = 120  # seconds that a reader may take over one chunk
-_PICTURE = re.compile(r"\\includegraphics[^{}\\]{0,9}(?:\[[^]]{0,200}\])?\s*\{([^{}]{1,200})\}")
-_ASIDE = re.compile(r"(?i)(?<![a-z])(?:fig|suppl?|appendi|cover|respon)")
 
 
 @dataclass(frozen=True)
@@ -54,16 +52,12 @@ def _is_pdf(store: FileStore, file: File) -> bool:
 
 
 def pdf_of(store: FileStore, paper: Paper) -> File | None:
-    """The paper itself: never a picture in its TeX, and a supplement only if there is no other."""
-    files = paper.files
-    sources = [f for f in files if f.name.lower().endswith(".tex") and not store.looks_damaged(f)]
-    tex = b"".join(_read(store, file, 0, CHUNK * 4) for file in sources)
-    shown = _PICTURE.findall(tex.decode(errors="replace"))
-    pictures = {Path(name).name.removesuffix(".pdf") for name in shown}
-    stems = {Path(file.name).stem for file in sources}
-    found = [f for f in files if Path(f.name).stem not in pictures and _is_pdf(store, f)]
-    found.sort(key=lambda f: (bool(_ASIDE.search(f.name)), Path(f.name).stem not in stems))
-    return found[0] if found else None
+    """The PDF that was chosen as the paper itself."""
+    if paper.pdf_chosen or not paper.files:
+        return paper.pdf
+    if damaged := [file for file in paper.files if store.looks_damaged(file)]:
+        return damaged[0]  # nothing is chosen until it is restored; asking for it says why
+    raise PdfNotChosen(paper)
 
 
 def _stem(paper: Paper) -> str:

@@ -19,6 +19,7 @@ from gateway.site import Site
 from gateway.store.database import READERS, Database, Db, snapshot
 from gateway.usage import log as usage
 from gateway.web import files, health, oai, own_pages, pages, redirects, stats
+from gateway.web.choose_pdf import PdfChooser, PdfNotChosen
 from gateway.web.files import Download
 from gateway.web.page_request import PageRequest
 
@@ -99,6 +100,7 @@ class WebHandler:
     def __init__(self, site: Site, settings: Web, database: Database, clock: Clock) -> None:
         self._site, self._settings, self._database, self._clock = site, settings, database, clock
         self._pages, self._searches = _Lane(database.read, READERS - 1), _Lane(database.search, 1)
+        self.chooser = PdfChooser(database, site.files)
         self.root = URL(settings.url).raw_path.rstrip("/")
 
     async def answer(self, view: View, request: web.Request) -> web.StreamResponse:
@@ -108,7 +110,12 @@ class WebHandler:
         if view is pages.front and request.query and (moved := self._moved(request)) is not None:
             return moved
         try:
-            found = await self._consult(view, visit)
+            try:
+                found = await self._consult(view, visit)
+            except PdfNotChosen as wanted:
+                await self.chooser.choose(wanted.paper)
+                visit.uses.clear()
+                found = await self._consult(view, visit)
             if isinstance(found, Download) and await self._site.files.damaged(found.digests):
                 raise Problem("files.damaged")
         except Problem as problem:
@@ -231,3 +238,4 @@ async def serving(
     finally:
         port.close()
         await runner.cleanup()
+        await handler.chooser.close()

@@ -9,9 +9,10 @@ from urllib.parse import unquote
 import aiohttp
 import pytest
 
-from gateway.archive import publishing
+from gateway.archive import papers, publishing
 from gateway.usage import log
 from gateway.web import files as serving
+from tests.documents.making import zipped
 from tests.world import HOLES, READER, pdf_of
 
 PDF = b"%PDF-1.4\n" + random.Random(0).randbytes(600_000)
@@ -153,3 +154,25 @@ async def test_a_reader_who_stops_reading_is_cut_off(reader, monkeypatch):
         await asyncio.wait_for(ended.wait(), 60)
         with pytest.raises(aiohttp.ClientError):
             await stalled.read()
+
+
+async def test_the_pdf_inside_a_bundle_is_served(reader):
+    tex = rb"\documentclass{aastex}\begin{document}\plotone{mass.pdf}\end{document}"
+    paper = pdf_of(HOLES)
+    bundle = zipped({"a/ms.tex": tex, "a/mass.pdf": pdf_of(HOLES, body="More."), "a/b.pdf": paper})
+    id = await reader.world.publish(files={"all.zip": bundle})
+    assert (await reader.get(f"/pdf/{id}")).body == paper
+
+
+async def test_a_version_with_no_choice_on_record_gets_one_once(reader):
+    paper = reader.add(files={"all.zip": zipped({"a/b.pdf": PDF})})
+    assert not paper.pdf_chosen
+    page, *found = await asyncio.gather(*map(reader.get, [f"/abs/{ID}", *[f"/pdf/{ID}"] * 3]))
+    assert f"/pdf/{ID}".encode() in page.body
+    assert [one.body for one in found] == [PDF] * 3
+    assert papers.by_key(reader.world.db, paper.key).pdf.name == "b.pdf"
+
+
+async def test_a_broken_bundle_does_not_hide_the_pdf_beside_it(reader):
+    reader.add(files={"data.zip": b"PK\3\4 cut off", "a.pdf": PDF})
+    assert (await reader.get(f"/pdf/{ID}")).body == PDF
