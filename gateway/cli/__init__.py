@@ -56,6 +56,7 @@ COMMANDS = {
     "stats": "usage:stats",
     "classify": "classify:classify",
     "predict": "predict:predict",
+    "read": "read:read",
     "references": "references:references",
     "referee": "referee:referee",
     "evaluate": "evaluate:evaluate",

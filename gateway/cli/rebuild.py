@@ -6,6 +6,7 @@ import click
 
 from gateway.cli import context
 from gateway.cli.classify import labelled
+from gateway.cli.inputs import sound_records
 from gateway.models.classifier.starter import STARTER_FILE
 from gateway.models.patterns import sections
 from gateway.models.router import MODEL
@@ -39,3 +40,18 @@ def router() -> None:
     patterns = len(list(training.examples(written)))
     mails = patterns * training.MAILS_PER_PATTERN
     click.echo(f"Fitted on {mails:,} mails made from {patterns} patterns: {MODEL}")
+
+
+@rebuild.command()
+@click.argument("files", type=context.INPUT, nargs=-1, required=True)
+def reader(files: tuple[Path, ...]) -> None:
+    """Refit the reader of PDFs, on front pages that are made up from FILES of arXiv records."""
+    from gateway.documents.line_model import WEIGHTS
+    from gateway.documents.training import fitting
+
+    described = (record.metadata for record in sound_records(*files))
+    if not (papers := fitting.samples((m.title, m.authors, m.abstract) for m in described)):
+        raise click.ClickException("No record has a title, authors and an abstract.")
+    fitting.fit_lexicon(papers)
+    lines = fitting.fit_line_model(papers)
+    click.echo(f"Fitted on {lines:,} lines of {fitting.PAPERS:,} made-up papers: {WEIGHTS}")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gateway.documents import bundles, pdf, pdf_front, tex
+from gateway.documents import bundles, bylines, pdf, pdf_front, tex
 from gateway.errors import Problem
 
 MOST_PDFS = 20  # opened in search of the paper
@@ -61,6 +61,10 @@ def paper_pdf(files: Sequence[NamedBytes]) -> NamedBytes | None:
     return examine(files).pdf
 
 
+def is_supplement_name(name: str) -> bool:
+    return bool(_SUPPLEMENT_NAME.search(posixpath.basename(name)))
+
+
 def _rank(
     name: str, lines: list[pdf.Line], pages: int, source: tex.TexSource | None
 ) -> tuple[int, ...] | None:
@@ -69,13 +73,13 @@ def _rank(
     letters = sum(len(line.text) for line in lines)
     compiled = source is not None and tex.stem(name) == tex.stem(source.main)
     slight = pages == 1 and not front.abstract and letters < FIGURE_LETTERS
-    unsigned = source is not None and not front.authors
+    unsigned = source is not None and not any(map(bylines.is_name, front.authors))
     if slight and not compiled and (unsigned or _FIGURE_NAME.search(name)):
         return None
     opening = [front.title, *(line.text for line in lines[:12] if line.text.startswith("Dear "))]
     return (
         not any(map(SUPPLEMENT.match, opening)),
-        not _SUPPLEMENT_NAME.search(posixpath.basename(name)),
+        not is_supplement_name(name),
         compiled,
         bool(front.abstract),
         not _FIGURE_NAME.search(name),

@@ -23,7 +23,9 @@ _DEFINITION = re.compile(
     r"|[gex]?def\s*+\\(?P<plain>[A-Za-z]++)(?P<pattern>[^{}\\]{0,40}+)"
     r"|let\s*+\\(?P<alias>[A-Za-z]++)\s*+=?\s*+(?P<of>\\[A-Za-z]++))"
 )
-# A paper may define these for their looks; what they mean here stays the same.
+_FIELD = re.compile(r"(?i)title|authors?|abstract")
+# A paper may define these for their looks; what they mean here stays the same. But a \Title with
+# no argument may hold the title itself.
 _RESERVED = re.compile(
     r"(?i:title|authors?|abstract)|begin|end|and|thanks|footnote|address|affiliation|email|"
     r"(?:sub)*section|bibitem|item|cite|[ln]?ref|href|url|doi|maketitle|[a-z]?def|[uvrHdckboOlLij]"
@@ -37,7 +39,7 @@ _UNSEEN_NAMES = """bibitem label cite citep citet nocite ref eqref footnote foot
 _UNSEEN = dict.fromkeys(_UNSEEN_NAMES.split(), 1) | {"addcontentsline": 3}
 _UNSEEN |= dict.fromkeys(("setlength", "addtolength", "setcounter", "fontsize", "rule"), 2)
 _BRACKET = re.compile(r"[\[\]{]")
-_WITH_LAYOUT = ("tabular", "minipage", "array", "thebibliography")
+_WITH_LAYOUT = ("tabular", "spacing", "multicols", "minipage", "array", "thebibliography")
 _CHOOSING = ("begin", "texorpdfstring", "ensuremath", "href")
 _MATHS = r"\$\$[^$]{1,2000}+\$\$|\$(?:[^$\\]|\\.){1,2000}+\$"
 _SPACING = re.compile(
@@ -80,19 +82,12 @@ class Source:
                 end = self._closing.get(found.start(), start + 1000)
         return "", at
 
-    def scope_end(self, at: int) -> int:
-        """Where a declaration such as \\large stops holding."""
-        stop = re.compile(r"[{}]|\\(?:end|normalsize|small|[lL]arge)\b")
-        while (found := stop.search(self.text, at)) and found[0] == "{":
-            at = self._closing.get(found.start(), found.start()) + 1
-        return found.start() if found else len(self.text)
-
     def commands(self, names: str) -> Iterator[tuple[int, str, int]]:
         """The start, argument and end of each outermost command whose name matches a pattern."""
         end = 0
         for found in re.finditer(rf"\\(?:{names})(?![A-Za-z])\*?", self.text):
             if found.start() >= end:
-                argument, end = self.group(self.option(found.end())[1])
+                argument, end = self.group(self.option(self.option(found.end())[1])[1])
                 yield found.start(), argument, end
 
     def _skip(self, at: int) -> int:
@@ -106,13 +101,14 @@ def uncommented(tex: str) -> str:
     return _HIDDEN.sub("", tex)
 
 
-def without(tex: str, names: str) -> str:
-    """Leave out the commands whose names match a pattern, each with its argument."""
-    kept, at = [], 0
-    for start, _, end in Source(tex).commands(names):
-        kept.append(tex[at:start])
-        at = end
-    return " ".join([*kept, tex[at:]])
+def without(tex: str, names: str, mark: str = " ") -> str:
+    """Put a mark in place of the commands whose names match a pattern, and of their arguments."""
+    source, kept, at = Source(tex), [], 0
+    for start, _, end in source.commands(names):
+        if start >= at:
+            kept.append(tex[at:start])
+            at = source.group(end)[1] if re.match(r"\{[^\\]", tex[end : end + 2]) else end
+    return mark.join([*kept, tex[at:]])
 
 
 def expanded(tex: str) -> str:
@@ -127,8 +123,9 @@ def expanded(tex: str) -> str:
             pattern = found["pattern"] or ""
             programmed = re.search(r"@[a-z]++(?![.\w])|\\(?:if|csname|[gex]?def)", body)
             delimited = pattern.strip("#123456789 \n")
-            if not (programmed or delimited or _RESERVED.fullmatch(name)):
-                count = int(found["count"] or pattern.count("#"))
+            count = int(found["count"] or pattern.count("#"))
+            holds_text = not count and _FIELD.fullmatch(name) and " " in plain(body)
+            if not (programmed or delimited or (_RESERVED.fullmatch(name) and not holds_text)):
                 macros[name] = (count, found["default"], body)
     tex = "".join([*kept, tex[at:]])
     room = 2 * len(tex) + MOST_EXPANSION

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from statistics import median
 from typing import Any
 
@@ -138,16 +138,52 @@ def _is_stroke(handle: Any, index: int) -> bool:
 
 
 def _without_line_numbers(rows: list[list[_Letter]]) -> Iterator[_Letter]:
-    """Leave out a manuscript's line numbers: small ones, or those that most lines have."""
+    """Leave out a manuscript's line numbers, on either side of the text."""
     usual = median([letter.size for row in rows for letter in row[::8] if letter.size] or [0])
-    texts = ("".join(letter.text[0] for letter in row) for row in rows)
-    numbers = [re.match(rf" *\d{{1,4}} *(?:{GAP}|$)", text) for text in texts]
-    heights = {round(max(letter.y for letter in row)) for row in rows}
-    everywhere = sum(map(bool, numbers)) > max(0.8 * len(heights), 5)
-    for row, number in zip(rows, numbers, strict=True):
-        if number and (everywhere or max(c.size for c in row[: number.end()]) < 0.75 * usual):
-            row = row[number.end() :]
-        yield from (letter for letter in row if letter.text != GAP)
+    columns: list[list[list[_Letter]]] = []  # numbers that stand under each other
+    for number in sorted(_end_numbers(rows), key=lambda number: number[-1].right):
+        if not columns or number[0].left > columns[-1][0][-1].right:
+            columns.append([])
+        columns[-1].append(number)
+    dropped = {
+        id(digit)
+        for column in columns
+        if _counts_lines(column, rows, usual)
+        for number in column
+        for digit in number
+    }
+    return (c for row in rows for c in row if c.text != GAP and id(c) not in dropped)
+
+
+def _end_numbers(rows: list[list[_Letter]]) -> Iterator[list[_Letter]]:
+    """The numbers that open or close a row, and are set apart from its text."""
+    for row in rows:
+        seen = [letter for letter in row if letter.size]
+        text = "".join(letter.text[0] for letter in seen)
+        apart = [
+            at
+            for at, (one, other) in enumerate(pairwise(seen), 1)
+            if not -one.size < other.left - one.right < 0.45 * min(one.size, other.size)
+        ]
+        cuts = [0, *apart, len(seen)]
+        for start, end in {(cuts[0], cuts[1]), (cuts[-2], cuts[-1])}:
+            if re.fullmatch("[0-9]{1,4}", text[start:end]):
+                yield seen[start:end]
+
+
+def _counts_lines(column: list[list[_Letter]], rows: list[list[_Letter]], usual: float) -> bool:
+    """Whether numbers count up evenly, and are small, or skip, or are on most lines."""
+    column = sorted(column, key=lambda number: number[0].y)
+    values = [int("".join(digit.text for digit in number)) for number in column]
+    if len(values) < 3:
+        return False
+    step, count = Counter(b - a for a, b in pairwise(values)).most_common(1)[0]
+    if step not in (1, 2, 5, 10) or count < max(0.6 * (len(values) - 1), 2):
+        return False
+    top, bottom = column[0][0].y, column[-1][0].y
+    heights = {round(y / 4) for row in rows if top <= (y := max(c.y for c in row)) <= bottom}
+    is_small = median(number[0].size for number in column) < 0.8 * usual
+    return is_small or step > 1 or len(values) > max(0.6 * len(heights), 5)
 
 
 def _accented(letters: list[_Letter]) -> list[_Letter]:
@@ -196,7 +232,7 @@ def _line(row: list[_Letter], page: int, source: Any) -> Line:
     if not any(letter.text.islower() for letter in cell):  # small capitals go by their initials
         size = max((s for s in sizes if s < size * 1.5), default=size)
     sample = [letter for letter in cell if letter.size == size]
-    initial = next((letter for letter in sample if letter.text.isupper()), sample[0])
+    fonts = Counter(_font(source, letter.index) for letter in sample[:: len(sample) // 5 + 1])
     y = sample[len(sample) // 2].y
     text = "".join(
         RAISED + c.text + RAISED if 0 < c.size < size * 0.9 and c.y < y - size * 0.15 else c.text
@@ -205,7 +241,7 @@ def _line(row: list[_Letter], page: int, source: Any) -> Line:
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")
     text = unicodedata.normalize("NFC", re.sub(r"[\0-\x08\x0c-\x1f\x7f-\x9f]", "", text)).strip(" ")
     right = max(letter.right for letter in seen)
-    return Line(text, page, seen[0].left, right, y, size, _font(source, initial.index))
+    return Line(text, page, seen[0].left, right, y, size, fonts.most_common(1)[0][0])
 
 
 def _font(source: Any, index: int) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gateway.documents import bibliography, contents, markup, pdf, pdf_front, tex, tex_front
 
@@ -40,16 +40,31 @@ def read(files: Sequence[tuple[str, bytes]]) -> Reading:
     readings = [_from_tex(found.source)] if found.source else []
     if found.pdf:
         readings.append(_from_pdf(*found.pdf))
-    readings.sort(key=lambda one: not one.title or bool(contents.SUPPLEMENT.match(one.title)))
+    readings.sort(key=_is_aside)
     best = {key: value for one in readings[::-1] for key, value in vars(one).items() if value}
-    return Reading(**best)
+    doubts = []
+    for field in ("title", "authors", "abstract") if readings else ():
+        # Of two readings of a field, one that is not doubted is better.
+        having = [one for one in readings if getattr(one, field)] or readings
+        chosen = min(having, key=lambda one: field in one.doubts or _is_aside(one))
+        best[field] = getattr(chosen, field)
+        doubts += [field] * (field in chosen.doubts or not best[field])
+    return replace(Reading(**best), doubts=tuple(doubts))
+
+
+def _is_aside(reading: Reading) -> bool:
+    """Whether it is of something other than the paper, such as a supplement."""
+    is_named_so = bool(reading.pdf) and contents.is_supplement_name(reading.pdf)
+    return not reading.title or is_named_so or bool(contents.SUPPLEMENT.match(reading.title))
 
 
 def _from_tex(paper: tex.TexSource) -> Reading:
+    front = tex_front.read(paper.tex)
     return Reading(
-        title=tex_front.read_title(paper.tex),
-        authors=tex_front.read_authors(paper.tex),
-        abstract=tex_front.read_abstract(paper.tex),
+        title=front.title,
+        authors=front.authors,
+        abstract=front.abstract,
+        doubts=front.doubts,
         text=markup.plain(tex.after_preamble(paper.tex))[:MOST_TEXT],
         preamble=paper.preamble[:MOST_TEXT],
         bibliography=bibliography.from_tex(paper.tex, paper.databases),
@@ -68,4 +83,5 @@ def _from_pdf(name: str, data: bytes) -> Reading:
         bibliography=bibliography.from_pdf(lines),
         has_paper=True,
         pdf=name,
+        doubts=front.doubts,
     )

@@ -88,7 +88,7 @@ def after_preamble(tex: str) -> str:
 
 def assemble(sources: dict[str, bytes]) -> TexSource | None:
     """Put together the paper that a set of sources holds, if they hold one."""
-    files = _decoded(sources)
+    files = _decoded({posixpath.normpath(name): data for name, data in sources.items()})
     bare = {name: uncommented(text) for name, text in files.items()}
     databases = tuple(text for name, text in files.items() if name.lower().endswith(".bib"))
     if (main := _main_file(bare)) is None:

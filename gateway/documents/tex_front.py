@@ -2,25 +2,37 @@
 
 import re
 
-from gateway.documents.authors import is_affiliation, looks_like_name, split_authors
+from gateway.documents import bylines, pdf_front, tex_lines
 from gateway.documents.markup import Source, plain, without
+from gateway.documents.pdf import RAISED
+from gateway.documents.pdf_front import Front
 from gateway.documents.tex import after_preamble
+from gateway.documents.wording import mentions
+
+TITLE_PAGE = 8000  # characters in which a title page that is set by hand is looked for
 
 _NOTES = r"thanks\w*|footnote\w*|foot"
 _NOT_NAMES = (
     rf"{_NOTES}|(?:alt)?affil\w*|address|e?mail\w*|ead|inst|institution|orcid\w*|"
-    r"affaddr|supit|refaddr|IEEEauthorblockA|IEEEcompsocitemizethanks|textsuperscript|texttt|"
-    r"url|href|authornote\w*|note"
+    r"affaddr|supit|refaddr|IEEEauthorblockA|IEEEcompsocitemizethanks|IEEEauthorrefmark|texttt|"
+    r"url|href|authornote\w*|note|inits|corr?ref|fnref|tnoteref|E[mM]ail|institute|degree|authorblockA"
 )
 _NEXT_AUTHOR = re.compile(
     r"\\(?:and|And|AND)(?![A-Za-z])|\\IEEEauthorblockN|\\[nN]ame\b|\\alignauthor"
 )
-_ABSTRACT = re.compile(r"\\begin\s?\{[aA]bstract\*?\}|\\(?:[aA]bstract|ABSTRACT|abst)\b\*?")
 _TYPED_ABSTRACT = re.compile(
     r"(?m)(?:^|\{|\\[a-z]{0,12} )\s?(?:Abstract|ABSTRACT)(?:[.:]|(?= ?[}\\\n]))"
 )
+_ABSTRACTS = (
+    re.compile(
+        r"\\begin\s?\{\w{0,9}[aA]bstracts?\*?\}|"
+        r"(?P<command>\\(?:[aA]bstracts?|ABSTRACT|abst|abstracttext)\b\*?)"
+    ),
+    _TYPED_ABSTRACT,
+    re.compile(r"\\begin\s?\{(?:[sS]ummary|synopsis)\}|(?P<command>\\[sS]ummary(?=\{))"),
+)
 _ABSTRACT_END = re.compile(
-    r"\\(?:end\s?\{(?:[aA]bstract|titlepage|document)|endabstract|(?:sub)?section|newsec|newpage|"
+    r"\\(?:end\s?\{(?:\w{0,9}[aA]bstract|[sS]ummary|synopsis|titlepage|document)|endabstract|(?:sub)?section|newsec|newpage|"
     r"vfill|eject|maketitle|Date|tableofcontents|keywords?|pacs|begin\{(?:IEEE)?keyword)|"
     r"\b(?:Key ?[wW]ords|KEYWORDS|PACS)\b"
 )
@@ -28,69 +40,79 @@ _BREAK = re.compile(
     r"\\\\\*?(?:\[[^\]]{0,20}\])?|\\(?:newline|par|addr|vskip|(?:big|med|small)skip)(?![A-Za-z])"
     r"(?: ?-?[\d.]++ ?(?:true ?)?[a-z]{2})?|\\vspace\*?\{[^{}]{0,30}\}|\n\s*\n|\\centerline"
 )
-_LARGE = ("Huge", "huge", "LARGE", "Large", "large")
+_TITLES = r"(?:icml|paper|article|full|main|doc|my)?(?:title|Title|TITLE)"
+_AUTHORS = (
+    r"(?:icml|colt|add|paper|article|a|my)?(?:[aA]uthors?|AUTHORS?)(?:names|One|Two|Three|Four)?|"
+    r"collaboration|name"
+)
 
 
-def read_title(tex: str) -> str:
+def read(tex: str) -> Front:
+    """What the commands leave out is read from the page, as it would be from a PDF."""
+    title, authors, (abstract, bounded) = _title(tex), _authors(tex), _abstract(tex)
+    sure = {
+        "title": bool(title),
+        "authors": bool(authors) and all(map(bylines.is_name, authors)),
+        "abstract": bool(abstract) and bounded,
+    }
+    if not (title and authors and abstract):
+        page = pdf_front.read(tex_lines.lines(after_preamble(tex)[:TITLE_PAGE]))
+        if "title" in page.doubts and not (page.authors or authors):  # there is no title page
+            page = Front(doubts=("title", "authors", "abstract"))
+        for field, found in (("title", title), ("authors", authors)):
+            sure[field] = sure[field] if found else field not in page.doubts
+        title, authors = title or page.title, authors or page.authors
+        # Without a heading, only a clear case is told from the start of the text.
+        abstract = abstract or ("" if "abstract" in page.doubts else page.abstract)
+    return Front(title, authors, abstract, tuple(field for field in sure if not sure[field]))
+
+
+def _title(tex: str) -> str:
     source = Source(tex)
-    for start, title, end in source.commands("title|Title|icmltitle|TITLE"):
+    for start, title, end in source.commands(_TITLES):
         if tex.startswith("\\Title", start):  # harvmac puts the report number first
             title = source.group(end)[0] or title
         lines = [plain(line, maths=True) for line in _BREAK.split(without(title, _NOTES))]
         if title := " ".join(line for line in lines if line and not _is_number(line)):
             return title
-    return _typed_front(tex)[0]
+    return ""
 
 
-def read_authors(tex: str) -> tuple[str, ...]:
-    source, names = Source(tex), []
-    commands = "[aA]uthors?|authorsnames|icmlauthor|collaboration|coltauthor|name"
-    for start, block, end in source.commands(commands):
-        given_name = " " not in block and tex.startswith("\\author", start)
-        if given_name and re.match(r"\{[^\\@{}]{2,40}\}", tex[end : end + 50]):
-            block += " " + source.group(end)[0]
-        for part in _NEXT_AUTHOR.split(without(block, _NOT_NAMES)):
-            names += _names(part, labelled=True)
-    names = names or _names(without(_typed_front(tex)[1], _NOT_NAMES), labelled=False)
-    return tuple(dict.fromkeys(names))
+def _authors(tex: str) -> tuple[str, ...]:
+    source, lists = Source(tex), []
+    for _, block, end in source.commands(_AUTHORS):
+        # The family name may be a second argument, where other classes have an address.
+        family = plain(source.group(end)[0]) if tex.startswith("{", end) else ""
+        if family and len(bylines.pieces(family)) == 1 and not _is_address(family):
+            given = plain(block)
+            is_whole = bylines.is_likely_name(given) and bylines.is_name(family)
+            block += f" {family}" if not is_whole and bylines.is_name(f"{given} {family}") else ""
+        parts = _NEXT_AUTHOR.split(without(block, _NOT_NAMES, mark="$^*$"))
+        lists.append([name for part in parts for name in _names(part)])
+    return bylines.in_order(lists)
 
 
-def read_abstract(tex: str) -> str:
-    if not (found := _ABSTRACT.search(tex) or _TYPED_ABSTRACT.search(tex)):
-        return ""
+def _abstract(tex: str) -> tuple[str, bool]:
+    """The abstract, and whether its end is marked."""
+    found = next(filter(None, (pattern.search(tex) for pattern in _ABSTRACTS)), None)
+    if not found:
+        return "", False
     rest = Source(tex[found.end() :][:20_000])
-    start = rest.option(0)[1]
-    text = rest.group(start)[0] if found[0].lower().startswith("\\abst") else ""
-    text, *end = _ABSTRACT_END.split(text or rest.text[start:], maxsplit=1)
+    start, groups = rest.option(0)[1], []
+    # Astronomy & Astrophysics gives each part of an abstract an argument.
+    while found.groupdict().get("command") and (group := rest.group(start))[1] > start:
+        groups.append(group[0])
+        start = group[1]
+        if len(groups) == 5:
+            break
+    text = "\n\n".join(groups if len(groups) == 5 else groups[:1]) or rest.text[start:]
+    text, *end = _ABSTRACT_END.split(text, maxsplit=1)
     parts = (plain(part, maths=True) for part in re.split(r"\n\s*\n|\\par\b", text))
     paragraphs = [part for part in parts if part]
-    unbounded = found.re is _TYPED_ABSTRACT and (not end or len(text) > 2500)
-    return "\n\n".join(paragraphs[:1] if unbounded else paragraphs).lstrip(".: ")
-
-
-def _typed_front(tex: str) -> tuple[str, str]:
-    """On a title page that is set by hand: the lines in the largest type, and what follows."""
-    page = after_preamble(tex)[:6000]
-    page = re.split(r"(?i)abstract|\\section", without(page, _NOTES), maxsplit=1)[0]
-    source = Source(page)
-    for size in _LARGE:
-        lines: list[str] = []
-        end = 0
-        for found in re.finditer(rf"\\{size}\b", page):
-            if found.start() < end:
-                continue
-            if lines and plain(page[end : found.start()]):
-                break
-            end = source.scope_end(found.end())
-            scope = page[found.end() : end]
-            line = plain(scope, maths=True)
-            if lines and _names(scope, labelled=False) and re.search(r"\.|\^", line):
-                end = found.start()
-                break
-            lines += [] if _is_number(line) else [line]
-        if 0 < len(title := " ".join(lines).strip()) < 300:
-            return title, page[end:]
-    return "", ""
+    is_typed = found.re is _TYPED_ABSTRACT
+    unbounded = is_typed and (not end or len(text) > 2500)
+    abstract = "\n\n".join(paragraphs[:1] if unbounded else paragraphs).lstrip(".: ")
+    return abstract, not unbounded and len(abstract) < 4000 and not (is_typed and paragraphs[1:])
 
 
 def _is_number(line: str) -> bool:
@@ -102,27 +124,35 @@ def _is_number(line: str) -> bool:
     )
 
 
-def _names(block: str, labelled: bool) -> list[str]:
+def _is_address(text: str) -> bool:
+    return any(mentions(cue, text) for cue in ("institution", "email", "link"))
+
+
+def _names(block: str) -> list[str]:
     """The names in an author's block, whose later lines are mostly addresses."""
-    block = re.sub(r"\$[^$]{0,80}\$", " ", block)
-    block = re.sub(r"\\q?quad\b|\\hfill\b|\\hspace\*?\{[^{}]{0,30}\}", ",", block)
+    block = re.sub(r"\\q?quad\b|\\hfill\b|\\hspace\*?\{[^{}]{0,30}\}|\\(?:email|sep)\b", ",", block)
+    # A name to a line of the source, with nothing between them.
+    rows = [plain(row) for row in block.strip().split("\n")]
+    if len(rows) > 1 and all(map(bylines.is_likely_name, rows)):
+        return rows
     names: list[str] = []
-    expected = named = True
-    for text in _BREAK.split(block):
-        line = plain(text)
-        found = split_authors(line)
-        if not found or (is_affiliation(found[0]) and (names or not labelled)):
-            expected = line.strip(", ") in ("and", "&") or (expected and not is_affiliation(line))
-            named = named and not line
+    expected = listing = True
+    for line in filter(None, map(tex_lines.with_marks, _BREAK.split(block))):
+        pieces, found = bylines.pieces(line), bylines.names(line)
+        if not pieces:
+            expected = expected or line.strip(", ") in ("and", "&")
             continue
-        listing = named and len(names) > 1 and len(found) > 1
-        named = all(map(looks_like_name, found)) and not re.search(r"\d{3}", line)
-        if labelled and not names:
-            named = True
+        if not names:  # the command says that these are authors, however they look
+            found = found or [piece for piece in pieces[:1] if not _is_address(piece)]
+        elif found[:1] != pieces[:1] and not line.isupper():
+            found = []
         elif not expected:
-            listed = listing or line.startswith("and ") or re.match(r"[A-Z]\.", line)
-            named = named and bool(listed) and not is_affiliation(line)
-        names += found if named else ()
-        open_ended = re.search(r"(?:,|\band|&)[\s}]*$", text[-40:]) and not is_affiliation(line)
-        expected = not names or (named and bool(open_ended))
+            marked = RAISED in line[1:] or re.match(r"and |[A-Z]\.", line)
+            likely = len(found) == len(pieces) and all(map(bylines.is_likely_name, found))
+            opens_address = line.startswith(RAISED) and not listing
+            found = found if likely and (marked or listing) and not opens_address else []
+        names += found
+        listing = bool(found) and len(found) == len(pieces)
+        open_ended = re.search(rf"(?:,|\band|&)[\s{RAISED}*]*$", line)
+        expected = not names or (listing and bool(open_ended))
     return names

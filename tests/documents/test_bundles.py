@@ -56,7 +56,9 @@ def test_other_files_are_no_paper_and_no_error():
 
 
 def test_a_pdf_that_opens_is_no_error():
-    assert read([("scan.pdf", Sheet().data())]) == Reading(has_paper=True, pdf="scan.pdf")
+    assert read([("scan.pdf", Sheet().data())]) == Reading(
+        has_paper=True, pdf="scan.pdf", doubts=("title", "authors", "abstract")
+    )
     assert read([("a.pdf", pdf("Tides", "Ann Lee", "", password=""))]).title == "Tides"
 
 

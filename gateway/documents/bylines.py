@@ -1,0 +1,138 @@
+"""The people in a printed byline, less their marks, degrees and addresses."""
+
+import re
+from collections.abc import Iterable
+
+from gateway.documents.pdf import GAP, RAISED
+from gateway.documents.wording import mentions, nameness, simplified
+
+_MARK = re.compile(
+    rf"{RAISED}[^{RAISED}]*{RAISED}|https?://\S+|\{{[^{{}}]{{0,200}}\}} ?@\S+|"
+    r"(?i:e-?mail)\b:?|(?<!\S)[^\s@,]*+@[^\s,]+|"
+    r"\((?![^()]*Collaboration)[^()]{0,200}(?:\)|$)(?! ?[A-Z][\w-]+ *(?:[,\v]|$))|"
+    r"\[[^\[\]]{0,80}\]|"
+    r"(?<![A-Z\d])\d++[a-z]?\b|[¹²³⁰-⁹ᵃ-ᶻ*∗⋆⋄★†‡§¶‖#✉+^$?\ue000-\uf8ff\u2190-\u2bff]"
+)
+_SEPARATOR = re.compile(
+    rf"[,;:·•∙|/&，、{GAP}]|(?<![^\s,])(?:and|AND|And|und|et(?! al)|with|on|at)(?!\S)| [–—-] |"
+    r"(?i:\b(?:for|on behalf of)(?= the ))"
+)
+_PREFIX = re.compile(r"(?i)^(?:(?:by|authors?|dr\.?|prof\.?|professor|mrs?\.) )+|\bet\.? al\b\.?")
+_DEGREE = (
+    r"Ph\.? ?D\.?|M\.?D\.?|[BM]\.?Sc?\.?|D\.?Phil|DrPH|ScD|PharmD|MPhil|MB ?(?:BS|ChB|BCh)|M[PS]H|"
+    r"MBA|[MF]RC[A-Z]\w*|RN|DVM|FRS|IEEE|(?:(?:Graduate|Student|Senior|Life|Member|Fellow) ?)+"
+)
+_TRAILING = re.compile(rf"(?: (?:{_DEGREE}|[a-z]|iD|ID))+$")
+_SUFFIX = re.compile(r"\b(?:(?:Jr|Sr|JR|SR)\b\.?|II\b|III\b|IV\b)")
+_PARTICLE = re.compile(
+    r"(?<!\S)(?:v[ao][nm]|de[nrl]?|de(?:ll[aoe]|gli)|d[aiou]s?|l[aeo]s?|te[nr]?|[aeu]l|bint?i?|ben|"
+    r"[yei]|zu[rm]?|af|op|het|['’]t) "
+)
+_WORD = re.compile(r"(?:[^\W\d_]|[-‐‑–.'’`´\u0300-\u036f])+")
+_INITIAL = re.compile(r"(?:[^\W\d_a-z][a-z]?\.-?)+|[^\W\d_a-z]")
+_UNSPACED = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2,4}")  # Chinese, Japanese and Korean
+
+
+def is_name(text: str) -> bool:
+    """Whether a text is shaped like one person's name or a collaboration's."""
+    words = _PARTICLE.sub("", text).split()
+    if mentions("group", text):
+        return 1 < len(words) < 9 and not text.islower()
+    if not all(_WORD.fullmatch(word) and not word.islower() for word in words):
+        return False
+    spelled = [word for word in words if not _INITIAL.fullmatch(word)]
+    if not (spelled and 2 <= len(text.replace(".", ". ").split()) <= 7):
+        return bool(_UNSPACED.fullmatch(text))
+    known = nameness(" ".join(spelled))
+    if mentions("institution", text) and (len(spelled) > 2 or 1 not in known[-1:]):
+        return False
+    # Brown and Young are prose too, so one such word may stand beside a name or an initial.
+    return known.count(-1) <= known.count(1) + (len(spelled) < len(words) or 0 in known)
+
+
+def is_likely_name(text: str) -> bool:
+    """Whether more than its shape says that a text is a name."""
+    initialled = any(_INITIAL.fullmatch(word) for word in text.split())
+    known = sum(nameness(text)) + initialled
+    return is_name(text) and (mentions("group", text) or (known > 0 and not _is_address(text)))
+
+
+def _is_address(text: str) -> bool:
+    return mentions("institution", text) or mentions("place", text)
+
+
+def pieces(marked: str) -> list[str]:
+    """What stands between the separators and marks of a line, be it a name or not."""
+    found: list[str] = []
+    for piece in _SEPARATOR.split(_MARK.sub(",", marked)):
+        piece = re.sub(r"\((?![^()]*Collaboration)[^()]*\)|[(){}]", " ", piece)
+        piece = _PREFIX.sub("", " ".join(piece.split())).strip(" -–\\").lstrip(". ")
+        piece = re.sub(r"(?<=[^\W\d_]{3})\.$", "", piece)  # a sentence's full stop
+        if _SUFFIX.fullmatch(piece) and found:
+            found[-1] += " " + piece
+        elif len(piece) > 1 and not re.fullmatch(rf"(?:(?:{_DEGREE}|[A-Z]{{2,4}}$) ?)+", piece):
+            short = _TRAILING.sub("", piece)
+            found.append(short if " " in short else piece)
+    return found
+
+
+def names(marked: str) -> list[str]:
+    """The names in one line or list. After an address, only a likely name counts."""
+    found: list[str] = []
+    for cell in marked.split(GAP):
+        in_address = False
+        parts = pieces(cell)
+        for part in parts:
+            if is_likely_name(part) if in_address else is_name(part) and not _is_place(part):
+                found.append(_in_usual_case(part))
+            elif _is_address(part):
+                in_address = True
+        if not found and _is_inverted(parts):
+            found = [f"{given} {last}" for last, given in zip(parts[::2], parts[1::2], strict=True)]
+    return found
+
+
+def _is_place(text: str) -> bool:
+    return mentions("place", text.rpartition(" ")[2]) and sum(nameness(text)) < 1
+
+
+def _is_inverted(parts: list[str]) -> bool:
+    """Whether a list goes "Lee, A., Kim, B."."""
+    pairs = zip(parts[::2], parts[1::2], strict=True)
+    return not len(parts) % 2 and all(is_likely_name(f"{given} {last}") for last, given in pairs)
+
+
+def unwrapped(upper: str, lower: str) -> str | None:
+    """Two lines of a byline as one, if a name is broken over them."""
+    before, after = pieces(upper), pieces(lower)
+    if not (before and after and lower.startswith(after[0][:1])):
+        return None
+    tail, head = before[-1], after[0]
+    if upper.endswith(("-", "‐")):
+        return (upper[:-1] if lower[0].islower() else upper) + lower
+    if re.search(r"(?:^|[\s,])[A-Z]$", upper):
+        return f"{upper} {lower}"
+    whole = is_name(tail) and is_name(_SUFFIX.sub("", head))
+    whole = whole and not _INITIAL.fullmatch(tail.split()[-1])
+    is_open = upper.endswith(tail) and len(before) > 1 and GAP not in upper[-len(tail) - 3 :]
+    return f"{upper} {lower}" if is_open and not whole and is_name(f"{tail} {head}") else None
+
+
+def in_order(lists: Iterable[list[str]]) -> tuple[str, ...]:
+    """The lists as one. Namesakes may share a list; a name in a later list is the same person."""
+    found: list[str] = []
+    for listed in lists:
+        seen = {tuple(re.findall(r"\w+", simplified(name))) for name in found}
+        found += [n for n in listed if tuple(re.findall(r"\w+", simplified(n))) not in seen]
+    # "Lee A, Kim BC", as in medicine.
+    turned = [re.fullmatch(r"(.*[a-zà-ž]) ((?:[A-Z]\.?){1,3})", name) for name in found]
+    if len(found) > 1 and all(turned):
+        return tuple(f"{name[2]} {name[1]}" for name in turned if name)
+    return tuple(found)
+
+
+def _in_usual_case(name: str) -> str:
+    if not name.isupper():
+        return name
+    name = re.sub(r"(?<= )(?:V[ao]n|De[nr]?)(?= )", lambda word: word[0].lower(), name.title())
+    return re.sub(r" I(?:ii?|v)$", lambda suffix: suffix[0].upper(), name)
