@@ -125,6 +125,12 @@ def test_a_paper_is_found_as_people_cite_it(db, add):
     check(db, {"9711200 year:2005": [], "Maldacena -9711200": ["Own"]})
 
 
+def test_a_series_own_numbers_are_found(db, add):
+    for id in ("2027/001", "TR-2027-01", "4546"):
+        add(f"Paper {id[0]}", id=id)
+        check(db, {query: [f"Paper {id[0]}"] for query in (id.lower(), f"series:{id}v1")})
+
+
 def test_operators_keywords_and_funding(db, add):
     add("Ice", keywords=("firn cores",), funding="ERC grant 101", msc_class="86A40")
     add("Ice age")

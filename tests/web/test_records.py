@@ -47,13 +47,13 @@ async def test_a_feed_has_the_replacement_of_an_old_paper(reader):
 
 
 async def test_scholar_finds_the_pdf_beside_the_abstract(reader):
-    for id in ("2701.00001", "hep-th/9901001"):
+    for id in ("2701.00001", "hep-th/9901001", "2027/001"):
         reader.add(id, files={"a.pdf": PDF})
         page = await reader.get(f"/abs/{id}")
         [url] = page.html.xpath("//meta[@name='citation_pdf_url']/@content")
         assert url.rpartition("/")[0] == f"{reader.origin}/abs/{id}".rpartition("/")[0]
         assert (await reader.get(url)).body == PDF
-    assert reader.counts.requests == 2
+    assert reader.counts.requests == 3
 
 
 async def test_people_keywords_and_dois_reach_readers_and_machines(reader):
