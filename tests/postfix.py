@@ -21,6 +21,7 @@ defer unix - - n - 0 bounce
 trace unix - - n - 0 bounce
 tlsmgr unix - - n 1000? 1 tlsmgr
 scache unix - - n - 1 scache
+anvil unix - - n - 1 anvil
 proxymap unix - - n - - proxymap
 smtp unix - - n - - smtp
 secure unix - - n - - smtp -o smtp_tls_security_level=encrypt

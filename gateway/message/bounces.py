@@ -6,6 +6,7 @@ from enum import Enum
 
 from gateway.errors import Problem
 from gateway.message import mime
+from gateway.message.header_values import one_line
 
 _MAX_NOTICE = 20_000  # characters read of a notice
 
@@ -33,6 +34,27 @@ _NO_USER = re.compile(
     r"|destinataire (?:inconnu|invalide)|(?:empfänger|benutzer) unbekannt|usuario desconocido"
     r"|リストに(?:は)?ありません|(?:宛先|あて先|ユーザー?)(?:が|は)?(?:不明|存在しません|見つかりません)"
 )
+# Servers word it freely, and in their own language: in one clause, what is missing and that it is.
+_ADDRESSEE = re.compile(
+    r"\b(?:user|recipient|mailbox|address|account"
+    r"|adresse|destinataire|utilisateur|bo[iî]te|compte|empfänger|benutzer|postfach|konto"
+    r"|direcci[oó]n|destinat[aá]rio|usu[aá]rio|buz[oó]n|cuenta|endereço|conta\b|indirizzo|utente"
+    r"|casella|adres|gebruiker|ontvanger|użytkownik|odbiorc|mottagar|användar"
+    r"|адрес|пользовател|получател|ящик)|mailadres|用户|收件人|邮箱|地址|帳號|使用者|アドレス|사용자|주소"
+)
+_MISSING = re.compile(
+    r"no longer (?:valid|exists?|in use)|not (?:an? )?(?:valid|known|existing) (?:user|recip|mailb)"
+    r"|(?:do|does) ?n[o']t exist|non-?existent|(?:is|was) (?:wrong|incorrect) or"
+    r"|n['’]existe (?:pas|plus)|inconnu|introuvable|inexist[ae]nt|n['’]est (?:pas|plus) valide"
+    r"|existiert nicht|nicht (?:mehr )?(?:existiert|vorhanden|bekannt|gefunden|gültig)|unbekannt"
+    r"|n(?:o|ão) existe|desconocid|desconhecid|n(?:o|ão) (?:se |foi )?(?:ha )?encontr"
+    r"|non esiste|inesistent|sconosciut|bestaat niet|onbekend|nie istnieje|nieznan|finns inte|okänd"
+    r"|не существует|не найден|неизвест|不存在|存在しません|존재하지 않"
+)
+_CLAUSE_END = re.compile(r"[.;!?](?: |$)|。")
+_OF_SENDER = re.compile(
+    r"sender|return|expéditeur|absender|remitente|remetente|mittente|отправител|发件"
+)
 # Hosts that say this do so only after DATA, and mean it.
 _NO_ACCOUNT = re.compile(r"user (?:does not|doesn't) have an? \S+ account")
 _NO_DOMAIN = re.compile(
@@ -42,7 +64,9 @@ _NO_DOMAIN = re.compile(
     r"|no smtp service"
     r"|(?:does not|doesn't) (?:accept|receive) (?:any )?(?:e-?)?mail(?! from)"
 )
-_PASSING = re.compile(r"temporar|timed? ?out|retry time|too long|expired|, try again")
+_PASSING = re.compile(
+    r"tempor[aä]i?r|vorübergehend|timed? ?out|retry time|too long|expired|, try again"
+)
 _TOO_LARGE = re.compile(
     r"(?:message|mail)(?: \S+){0,2} (?:too (?:large|big)|(?:size|length) (?:\S+ )?exceed)"
     r"|exceeds? (?:\S+ ){0,4}size"
@@ -70,14 +94,21 @@ _COPY = re.compile(
     r"|(?:original|unsent|returned) (?:message|mail)\b(?! was)|message (?:headers|text) follow)",
     re.M,
 )
-_SERVER = re.compile(r"daemon|post_?master|mailer|deliver|no-?reply|admin|bounce|<>|^$", re.I)
+_SERVER = re.compile(
+    r"daemon|post_?master|mailer|deliver|no-?reply|admin|bounce|\bndr\b|<>|^$", re.I
+)
+_UNDELIVERED = re.compile(
+    r"undeliver|(?:not|n't|unable to) (?:be )?deliver|delivery (?:has )?fail|failure notice"
+    r"|returned mail|unzustellbar|non remis|no se (?:puede|pudo) entregar|non recapitabile",
+    re.I,
+)
 _FEEDBACK = re.compile(r"feedback-type: ?([\w-]+)")
 
 
 def judge(raw: bytes) -> BounceKind:
     """What an automatic mail reports. The returned original is not read."""
     root = mime.parse(raw)
-    notice, report, complaint = "", "", False
+    notice, report, page, complaint = "", "", "", False
     with suppress(Problem):
         for part in mime.leaves(root):
             # Microsoft's complaints are the mail itself, with this header added.
@@ -89,13 +120,22 @@ def judge(raw: bytes) -> BounceKind:
                 report += part.text()[:_MAX_NOTICE].lower()
             elif part.kind == "text/plain" and not part.enclosed:
                 notice += _COPY.split(part.text()[:_MAX_NOTICE].lower(), 1)[0] + "\n"
+            elif part.kind == "text/html" and not (part.enclosed or page):
+                page = part.text()[: 5 * _MAX_NOTICE]
+        if page and not notice.strip():
+            from gateway.message.html_text import to_text  # most bounces need not load lxml
+
+            notice = _COPY.split(to_text(page)[:_MAX_NOTICE].lower(), 1)[0]
     if feedback := _FEEDBACK.search(report):  # RFC 5965
         complaint = feedback[1] not in ("auth-failure", "not-spam")
         return BounceKind.COMPLAINT if complaint else BounceKind.OTHER
     if complaint and not report:
         return BounceKind.COMPLAINT
     # An absent reader's "my old address is no longer valid" is not a server's word.
-    if not (report or _SERVER.search(root.get("from")) or _REPLY_CODE.search(notice)):
+    by_server = _SERVER.search(root.get("from")) or _UNDELIVERED.search(
+        one_line(root.get("subject"))
+    )
+    if not (report or by_server or _REPLY_CODE.search(notice) or _UNDELIVERED.search(notice)):
         return BounceKind.OTHER
     return _judge(_plain(report), _plain(notice))
 
@@ -108,7 +148,15 @@ def judge_reply(code: int, text: str) -> BounceKind:
 
 
 def _plain(text: str) -> str:
+    text = text.replace("mail from:", "mail from ")  # or the address would take the word with it
     return " ".join("@" if "@" in word or "://" in word else word[:80] for word in text.split())
+
+
+def _says_missing(words: str) -> bool:
+    return any(
+        _MISSING.search(clause) and _ADDRESSEE.search(clause) and not _OF_SENDER.search(clause)
+        for clause in _CLAUSE_END.split(words)
+    )
 
 
 def _judge(report: str, notice: str) -> BounceKind:
@@ -117,7 +165,7 @@ def _judge(report: str, notice: str) -> BounceKind:
     # Beside a server's own diagnosis, the prose for people lists every possible cause.
     words = report if "diagnostic-code:" in report else whole
     statuses = set(_STATUS.findall(words))
-    no_user = _NO_USER.search(words)
+    no_user = _NO_USER.search(words) or _says_missing(words)
     if _DELAY.search(words) and "action: failed" not in report:
         return BounceKind.OTHER
     if not no_user and (_FULL.search(words) or "5.2.2" in statuses):

@@ -62,11 +62,11 @@ def parameters(value: str) -> dict[str, str]:
     return found
 
 
-def _tokens(value: str) -> Iterator[tuple[str, bool]]:
-    """The pieces of a structured header, and whether each is in a comment or after a quote."""
+def _tokens(value: str) -> Iterator[tuple[str, bool, bool]]:
+    """The pieces of a structured header, and whether each is in a comment, or after a quote."""
     depth, quoted = 0, False
     for token in _DELIMITER.split(value):
-        yield token, bool(quoted or depth or token == "(")
+        yield token, not quoted and bool(depth or token == "("), quoted
         if quoted:
             quoted = token != '"'
         elif depth or token == "(":
@@ -75,19 +75,25 @@ def _tokens(value: str) -> Iterator[tuple[str, bool]]:
             quoted = token == '"'
 
 
+def without_comments(value: str) -> str:
+    if "(" not in value:
+        return value
+    return "".join([token for token, comment, _ in _tokens(value) if not comment])
+
+
 def without_asides(value: str) -> str:
     """A structured header without its comments, and a lone quote for each quoted string."""
-    return "".join([token for token, aside in _tokens(value) if not aside])
+    return "".join([token for token, comment, quoted in _tokens(value) if not (comment or quoted)])
 
 
 def clauses(value: str) -> list[str]:
     """A structured header, cut at each semicolon that is in no comment or quoted string."""
-    found = [""]
-    for token, aside in _tokens(value):
-        first, *rest = [token] if aside else token.split(";")
-        found[-1] += first
-        found += rest
-    return found
+    found: list[list[str]] = [[]]
+    for token, comment, quoted in _tokens(value):
+        first, *rest = [token] if comment or quoted else token.split(";")
+        found[-1].append(first)
+        found += [[piece] for piece in rest]
+    return ["".join(pieces) for pieces in found]
 
 
 def addresses(value: str) -> list[str]:

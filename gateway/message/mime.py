@@ -7,12 +7,13 @@ import binascii
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 import pybase64
 
 from gateway.errors import Problem
 from gateway.message.characters import decode
-from gateway.message.header_values import one_line, parameters
+from gateway.message.header_values import one_line, parameters, without_comments
 
 MAX_PARTS = 1000
 MAX_DEPTH = 30
@@ -53,16 +54,22 @@ class Part:
 
     def token(self, name: str) -> str:
         """A header's first word, lower-cased."""
-        found = _TOKEN.search(self.get(name))
+        found = _TOKEN.search(without_comments(self.get(name)))
         return found[0].lower() if found else ""
 
-    def parameter(self, name: str, of: str = "content-type") -> str:
-        value = self.get(of)
-        return parameters(value).get(name, "") if name in value.lower() else ""
+    def parameter(self, name: str, of: str = "content-type", *, literally: bool = False) -> str:
+        """Some programs leave off the quotes, so that `literally` parentheses are no comment."""
+        if name not in (value := self.get(of)).lower():
+            return ""
+        return parameters(value if literally else without_comments(value)).get(name, "")
 
     def name(self) -> str:
-        name = self.parameter("filename", "content-disposition") or self.parameter("name")
-        return one_line(name) if name else ""
+        for key, header in (("filename", "content-disposition"), ("name", "content-type")):
+            if name := self.parameter(key, header, literally=True):
+                # In "paper (1).pdf", the parentheses belong to the name.
+                commented = "(" in name and not PurePosixPath(name).suffix[1:].isalnum()
+                return one_line((commented and self.parameter(key, header)) or name)
+        return ""
 
     def data(self) -> bytes:
         """The body without its transfer encoding."""
@@ -115,7 +122,9 @@ def leaves(root: Part) -> Iterator[Part]:
         source, depth, enclosed = part.source, part.depth + 1, part.enclosed
         spans: list[tuple[int, int]] = []
         if part.kind.startswith("multipart/"):
-            spans = _split(part)
+            spans = _split(part, part.parameter("boundary"))
+            if not spans and "(" in part.get("content-type"):
+                spans = _split(part, part.parameter("boundary", literally=True))
             if not spans:
                 part.kind = "text/plain"
         elif part.kind in ("message/rfc822", "message/global") or _is_saved_mail(part):
@@ -136,6 +145,8 @@ def leaves(root: Part) -> Iterator[Part]:
             if count > MAX_PARTS:
                 raise Problem("mail.too_many_parts", limit=MAX_PARTS)
             child.depth, child.enclosed = depth, enclosed
+            if part.kind == "multipart/digest" and "content-type" not in child.headers:
+                child.kind = "message/rfc822"  # RFC 2046 section 5.1.5
             if enclosed == part.enclosed:
                 child.related = part.kind == "multipart/related"
                 child.alternative = part.alternative
@@ -151,9 +162,9 @@ def _is_saved_mail(part: Part) -> bool:
     return part.kind == "application/octet-stream" and part.name().lower().endswith(".eml")
 
 
-def _split(part: Part) -> list[tuple[int, int]]:
+def _split(part: Part, boundary: str) -> list[tuple[int, int]]:
     """Where the parts of a multipart lie (RFC 2046 section 5.1.1); the last may be unclosed."""
-    source, marker = part.source, b"\n--" + part.parameter("boundary").encode()
+    source, marker = part.source, b"\n--" + boundary.encode()
     spans: list[tuple[int, int]] = []
     opened, position = None, part.start - 1
     for _ in range(10 * MAX_PARTS):  # lines that only begin like the boundary cost time too

@@ -54,6 +54,28 @@ def test_the_returned_mail_is_not_read():
     assert judge(b"From: postmaster@x.org\n\nSorry.\n\nReceived: by x\n\nUser unknown") is OTHER
 
 
+@pytest.mark.parametrize(
+    ("words", "outcome"),
+    [
+        ("bo@example.org\nCette adresse de messagerie n'existe pas.", DEAD),
+        ("bo@example.org: this address is wrong or no longer valid.", DEAD),
+        ("Some recipients are not a valid user of this system.", DEAD),
+        ("Die E-Mail-Adresse wurde nicht gefunden.", DEAD),
+        ("La dirección de correo no existe.", DEAD),
+        ("Такой пользователь не существует.", DEAD),
+        ("收件人不存在。", DEAD),
+        ("L'adresse de l'expéditeur n'existe pas.", OTHER),
+        ("La boîte du destinataire est pleine. Erreur inconnue.", OTHER),
+        ("Error after MAIL FROM:<a@x.org>: address x.org does not exist", OTHER),
+        ("Adresse temporairement introuvable.", OTHER),
+    ],
+)
+@pytest.mark.parametrize("form", ["text/plain\n\n{}", "text/html\n\n<p>Sorry.<br>{}</p>"])
+def test_a_notice_is_understood_in_its_own_words(form, words, outcome):
+    head = "From: system@x.org\nSubject: failure notice\nContent-Type: "
+    assert judge((head + form.format(words)).encode()) is outcome
+
+
 def test_an_absent_reader_is_not_dead():
     assert judge(b"From: ada@x.org\n\nI am away, and my old account does not exist.") is OTHER
 
