@@ -1,4 +1,4 @@
-"""`backup`, `verify` and `number`, and the part of `check` that is about damage."""
+"""`backup`, `verify` and `number`, and the parts of `check` on damage and DOIs."""
 
 from itertools import chain
 from pathlib import Path
@@ -80,6 +80,15 @@ def number(wanted: str | None) -> None:
         if not wanted:
             undo(db)  # looking at a backup leaves it as it is
     click.echo(f"The next paper gets {id}.")
+
+
+def check_dois(settings: Settings) -> str:
+    if not settings.doi:
+        return ""
+    from gateway.doi import registrar
+
+    with context.archive() as (_, db):
+        return registrar.check(db, settings)
 
 
 def check_files(_: Settings) -> str:

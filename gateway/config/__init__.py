@@ -10,11 +10,12 @@ from pydantic import ValidationError, model_validator
 
 from gateway.addresses import domain_of, for_wire
 from gateway.config.archive import Archive, Category, Mailing
+from gateway.config.doi import Doi
 from gateway.config.mail import Auth, Limits, Mailbox, OAuth, Relay, Smtp
 from gateway.config.models import Learning, Referee, Usage
 from gateway.config.section import Section, key
 from gateway.config.values import Code
-from gateway.config.web import Web
+from gateway.config.web import Web, is_public
 from gateway.errors import OperatorError
 from gateway.taxonomy import Taxonomy, arxiv_categories, arxiv_names, group_of, within
 
@@ -41,6 +42,7 @@ SECTIONS: dict[str, type[Section]] = {
         Learning,
         Referee,
         Web,
+        Doi,
         Category,
     )
 }
@@ -59,6 +61,7 @@ class Settings(Section):
     learning: Learning = key({}, "")
     referee: Referee = key({}, "")
     web: Web | None = None
+    doi: Doi | None = None
     categories: dict[Code, Category] = key({}, "")
 
     @cached_property
@@ -108,6 +111,12 @@ class Settings(Section):
         for server in (self.mailbox, self.relay):
             if server and server.login == "xoauth2" and not self.oauth:
                 raise ValueError(f'{server.title}.login = "xoauth2" needs the section [oauth]')
+        return self
+
+    @model_validator(mode="after")
+    def _dois_lead_somewhere(self) -> Self:
+        if self.doi and not (self.web and is_public(self.web.url)):
+            raise ValueError("[doi] needs a public web.base_url, since each DOI leads to a page")
         return self
 
     @model_validator(mode="after")

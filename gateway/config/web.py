@@ -1,7 +1,9 @@
 """Settings of the web pages."""
 
 import re
+from ipaddress import ip_address
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
 
@@ -22,6 +24,14 @@ def _redirect(rule: list[str]) -> list[str]:
     if unknown := set(new) - set(old):
         raise ValueError(f"{rule[0]!r} has no {{{min(unknown)}}}")
     return rule
+
+
+def is_public(url: str) -> bool:
+    host = (urlsplit(url).hostname or "").rstrip(".")
+    try:
+        return ip_address(host).is_global
+    except ValueError:
+        return "." in host and not host.endswith((".localhost", ".local", ".internal"))
 
 
 class Web(Section):

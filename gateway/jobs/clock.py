@@ -19,6 +19,7 @@ _PROGRESS = (
     ("editions", "until", HOUR),
     ("held", "chased", HOUR),
     ("alarms", "at", HOUR),
+    ("dois", "due", 2 * HOUR),
     ("outbox", "due", 2 * DAY),
 )
 

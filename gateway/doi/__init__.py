@@ -1,0 +1,1 @@
+"""Registers papers with DataCite, and keeps their records there up to date."""
