@@ -85,6 +85,10 @@ async def running(
                 fetching = tasks.create_task(Fetcher(site, database, receiver, clock).run())
             else:
                 await database.write(partial(outages.end, service="mailbox"))
+            if settings.doi:
+                from gateway.doi.registrar import registering
+
+                await stack.enter_async_context(registering(site, database, clock))
             try:
                 yield Daemon(site, database, listener, worker, scheduler)
             finally:

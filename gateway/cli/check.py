@@ -17,7 +17,7 @@ import click
 from gateway.cli import context
 from gateway.cli.overrides import check_overrides
 from gateway.cli.queue import hindrances
-from gateway.cli.upkeep import check_files
+from gateway.cli.upkeep import check_dois, check_files
 from gateway.config import Settings
 from gateway.config.values import is_loopback
 from gateway.errors import OperatorError
@@ -56,6 +56,7 @@ def check(mta: str | None) -> None:
         "relay": _relay,
         "delivery": _delivery,
         "web port": _web_port,
+        "DOIs": check_dois,
         "templates": check_overrides,
         "referee": _keywords,
         "trusted header": partial(_header_is_stripped, mta),

@@ -18,7 +18,7 @@ from gateway.errors import OperatorError
 Answers = dict[str, dict[str, object]]  # by section and key
 
 #: These sections change what the gateway does merely by being there.
-_OPTIONAL = ("mailbox", "relay", "oauth", "web", "categories")
+_OPTIONAL = ("mailbox", "relay", "oauth", "web", "doi", "categories")
 _SHOWN = (
     "name",
     "address",

@@ -1,10 +1,10 @@
 """The headers of mail that goes to a list: RFC 2919, RFC 2369 and RFC 8058."""
 
 from functools import cache
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from gateway.config import Settings
+from gateway.config.web import is_public
 
 
 def list_headers(settings: Settings, list_name: str, token: str) -> dict[str, str]:
@@ -23,10 +23,4 @@ def list_headers(settings: Settings, list_name: str, token: str) -> dict[str, st
 @cache
 def offers_one_click(url: str) -> bool:
     """The reader's mail provider posts to the link, so it must be public, and HTTPS."""
-    parts = urlsplit(url)
-    host = (parts.hostname or "").rstrip(".")
-    try:
-        public = ip_address(host).is_global
-    except ValueError:
-        public = "." in host and not host.endswith((".localhost", ".local", ".internal"))
-    return public and parts.scheme == "https"
+    return is_public(url) and urlsplit(url).scheme == "https"
