@@ -219,6 +219,8 @@ class DeliveryAgent:
 
     async def _attempt(self, transport: _Transport, mail: DueMail) -> None:
         try:
+            if await self._files.damaged(splice.digest for splice in mail.content.splices):
+                raise OSError("a file of it is damaged or missing")
             await transport.deliver(
                 Envelope(
                     f"{mail.at}.{mail.id:09}.gateway",
