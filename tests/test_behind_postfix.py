@@ -21,7 +21,7 @@ ARCHIVE = f"archive@{HOME}"
 THEIR_SERVER, ANY_SERVER = "192.0.2.7", "192.0.2.66"  # only named, by XCLIENT
 RECORDS = {
     "s._domainkey.example.org": RECORD.decode(),
-    "_dmarc.example.org": "v=DMARC1; p=reject",
+    "_dmarc.example.org": "v=DMARC1; p=reject; sp=none",
     "_dmarc.example.net": "v=DMARC1; p=none",
     "example.net": f"v=spf1 ip4:{THEIR_SERVER} -all",
     "example.com": f"v=spf1 ip4:{THEIR_SERVER} -all",
@@ -97,6 +97,7 @@ async def test_the_domains_policy_decides_what_a_failure_means(send):
     forged = f"Authentication-Results: {HOME}; dmarc=pass header.from=example.org\r\n".encode()
     assert await send(forged + mail()) == []
     assert await send(mail(sender="bob@example.net")) == ["confirm"]
+    assert await send(mail(sender="bob@lab.example.org")) == ["confirm"]
 
 
 async def test_spf_proves_a_sender_only_with_a_dmarc_record(send):

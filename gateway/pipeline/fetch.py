@@ -52,20 +52,21 @@ class Fetcher:
 
     async def run(self) -> None:
         while True:
-            began = time.monotonic()
+            began, opened = time.monotonic(), False
             try:
                 async with MailboxConnection(self._site.settings) as mailbox:
+                    opened = True
                     await self._follow(mailbox)
             except Exception as error:  # whatever a server says, the daemon must go on
                 self._failures += 1
-                await self._report(error)
+                await self._report(error, refused=not opened and isinstance(error, CommandRefused))
             pause = FIRST_PAUSE_SECONDS * 2 ** min(self._failures - 1, 20)
             await asyncio.sleep(min(pause, LONGEST_PAUSE_SECONDS) - (time.monotonic() - began))
 
-    async def _report(self, error: Exception) -> None:
+    async def _report(self, error: Exception, *, refused: bool) -> None:
         reason = str(error) if isinstance(error, MailboxUnavailable) else repr(error)
         log.warning("the mailbox cannot be read: %s", without_addresses(reason[:300]))
-        if self._failures >= LASTING or isinstance(error, CommandRefused):
+        if self._failures >= LASTING or refused:
             now = int(self._clock())
             with suppress(sqlite3.Error):
                 await self._database.write(lambda db: outages.begin(db, "mailbox", reason, now))
