@@ -27,7 +27,7 @@ def report_reading(folder: Path) -> None:
     problems = {path.name: m.problem.code for path, m in messages.items() if m.problem}
     print(f"read {len(messages)} mails; with a problem: {problems}")
     for source in sorted(path for path in folder.iterdir() if path.is_dir()):
-        found = [m.automatic for path, m in messages.items() if source in path.parents]
+        found = [m.automatic or m.bulk for path, m in messages.items() if source in path.parents]
         print(f"  {source.name}: {sum(found)} of {len(found)} automatic")
 
 
@@ -41,7 +41,7 @@ def report_bounces(folder: Path, misses: bool) -> None:
     for name, expected in rows.items():
         raw = (folder / name).read_bytes()
         outcome = judge(raw)
-        if read(raw).automatic == (expected[0]["kind"] == "ordinary"):
+        if (read(raw).automatic or read(raw).bulk) == (expected[0]["kind"] == "ordinary"):
             print(f"  wrong about being automatic: {name}")
         dead = any(row["hard_or_soft"] == "hard" for row in expected)
         if misses and dead != (outcome is BounceKind.DEAD):

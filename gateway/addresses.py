@@ -49,3 +49,9 @@ def plus_tag(address: str, base: str) -> str | None:
     return (
         local[len(own) + 1 :] if same_domain and f"{local}+".lower().startswith(f"{own}+") else None
     )
+
+
+def mailbox_of(address: str) -> str:
+    """An address without its plus-tag. Limits count by this, since tags cost nothing."""
+    local, at, domain = address.rpartition("@")
+    return f"{local.partition('+')[0]}{at}{domain}"

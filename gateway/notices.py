@@ -6,9 +6,11 @@ from typing import Any
 
 from gateway.archive import people
 from gateway.archive.papers import Paper
+from gateway.archive.publishing import Content
 from gateway.message import attachments
 from gateway.message.compose import OutgoingMessage
 from gateway.message.topics import Topic
+from gateway.queue import outbox
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.files import File
@@ -65,3 +67,14 @@ def tell_owners(db: Db, site: Site, paper: Paper, event: str, now: int, *, but: 
     """Tell a paper's owners what someone else did to it."""
     owners = [owner for owner in people.reachable_owners(db, paper.key) if owner != but]
     tell(db, site, owners, "paper_changed", now, paper=paper, event=event)
+
+
+def recall(db: Db, site: Site, versions: list[Paper], now: int) -> None:
+    """Take back queued mail that holds these versions, and tell those whose reply it was."""
+    digests = [digest for version in versions for digest in Content.of(version).digests]
+    phrases = [
+        text[:80] for version in versions for text in (version.title, version.abstract) if text
+    ]
+    recalled = outbox.recall(db, site.files, versions[0].id, digests, phrases)
+    readers = dict.fromkeys(sent.to for sent in recalled if sent.kind == "reply")
+    tell(db, site, list(readers), "recalled", now, id=versions[0].id)

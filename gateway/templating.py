@@ -1,5 +1,6 @@
 """Renders templates/, where every sentence that is mailed or served is kept."""
 
+import logging
 import re
 import shlex
 import textwrap
@@ -7,11 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, UndefinedError, select_autoescape
 
 from gateway.config import Settings
 from gateway.documents.typesetting import as_text
 from gateway.errors import Problem
+
+log = logging.getLogger(__name__)
 
 SHIPPED = Path(__file__).parent / "templates"
 WIDTH = 79
@@ -76,6 +79,7 @@ class Templates:
             "readable": as_text,
             "shell": shlex.quote,
             "date": date,
+            "day": lambda at: f"{datetime.fromtimestamp(at, settings.archive.timezone):%-d %B %Y}",
             "plural": plural,
             "number": "{:,.0f}".format,
         }
@@ -86,9 +90,20 @@ class Templates:
             "names": settings.taxonomy.names,
             "web": settings.web.url if settings.web else None,
         }
+        # An override that was copied from an earlier release may not know all of today's values.
+        shipped = self.environment.overlay(loader=FileSystemLoader(SHIPPED))
+        self._shipped = shipped if settings.archive.templates else None
 
     def render(self, template: str, /, **values: Any) -> str:
-        return self.environment.get_template(template).render(values)
+        try:
+            return self.environment.get_template(template).render(values)
+        except UndefinedError as error:
+            if self._shipped is None:
+                raise
+            log.warning(
+                "an override of %s or its parts fails, and is passed over: %s", template, error
+            )
+            return self._shipped.get_template(template).render(values)
 
     def mail(self, template: str, /, **values: Any) -> tuple[str, str]:
         """A mail's Subject, which is its template's first line, and its text, with prose filled."""
@@ -107,8 +122,8 @@ class Templates:
         """Put a problem into words. Without `echo`, none of the sender's own text is repeated."""
         area, name = problem.code.split(".")
         template = self.environment.get_template(f"problems/{area}.txt")
-        if name not in template.blocks:  # an override from before this problem was added
-            template = self.environment.from_string((SHIPPED / f"problems/{area}.txt").read_text())
+        if self._shipped and name not in template.blocks:
+            template = self._shipped.get_template(f"problems/{area}.txt")
         context = template.new_context(problem.values | {"echo": echo})
         text = textwrap.dedent("".join(template.blocks[name](context))).strip()
         # An indented paragraph is an example, and keeps its lines.

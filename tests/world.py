@@ -112,6 +112,11 @@ class World:
         async with aiosmtplib.SMTP(hostname=host, port=port, local_hostname="client") as client:
             await client.sendmail(sender, [to], raw)
 
+    async def until_handled(self):
+        async with asyncio.timeout(90):
+            while scalar(self.db, "SELECT 1 FROM inbox"):
+                await asyncio.sleep(0.005)
+
     async def mails(self):
         """Wait until the queues are empty, and return what has been sent since the last call."""
         busy = "SELECT 1 FROM inbox WHERE state != 'parked' UNION SELECT 1 FROM outbox"
@@ -144,6 +149,19 @@ class World:
         [outcome] = [m for m in await self.answer(mail, "yes") if m.to == mail.to]
         return outcome
 
+    async def confirmed(self, subject, body="", **options):
+        """Send a request that is always confirmed, say yes, and return all that follows."""
+        asked = await self.ask(subject, body, **options)
+        assert asked.status == "confirm", asked
+        return await self.answer(asked, "yes")
+
+    async def offer(self, subject, body="", **options):
+        """The mail that follows from a message; or, if it is refused, the SMTP code."""
+        try:
+            return await self.send(subject, body, **options)
+        except aiosmtplib.SMTPDataError as refusal:
+            return refusal.code
+
     async def publish(self, fields=HOLES, *, files=None, category="hep-th", **options):
         files = files or {"paper.pdf": pdf_of(fields)}
         reply = await self.ask("put", body_of(fields, Categories=category), files=files, **options)
@@ -156,7 +174,7 @@ class World:
 
     async def housekeeping(self):
         """Have the daemon do now what it does every second."""
-        await housekeeping.sweep(self.site, self.daemon.database)
+        await housekeeping.sweep(self.site, self.daemon.database, self.clock.now)
 
     def stored(self):
         return {path.read_bytes() for path in self.site.files.paths()}

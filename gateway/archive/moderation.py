@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from pydantic import ConfigDict, TypeAdapter, with_config
 
+from gateway.addresses import mailbox_of
 from gateway.archive import overlap
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
@@ -23,6 +24,10 @@ class Held:
     based_on: Metadata | None = None  # that paper, as it was then
     suggested: tuple[str, ...] = ()  # the classifier's categories
     message_id: str = ""
+    follows: int = 0  # the number of the version that it is based on
+    embargo: int = 0  # it is not published before then
+    note: str = ""  # for the moderators
+    unused: tuple[str, ...] = ()  # other lines of its mail, which they see too
     number: int = 0
     decision: str | None = None
 
@@ -34,18 +39,46 @@ class Held:
 _JSON = TypeAdapter(Held)
 
 
+def _stored(held: Held) -> str:
+    content = replace(held.content, text="")
+    return _JSON.dump_json(replace(held, address="", content=content)).decode()
+
+
 def hold(db: Db, store: FileStore, held: Held) -> Held:
-    """Give a submission its number in the queue."""
-    content = held.content
-    stored = _JSON.dump_json(replace(held, address="", content=replace(content, text=""))).decode()
+    """Give a submission its number. With no reasons, it waits only for its embargo to end."""
+    content, release = held.content, None if held.reasons else held.embargo
+    size = sum(file.size for file in content.files)
     number = db.execute(
-        "INSERT INTO held (address, chased, submission, text) VALUES (?, ?, ?, ?)",
-        (held.address, held.since, stored, content.text),
+        """INSERT INTO held (address, mailbox, chased, submission, text, bytes, release)
+           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        (
+            held.address,
+            mailbox_of(held.address),
+            held.since,
+            _stored(held),
+            content.text,
+            size,
+            release,
+        ),
     ).lastrowid
     assert number is not None
     store.keep(db, f"held:{number}", content.digests)
     overlap.remember(db, number, content.sketch, "submission")
     return replace(held, number=number)
+
+
+def clear(db: Db, held: Held) -> Held:
+    """A moderator has approved it, and it waits for its embargo to end."""
+    held = replace(held, reasons=())
+    query = "UPDATE held SET submission = ?, release = ?, decision = NULL WHERE number = ?"
+    db.execute(query, (_stored(held), held.embargo, held.number))
+    return held
+
+
+def new_number(db: Db) -> int:
+    """A number for a submission that is not held, from the same sequence."""
+    query = "INSERT INTO held (chased, decision) VALUES (0, 'dropped') RETURNING number"
+    return int(scalar(db, query))
 
 
 def _held(number: int, address: str, decision: str | None, submission: str, text: str) -> Held:
@@ -75,6 +108,25 @@ def waiting(db: Db, address: str | None = None, *, refused: bool = False) -> lis
     return [_held(*row) for row in db.execute(query, ("rejected" if refused else None, address))]
 
 
+def undecided(db: Db, number: int) -> Held | None:
+    waits = scalar(db, "SELECT 1 FROM held WHERE number = ? AND decision IS NULL", number)
+    return get(db, number) if waits else None
+
+
+def released(db: Db, now: int) -> list[Held]:
+    """Those whose embargo is over."""
+    query = "SELECT number FROM held WHERE decision IS NULL AND release <= ?"
+    return [get(db, number) for number in column(db, query, now)]
+
+
+def taken_by(db: Db, address: str) -> tuple[int, int]:
+    """How many of a mailbox's submissions wait for a moderator, and the bytes of all that wait."""
+    query = """SELECT total(release IS NULL), total(bytes) FROM held
+               WHERE decision IS NULL AND mailbox = ?"""
+    papers, size = db.execute(query, (mailbox_of(address),)).fetchone()
+    return int(papers), int(size)
+
+
 def decision(db: Db, number: int) -> str | None:
     decided: str | None = scalar(db, "SELECT decision FROM held WHERE number = ?", number)
     return decided
@@ -82,20 +134,19 @@ def decision(db: Db, number: int) -> str | None:
 
 def decide(db: Db, store: FileStore, number: int, outcome: str) -> None:
     db.execute(
-        "UPDATE held SET decision = ?, address = NULL, submission = NULL, text = NULL"
-        " WHERE number = ?",
+        "UPDATE held SET decision = ?, address = NULL, mailbox = NULL, submission = NULL,"
+        " text = NULL WHERE number = ?",
         (outcome, number),
     )
     store.release(db, f"held:{number}")
     overlap.forget(db, number, "submission")
 
 
-def drop_versions(db: Db, store: FileStore, key: int) -> None:
-    """What an owner does later outdates a held version: approving it must not undo a withdrawal."""
+def versions_of(db: Db, key: int) -> list[Held]:
+    """A paper's new versions that wait."""
     query = """SELECT number FROM held
                WHERE decision IS NULL AND json_extract(submission, '$.replaces') = ?"""
-    for number in column(db, query, key):
-        decide(db, store, number, "dropped")
+    return [get(db, number) for number in column(db, query, key)]
 
 
 def refuse(db: Db, store: FileStore, held: Held) -> Held:
@@ -107,7 +158,7 @@ def refuse(db: Db, store: FileStore, held: Held) -> Held:
 
 def discard_refused(db: Db, store: FileStore, before: int) -> None:
     """Drop old refused submissions. Their sketches stay, so copies are still recognised."""
-    query = """UPDATE held SET address = NULL, submission = NULL, text = NULL
+    query = """UPDATE held SET address = NULL, mailbox = NULL, submission = NULL, text = NULL
                WHERE decision = 'rejected' AND submission NOT NULL AND chased < ?
                RETURNING number"""
     for number in column(db, query, before):
@@ -116,12 +167,15 @@ def discard_refused(db: Db, store: FileStore, before: int) -> None:
 
 def to_chase(db: Db, before: int, now: int) -> list[Held]:
     """Submissions that no moderator has been reminded of since `before`, marked as chased."""
-    query = "UPDATE held SET chased = ? WHERE decision IS NULL AND chased <= ? RETURNING number"
+    query = """UPDATE held SET chased = ? WHERE decision IS NULL AND release IS NULL AND chased <= ?
+               RETURNING number"""
     return [get(db, number) for number in sorted(column(db, query, now, before))]
 
 
 def move(db: Db, old: str, new: str) -> None:
-    db.execute("UPDATE held SET address = ? WHERE address = ?", (new, old))
+    db.execute(
+        "UPDATE held SET address = ?, mailbox = ? WHERE address = ?", (new, mailbox_of(new), old)
+    )
 
 
 def forget(db: Db, store: FileStore, address: str) -> None:

@@ -44,6 +44,11 @@ def forget(db: Db, key: int, source: Source = "paper") -> None:
         db.executemany("DELETE FROM overlap_marks WHERE mark = ? AND sketch = ?", _rows(id, stored))
 
 
+def sketch_of(db: Db, key: int) -> bytes:
+    stored = scalar(db, "SELECT sketch FROM overlap_sketches WHERE paper = ?", key)
+    return stored or sketch("", "", "")
+
+
 def matches(db: Db, sketch: bytes) -> list[Match]:
     """List the remembered texts that share much with this one, the closest first."""
     wanted = Sketch.decode(sketch)

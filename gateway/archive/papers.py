@@ -166,11 +166,14 @@ def find(db: Db, wanted: PaperId, now: int) -> Paper:
     for version in history(db, paper.key):
         if version.version == wanted.version:
             return version
+    if notice := removed_versions(db, paper.key).get(wanted.version):
+        raise Problem("papers.version_removed", paper=paper, version=wanted.version, notice=notice)
     raise Problem("papers.no_such_version", paper=paper)
 
 
-def removed_since(db: Db, since: int) -> bool:
-    return bool(scalar(db, "SELECT 1 FROM papers WHERE changed >= ? AND state = 'removed'", since))
+def removed_versions(db: Db, key: int) -> dict[int, str]:
+    """The notice that stands for each version that was removed alone."""
+    return dict(db.execute("SELECT version, notice FROM removed_versions WHERE paper = ?", (key,)))
 
 
 def full_text(db: Db, key: int) -> str:

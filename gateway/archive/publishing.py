@@ -38,6 +38,12 @@ class Content:
     pdf: File | None = None  # the paper itself, which need not be among `files`
     pdf_chosen: bool = False  # with no `pdf`: the files were looked through, and hold none
 
+    @classmethod
+    def of(cls, version: Paper) -> "Content":
+        """What is stored of a version itself."""
+        pdf, chosen = version.pdf, version.pdf_chosen
+        return cls(version.metadata, version.files, version.withdrawal, pdf=pdf, pdf_chosen=chosen)
+
     @property
     def digests(self) -> list[str]:
         """Of every file that the store must keep for this version."""
@@ -74,7 +80,8 @@ def add_version(
     if content.text and content.files != current.files:  # a new text may cite nothing
         references.set_bibliography(db, current, ())
     dated = now if dated is None else dated
-    return put_version(db, store, paper.key, paper.latest + 1, content, now, dated)
+    version = max([current.latest, *papers.removed_versions(db, paper.key)]) + 1
+    return put_version(db, store, paper.key, version, content, now, dated)
 
 
 def withdraw(db: Db, store: FileStore, paper: Paper, reason: str, now: int) -> Paper:
@@ -94,7 +101,7 @@ def put_version(
         (state, version, now, key),
     )
     _update_unversioned(db, key, m)
-    paper = _changed(db, key)
+    paper = reindexed(db, key)
     if not content.withdrawal:
         _remember_text(db, paper, content)
     return paper
@@ -120,7 +127,7 @@ def restate(db: Db, store: FileStore, version: Paper, content: Content, now: int
     store.keep(db, f"paper:{key}", content.digests)
     state = "withdrawn" if papers.by_key(db, key).withdrawal else "public"
     db.execute("UPDATE papers SET state = ?, changed = ? WHERE key = ?", (state, now, key))
-    paper = _changed(db, key)
+    paper = reindexed(db, key)
     if content.text and version.version == paper.latest:
         _remember_text(db, paper, content)
     return paper
@@ -174,18 +181,7 @@ def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
         "UPDATE papers SET changed = ?, corrected = max(corrected, ?) WHERE key = ?",
         (now, corrected, paper.key),
     )
-    return _changed(db, paper.key)
-
-
-def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Paper:
-    """Delete a paper's text and files. Its number stays taken, and answers with the notice."""
-    listings.count(db, listings.counts(papers.by_key(db, paper.key), -1))
-    references.forget(db, paper.key)
-    overlap.forget(db, paper.key)
-    store.release(db, f"paper:{paper.key}")
-    for table in ("versions", "full_texts", "news"):
-        db.execute(f"DELETE FROM {table} WHERE paper = ?", (paper.key,))
-    return put_notice(db, paper.key, notice, paper.latest, paper.categories, now)
+    return reindexed(db, paper.key)
 
 
 def put_notice(
@@ -197,10 +193,11 @@ def put_notice(
            journal_ref = '', doi = '' WHERE key = ?""",
         (notice, latest, " ".join(categories), now, key),
     )
-    return _changed(db, key)
+    return reindexed(db, key)
 
 
-def _changed(db: Db, key: int) -> Paper:
+def reindexed(db: Db, key: int) -> Paper:
+    """Index a paper that has changed, and that is not in the shelves' counts."""
     paper = papers.by_key(db, key)
     listings.count(db, listings.counts(paper))
     _index(db, paper)

@@ -9,7 +9,8 @@ from gateway.addresses import is_address
 from gateway.cli import context
 
 _COMMANDS = (
-    *("queue", "approve", "reject", "reclassify", "remove"),
+    *("queue", "approve", "reject", "ask", "reclassify", "remove", "hide", "unhide"),
+    *("block", "unblock", "endorse"),
     *("cross", "published", "assign", "unshare", "move"),
 )
 

@@ -4,7 +4,8 @@ from importlib import import_module
 
 FAMILIES = (
     *("helping", "fetching", "browsing", "stats", "subscribing"),
-    *("submitting", "dry_run", "owning", "account", "confirming", "moderating"),
+    *("submitting", "dry_run", "owning", "sharing", "own_submissions", "commenting", "account"),
+    *("confirming", "deciding", "moderating"),
 )
 
 

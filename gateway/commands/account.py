@@ -1,35 +1,13 @@
-"""`comment` and `forget`."""
+"""`forget`."""
 
 from gateway import notices
 from gateway.archive import moderation, papers, people, referee
-from gateway.commands.dry_run import unless_objection
 from gateway.commands.registry import Confirm, Who, command
 from gateway.commands.request import Reply, Request
-from gateway.errors import Problem
 from gateway.message.topics import Farewell
 from gateway.queue import inbox, outbox
 from gateway.senders import confirmations, rate_limits
 from gateway.usage import log
-
-
-@command("comment", who=Who.PROVEN, takes_files=True, in_context=unless_objection)
-def comment(request: Request) -> Reply:
-    """Write to the people who run the archive."""
-    text, files = request.parsed.text.strip(), request.upload.files
-    if not files and set(text.lower().split()) <= {"comment"}:
-        raise Problem("requests.empty_comment")
-    notices.tell(
-        request.db,
-        request.site,
-        request.settings.archive.operators,
-        "comment",
-        request.now,
-        files=files,
-        headers={"Reply-To": request.sender},
-        sender=request.sender,
-        text=text,
-    )
-    return Reply("commented")
 
 
 @command("forget", who=Who.PROVEN, confirm=Confirm.ALWAYS)

@@ -3,22 +3,22 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import takewhile
 from typing import Any
 
 from gateway import identifiers
 from gateway.addresses import is_address
-from gateway.archive import listings, papers
+from gateway.archive import listings, moderation, papers, removal
+from gateway.archive.papers import Paper
 from gateway.commands.request import Request, Task
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
-from gateway.message.signatures import unsigned
 from gateway.store.database import Db
 from gateway.tokens import TOKEN
 
 Words = list[str]
 MAX_INSTALMENTS = 20
+MAX_NUMBERS = 200
 
 # "Cancel subscription" and "List papers" name no category, and "Find me…" is no search for "me".
 _EVERYDAY = """a about abstracts account all an any archive articles attached commands daily digest
@@ -43,6 +43,7 @@ class Argument:
     take: Callable[[Words, Settings], Any]  # removes its words from the list
     resolve: Callable[[Request, Any], Any] = lambda _, value: value  # looks it up
     complete: Callable[[Task, Any], Any] = lambda _, value: value  # from the body, beforehand
+    or_body: bool = False  # if the line lacks it, the body is it
 
 
 def optional(argument: Argument, default: Any = None) -> Argument:
@@ -144,8 +145,9 @@ def _take_page(words: Words, _: Settings) -> int:
 
 
 def _take_address(words: Words, _: Settings) -> str:
-    if words and "@" not in words[0] and words[-1].startswith("<"):  # a name before it
-        del words[:-1]
+    named = next((at for at, word in enumerate(words) if "@" in word), 0)
+    if named and words[named].startswith("<"):  # a name before it
+        del words[:named]
     text = words.pop(0).strip("<>\"'.,;").lower().removeprefix("mailto:") if words else ""
     text = text.partition("<mailto:")[0]  # as Outlook writes a link
     if not is_address(text):
@@ -153,11 +155,45 @@ def _take_address(words: Words, _: Settings) -> str:
     return text
 
 
+def _take_numbers(words: Words, _: Settings) -> list[range]:
+    """Held submissions' numbers and spans of them, such as 1 2, 5-9."""
+    text = " ".join(words)
+    found = re.match(r"(?:(?:[ ,;&]|and)*#?\d{1,9}(?: ?[-–] ?\d{1,9})?(?![^ ,;]))+", text)
+    if not found:
+        raise Misfit
+    words[:] = text[found.end() :].strip(" ,;").split()
+    ends = re.findall(r"(\d+)(?: ?[-–] ?(\d+))?", found[0])
+    spans = [range(int(first), int(last or first) + 1) for first, last in ends]
+    if not all(spans) or sum(map(len, spans)) > MAX_NUMBERS:
+        raise Misfit
+    return spans
+
+
+def _to_change(request: Request, id: PaperId) -> Paper:
+    """A bare number must not be that of a submission which the sender may have in mind."""
+    is_bare = id.id.isdecimal() and len(id.id) < 10
+    if is_bare and (held := moderation.undecided(request.db, int(id.id))):
+        own = held.address == request.sender
+        if own or request.moderates((held.category,)):
+            raise Problem("requests.ambiguous_number", number=held.number, own=own)
+    return papers.find(request.db, id, request.now)
+
+
+def _latest(request: Request, id: PaperId) -> Paper:
+    paper = _to_change(request, id)
+    if paper.version != paper.latest:
+        raise Problem("requests.not_latest", paper=paper)
+    return paper
+
+
+def _even_if_hidden(request: Request, id: PaperId) -> Paper:
+    paper = papers.by_id(request.db, id.id)
+    hidden = paper and id.version is None and removal.is_hidden(request.db, paper.key)
+    return paper if paper and hidden else _to_change(request, id)
+
+
 def _text_or_body(request: Task, text: str) -> str:
-    """Others will read this, so a signature and the sender's address must not be part of it."""
-    lines = unsigned(request.parsed.text).split("\n")
-    body = takewhile(lambda line: not request.sender or request.sender not in line.lower(), lines)
-    text = " ".join((text or " ".join(body)).split())
+    text = " ".join((text or request.parsed.text).split())
     if len(text) > 2000:
         raise Problem("requests.long_reason", most=2000)
     return text
@@ -172,17 +208,17 @@ def _take_instalment(words: Words, settings: Settings) -> tuple[int, int]:
 
 def rest(usage: str) -> Argument:
     """The rest of the line or, if there is none, the body."""
-    return Argument(usage, take_rest, complete=_text_or_body)
+    return Argument(usage, take_rest, complete=_text_or_body, or_body=True)
 
 
 ID = Argument("ID", _take_id)
 PAPER = Argument("ID", _take_id, lambda request, id: papers.find(request.db, id, request.now))
 #: A paper to change, at its latest version whichever was named.
-LATEST = Argument(
-    "ID",
-    _take_id,
-    lambda request, id: papers.by_key(request.db, papers.find(request.db, id, request.now).key),
-)
+LATEST = Argument("ID", _take_id, lambda r, id: papers.by_key(r.db, _to_change(r, id).key))
+#: The same, for a change that someone may wrongly hope to make to an earlier version.
+WHOLE_PAPER = Argument("ID", _take_id, _latest)
+EVEN_HIDDEN = Argument("ID", _take_id, _even_if_hidden)
+NUMBERS = Argument("N…", _take_numbers)
 CATEGORY = Argument("CATEGORY", _take_category, lambda r, text: r.settings.taxonomy.category(text))
 CHOICE = Argument("CATEGORY", _take_category)
 SHELF = Argument("CATEGORY", _take_category, lambda r, text: shelf_named(r.db, r.settings, text))

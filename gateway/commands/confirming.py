@@ -1,109 +1,125 @@
 """`confirm`: the answer to a question of ours turns into the command that was waiting for it."""
 
-import re
 from dataclasses import replace
 
+from gateway.archive.metadata import LONGEST
 from gateway.commands.arguments import SECRET, Argument, take_rest
-from gateway.commands.registry import command
-from gateway.commands.request import Reply, Request, Status, Task
+from gateway.commands.registry import Body, command, follows
+from gateway.commands.request import NoReply, Reply, Request, Status, Task
 from gateway.errors import Problem
-from gateway.message import fields
+from gateway.message import answers, automatic
+from gateway.message.answers import Answer, Verb
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
-from gateway.message.signatures import unsigned
 from gateway.message.topics import ConfirmationRequest
 from gateway.senders import confirmations
-from gateway.senders.confirmations import Question
+from gateway.senders.confirmations import Confirmation, Question
 from gateway.store.database import Db
 from gateway.tokens import token_in
-
-BARE_REPLY_WORDS = 8
-_DECISION = re.compile(
-    r"\W*(?:approved?|(?P<reject>reject(?:ed)?))\b(?: #?(?P<number>\d+)\b(?!\.\d))?[\"'*.!,:; –-]*",
-    re.I,
-)
-
-
-def _first_word(answer: str) -> str:
-    found = re.search(r"[^\W_]+", answer)
-    return found[0].lower() if found else ""
 
 
 def _answered(db: Db, task: Task) -> Task:
     """A token speaks for the address that it was sent to, whoever sends it back."""
-    asked = confirmations.lookup(db, token_in(task.parsed.arguments) or "", task.now)
-    if asked is None:
+    message, (token, _, on_its_line) = task.message, task.parsed.arguments.partition(" ")
+    if (asked := confirmations.lookup(db, token_in(token) or "", task.now)) is None:
         return task
-    answer = task.parsed.arguments.partition(" ")[2] or task.parsed.text
     task = replace(task, sender=asked.address, trust=Trust.PROVEN)
+    said = f"{on_its_line}\n{task.parsed.text}".strip()
+    try:
+        answer = answers.read(said, task.settings.taxonomy)
+    except Problem as problem:
+        return replace(task, result=problem)
+    files = () if asked.question is Question.REVIEW else (a.name for a in message.attachments)
+    unused = (*answer.unused, *message.own.edited, *files)
+    if (unused or not answer.verb) and (
+        message.bulk or automatic.has_notice_prefix(message.subject)
+    ):
+        return replace(task, result=NoReply.AUTOMATIC)
     waiting = replace(
         task, trust=Trust.CONFIRMED, answers=asked, parsed=asked.parsed, upload=asked.upload
     )
-    found = waiting if _first_word(answer) == "yes" else None
+    if unused:
+        return _ask_again(task, asked, unused)
     if asked.question is Question.DECISION:
         found = _decided(waiting, answer)
-    elif _declines(answer):
+    elif answer == Answer(Verb.NO):
         found = replace(waiting, result=Reply("dropped", asked=asked.parsed.command))
     elif asked.question is Question.REVIEW:
         found = _reviewed(waiting, answer)
-    elif asked.question is Question.DOWNLOAD and len(unsigned(answer).split()) <= BARE_REPLY_WORDS:
-        found = waiting
-    about, values = (
-        ConfirmationRequest(asked.token),
-        {"token": asked.token, "stage": asked.question},
+    else:
+        is_bare = asked.question is Question.DOWNLOAD and answer == Answer()
+        found = waiting if is_bare or answer in (Answer(Verb.YES), Answer(Verb.APPROVE)) else None
+    return found or _ask_again(task, asked, tuple(filter(None, said.split("\n"))))
+
+
+def _ask_again(task: Task, asked: Confirmation, unused: tuple[str, ...]) -> Task:
+    about, token = ConfirmationRequest(asked.token), asked.token
+    reply = Reply(
+        "unanswered",
+        status=Status.CONFIRM,
+        about=about,
+        token=token,
+        stage=asked.question,
+        unused=unused,
     )
-    reminder = Reply("unanswered", status=Status.CONFIRM, about=about, **values)  # type: ignore[arg-type]
-    return found or replace(task, result=reminder)
+    return replace(task, result=reply, parsed=replace(task.parsed, guessed=True))
 
 
-def _declines(answer: str) -> bool:
-    amends = re.search(r"^\W*no (?:problem|worr)|:|\b(?:should|instead)\b", unsigned(answer), re.I)
-    return _first_word(answer) == "no" and not amends
-
-
-def _decided(task: Task, answer: str) -> Task | None:
-    """The answer is "approve", with any categories on its line, or "reject" and the reason."""
-    if (found := _DECISION.match(answer)) is None:
+def _decided(task: Task, answer: Answer) -> Task | None:
+    """A moderator's answer is a command of its own, which may need confirming in its turn."""
+    number, task = task.parsed.arguments, replace(task, trust=Trust.PROVEN)
+    if answer.verb in (None, Verb.YES, Verb.NO) or answer.corrections.keys() - LONGEST:
         return None
-    number, said = task.parsed.arguments, answer[found.end() :]
-    if found["number"] not in (None, number):
+    if answer.numbers not in ((), (int(number),)):
         return replace(task, result=Problem("moderation.other_number", number=number))
-    if found["reject"]:
-        return replace(task, parsed=ParsedCommand("reject", number, text=said))
-    line = said.partition("\n")[0].strip(" .")
-    misspelt = re.fullmatch(r"[a-z]+[.-][\w.-]+", line)  # which gets its error
-    codes = task.settings.taxonomy.named_in(line) or [line] * bool(misspelt)
-    return replace(task, parsed=ParsedCommand("approve", " ".join([number, *codes])))
+    if answer.verb is Verb.APPROVE:
+        text = "\n\n".join(f"{name}: {value}" for name, value in answer.corrections.items())
+        parsed = ParsedCommand("approve", " ".join([number, *answer.categories]), text)
+    else:
+        parsed = ParsedCommand(
+            "reject" if answer.verb is Verb.REJECT else "ask", number, answer.text
+        )
+    return replace(task, parsed=replace(parsed, guessed=not answer.plain))
 
 
-def _reviewed(task: Task, answer: str) -> Task | None:
-    """A "yes" or a category publishes. Corrections are shown again, unless "yes" heads them."""
-    upload, agreed = task.upload, _first_word(answer) == "yes"
-    said = unsigned(re.sub(r"(?i)^\W*yes\b\W*|\n[^\w\n]*yes[^\w\n]*$", "", answer))
-    opening = said.partition("\n")[0]
-    try:
-        written = fields.parse(said).values or _pick(task, opening, agreed)
-    except Problem as problem:
-        return replace(task, result=problem)
-    if task.message.attachments or (agreed and not written and _first_word(opening) == "but"):
+def _reviewed(task: Task, answer: Answer) -> Task | None:
+    """A "yes" or a category publishes. Other changes are shown again, unless "yes" heads them."""
+    upload, written = task.upload, dict(answer.corrections)
+    offered = dict(enumerate(upload.choices, 1))
+    if answer.verb not in (None, Verb.YES, Verb.APPROVE) or not offered.keys() >= {*answer.numbers}:
         return None
-    if not agreed and not (written and (upload.shown_at is not None or upload.choices)):
+    if not (
+        answer.verb or task.message.attachments or written or answer.numbers or answer.categories
+    ):
         return None
-    if agreed and upload.choices:
-        written = {"categories": upload.choices[0]} | written
-    settled = written.keys() <= {"categories"} or (agreed and bool(fields.parse(opening).values))
+    picked = [*map(offered.__getitem__, answer.numbers), *answer.categories]
+    if picked := picked or [*upload.choices[: bool(answer.verb)]]:
+        written.setdefault("categories", " ".join(picked))
+    settled = answer.plain and (answer.verb or written.keys() <= {"categories"})
+    if omitted := written.pop("omit", ""):
+        kept = tuple(file for file in upload.files if not _names(omitted, file.name))
+        if kept == upload.files:
+            return replace(task, result=Problem("submissions.no_such_file"))
+        upload, settled = replace(upload, files=kept, reading=None), False
     upload = replace(upload, corrections=tuple((dict(upload.corrections) | written).items()))
-    return replace(task, upload=upload, trust=Trust.CONFIRMED if settled else Trust.PROVEN)
+    if settled and not task.message.attachments:
+        return replace(task, upload=upload)
+    return replace(
+        task, upload=upload, trust=Trust.PROVEN, parsed=replace(task.parsed, guessed=True)
+    )
 
 
-def _pick(task: Task, line: str, agreed: bool) -> dict[str, str]:
-    """The categories that a line chooses. Without a "yes", "Why hep-th?" chooses none."""
-    taxonomy, line = task.settings.taxonomy, re.sub(r"(?i),? please", "", line).strip(" .")
-    numbered = {str(n): [code] for n, code in enumerate(task.upload.choices, 1)}
-    codes = numbered.get(line) or taxonomy.named_in(line)
-    plain = taxonomy.lookup(line) or len(codes) == len(line.split())
-    doubted = re.search(r"(?i)\?|\bnot\b", line)
-    return {"categories": " ".join(codes)} if codes and (agreed or plain) and not doubted else {}
+def _names(text: str, name: str) -> bool:
+    return f" {name} ".lower() in f" {text.replace(',', ' ').replace(';', ' ')} ".lower()
+
+
+@follows(ConfirmationRequest)
+def _under_another_subject(db: Db, task: Task, about: ConfirmationRequest) -> Task:
+    if not task.thread.signed:  # only the tag shows that its sender has seen the token
+        return task
+    return _answered(
+        db, replace(task, parsed=ParsedCommand("confirm", about.token, task.message.fresh))
+    )
 
 
 @command(
@@ -111,7 +127,7 @@ def _pick(task: Task, line: str, agreed: bool) -> dict[str, str]:
     SECRET,
     Argument("[yes]", take_rest),
     example="4kq8w2hx9mzt5c7d yes",
-    reads_body=True,
+    body=Body.OWN_TEXT,
     in_context=_answered,
 )
 def confirm(request: Request, token: str, answer: str) -> Reply:

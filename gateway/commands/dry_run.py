@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from gateway.archive import moderation
 from gateway.archive.metadata import LONGEST
-from gateway.commands.registry import command
+from gateway.commands.registry import Body, command, follows
 from gateway.commands.request import NoReply, Reply, Request, Task
 from gateway.errors import Problem
 from gateway.message.topics import RefereeVerdict
@@ -18,7 +17,7 @@ from gateway.submission.preparer import Preparer
 
 async def _draft(work: Preparer, task: Task) -> Draft:
     """As for `put`, but any part will do, and so will plain text in the body."""
-    draft = await drafts.gather(work, task.parsed, task.upload)
+    draft = await drafts.gather(work, task.parsed, task.upload, task.now)
     if draft.metadata.title or draft.metadata.abstract:
         return draft
     text = draft.reading.text or task.parsed.text.strip().removeprefix(task.parsed.command)
@@ -32,7 +31,7 @@ async def _judge(work: Preparer, task: Task) -> Judgement:
     return await classifying.judge(work, draft.metadata, draft.reading.bibliography)
 
 
-@command("classify", takes_files=True, prepare=_judge)
+@command("classify", takes_files=True, body=Body.SUBMISSION, prepare=_judge)
 def classify(request: Request) -> Reply:
     """See where a draft, sent as for put, would be filed."""
     return Reply("classified", judgement=request.prepared)
@@ -42,18 +41,13 @@ async def _review(work: Preparer, task: Task) -> Verdict:
     return await drafts.review(work, await _draft(work, task))
 
 
-@command("referee", takes_files=True, prepare=_review)
+@command("referee", takes_files=True, body=Body.SUBMISSION, prepare=_review)
 def referee(request: Request) -> Reply:
     """Try a draft on the keyword referee, a parody of peer review."""
     return Reply("refereed", verdict=request.prepared)
 
 
-def unless_objection(db: Db, task: Task) -> Task:
+@follows(RefereeVerdict)
+def _objection(db: Db, task: Task, about: RefereeVerdict) -> Task:
     """The enforcing referee ignores an author's reply to its verdict."""
-    if not (task.settings.referee.enforce and task.parsed.guessed and task.message.is_reply):
-        return task
-    if task.parent:
-        objects = isinstance(task.parent.about, RefereeVerdict)
-    else:
-        objects = bool(moderation.waiting(db, task.sender, refused=True))
-    return replace(task, result=NoReply.OBJECTION) if objects else task
+    return replace(task, result=NoReply.OBJECTION)

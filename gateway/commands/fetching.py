@@ -118,7 +118,11 @@ def _text_of(db: Db, settings: Settings, use: Use) -> str | list[Paper]:
     paper = use.paper
     if use.form == "bib":
         return bibtex.entry(paper, settings)
-    return papers.history(db, paper.key)[: paper.version] if paper.version > 1 else [paper]
+    return (
+        [v for v in papers.history(db, paper.key) if v.version <= paper.version]
+        if paper.version > 1
+        else [paper]
+    )
 
 
 def _files_of(wanted: list[Paper]) -> list[File]:

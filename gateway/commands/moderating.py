@@ -1,101 +1,32 @@
-"""Moderators' commands. `gateway moderate` runs the same ones."""
+"""What moderators do to published papers and to people. `gateway moderate` runs the same ones."""
 
-from dataclasses import replace
+import re
 from typing import Any
 
 from gateway import notices
-from gateway.archive import moderation, papers, people, publishing
-from gateway.archive.moderation import Held
+from gateway.addresses import is_address
+from gateway.archive import moderation, papers, people, removal
 from gateway.archive.papers import Paper
 from gateway.commands import owning
-from gateway.commands.arguments import CATEGORY, EMAIL, HELD, LATEST, optional, rest, several
-from gateway.commands.registry import Confirm, Who, command
-from gateway.commands.request import Reply, Request, Result
-from gateway.errors import Problem
-from gateway.message import attachments
-from gateway.submission import screening
-
-
-def _held(request: Request, number: int) -> Held:
-    held = moderation.get(request.db, number)
-    if not request.moderates((held.category,)):
-        raise Problem("moderation.not_moderator")
-    return held
-
-
-@command("queue", optional(HELD), example="7", who=Who.MODERATOR, changes=False)
-def queue(request: Request, number: int | None) -> Result:
-    """List the papers that wait for you, or fetch one with its files."""
-    if number is not None:
-        return _fetch(request, _held(request, number))
-    waiting, refused = (
-        [
-            held
-            for held in moderation.waiting(request.db, refused=r)
-            if request.moderates((held.category,))
-        ]
-        for r in (False, True)
-    )
-    return Reply("queue", waiting=waiting, refused=refused)
-
-
-def _fetch(request: Request, held: Held) -> list[Reply]:
-    shipment = attachments.pack(held.content.files, request.settings.limits.reply_bytes)
-    return [
-        Reply("queue_item", held=held, files=parcel, part=number, shipment=shipment)
-        for number, parcel in enumerate(shipment.parcels, 1)
-    ]
-
-
-@command("approve", HELD, optional(several(CATEGORY), ()), example="7", who=Who.MODERATOR)
-def approve(request: Request, number: int, categories: list[str]) -> Reply:
-    """Publish a held paper, under other categories if you name them."""
-    db, site, now = request.db, request.site, request.now
-    held = _held(request, number)
-    if any(map(site.files.looks_damaged, held.content.files)):
-        raise Problem("files.held_damaged", number=number)
-    if categories:
-        metadata = replace(held.content.metadata, categories=tuple(categories))
-        held = replace(held, content=replace(held.content, metadata=metadata))
-    paper = screening.publish(db, site, held, now)
-    if categories or "category" in held.reasons:
-        paper = publishing.amend(db, paper, now, corrected=True)
-    moderation.decide(db, site.files, number, "approved")
-    headers = {"X-Gateway-Status": "ok", "X-Gateway-Paper": paper.versioned}
-    _tell_author(request, held, "approved", headers, paper=paper)
-    return Reply("decided", command="approve", paper=paper, held=held)
-
-
-@command(
-    "reject",
-    HELD,
-    rest("REASON"),
-    example="7 Not a research paper",
-    who=Who.MODERATOR,
-    reads_body=True,
+from gateway.commands.arguments import (
+    CATEGORY,
+    EMAIL,
+    EVEN_HIDDEN,
+    LATEST,
+    WHOLE_PAPER,
+    Argument,
+    Misfit,
+    Words,
+    rest,
+    several,
 )
-def reject(request: Request, number: int, reason: str) -> Reply:
-    """Turn a held paper down. Its author is told the reason."""
-    held = _held(request, number)
-    moderation.decide(request.db, request.site.files, number, "rejected")
-    _tell_author(request, held, "rejected", {"X-Gateway-Status": "error"}, reason=reason)
-    return Reply("decided", command="reject", held=held)
-
-
-def _tell_author(
-    request: Request, held: Held, template: str, headers: dict[str, str], **values: Any
-) -> None:
-    notices.tell(
-        request.db,
-        request.site,
-        [held.address],
-        template,
-        request.now,
-        headers=headers | {"X-Gateway-Command": "replace" if held.replaces else "put"},
-        in_reply_to=held.message_id,
-        held=held,
-        **values,
-    )
+from gateway.commands.registry import Confirm, Who, command
+from gateway.commands.request import Reply, Request
+from gateway.config import Settings
+from gateway.errors import Problem
+from gateway.senders import standing
+from gateway.senders.standing import Standing
+from gateway.submission import screening
 
 
 @command(
@@ -108,30 +39,121 @@ def reclassify(request: Request, paper: Paper, categories: list[str]) -> Reply:
 
 @command(
     "remove",
-    LATEST,
+    EVEN_HIDDEN,
     rest("REASON"),
     example="2701.00001 It copies another paper",
     who=Who.MODERATOR,
     confirm=Confirm.ALWAYS,
-    reads_body=True,
 )
 def remove(request: Request, paper: Paper, reason: str) -> Reply:
-    """Delete a paper's text and files for good, and leave a public notice."""
+    """Delete a paper for good, or with IDv2 only that version, and leave a public notice."""
+    db, site, now = request.db, request.site, request.now
     if not reason:
         raise Problem("requests.no_reason", example=f"remove {paper.id} It copies another paper")
-    moderation.drop_versions(request.db, request.site.files, paper.key)
-    paper = publishing.remove(request.db, request.site.files, paper, reason, request.now)
-    return owning.changed(request, paper, "removed")
+    history = papers.history(db, paper.key)
+    assert request.arguments
+    if request.arguments[0].version is not None and any(
+        v.version != paper.version and not v.withdrawal for v in history
+    ):
+        notices.recall(db, site, [paper], now)
+        removal.remove_version(db, site.files, paper, reason, now)
+        values = {"event": "version_removed", "version": paper.versioned, "reason": reason}
+        return _tell(request, papers.by_key(db, paper.key), values)
+    notices.recall(db, site, history, now)
+    screening.drop_versions(db, site, paper, now, by=request.sender)
+    return owning.changed(
+        request, removal.remove(db, site.files, history[-1], reason, now), "removed"
+    )
 
 
-@command("assign", LATEST, EMAIL, example="2701.00001 author@example.org", who=Who.MODERATOR)
+@command(
+    "hide",
+    WHOLE_PAPER,
+    rest("REASON"),
+    example="2701.00001 A complaint is looked into",
+    who=Who.MODERATOR,
+)
+def hide(request: Request, paper: Paper, reason: str) -> Reply:
+    """Show a notice in a paper's place, as "remove" does, but keep it for "unhide"."""
+    if not reason:
+        raise Problem("requests.no_reason", example=f"hide {paper.id} A complaint is looked into")
+    notices.recall(request.db, request.site, papers.history(request.db, paper.key), request.now)
+    paper = removal.hide(request.db, paper, reason, request.now)
+    return _tell(request, paper, {"event": "hidden", "reason": reason})
+
+
+@command("unhide", EVEN_HIDDEN, example="2701.00001", who=Who.MODERATOR)
+def unhide(request: Request, paper: Paper) -> Reply:
+    """Bring a hidden paper back, with all its versions."""
+    if not removal.is_hidden(request.db, paper.key):
+        raise Problem("moderation.not_hidden", paper=paper)
+    paper = removal.unhide(request.db, request.site.files, paper, request.now)
+    return _tell(request, paper, {"event": "unhidden"})
+
+
+def _tell(request: Request, paper: Paper, values: dict[str, Any]) -> Reply:
+    owners = [o for o in people.reachable_owners(request.db, paper.key) if o != request.sender]
+    notices.tell(request.db, request.site, owners, "moderated", request.now, paper=paper, **values)
+    return Reply("moderated", paper=paper, **values)
+
+
+def _take_party(words: Words, settings: Settings) -> str:
+    if any(re.search(r"[^*]@", word) for word in words):
+        return str(EMAIL.take(words, settings))
+    domain = words.pop(0).lower().lstrip("*@.").rstrip(".") if words else ""
+    if not (is_address(f"x@{domain}") and ("." in domain or domain == settings.archive.domain)):
+        raise Misfit
+    return domain
+
+
+_PARTY = Argument("ADDRESS|DOMAIN", _take_party)
+
+
+def _set_standing(request: Request, who: str, to: Standing) -> Reply:
+    standing.set_to(request.db, request.site, who, to)
+    return Reply("standing", who=who, asked=to, standing=standing.of(request.db, request.site, who))
+
+
+@command("block", _PARTY, example="crank@example.org", who=Who.MODERATOR)
+def block(request: Request, who: str) -> Reply:
+    """Refuse an address's or a domain's submissions, changes and comments. It can still read."""
+    return _set_standing(request, who, Standing.BLOCKED)
+
+
+@command("unblock", _PARTY, example="crank@example.org", who=Who.MODERATOR)
+def unblock(request: Request, who: str) -> Reply:
+    """Take back a block or an endorsement."""
+    return _set_standing(request, who, Standing.ORDINARY)
+
+
+@command("endorse", _PARTY, example="example.edu", who=Who.MODERATOR)
+def endorse(request: Request, who: str) -> Reply:
+    """Publish an address's or a domain's first papers without holding them."""
+    return _set_standing(request, who, Standing.ENDORSED)
+
+
+@command(
+    "assign",
+    LATEST,
+    EMAIL,
+    example="2701.00001 author@example.org",
+    who=Who.MODERATOR,
+    confirm=Confirm.ALWAYS,
+)
 def assign(request: Request, paper: Paper, address: str) -> Reply:
     """Make someone an owner of a paper, without an invitation."""
     people.add_owner(request.db, paper.key, address)
     return owning.changed(request, paper, "owner_added")
 
 
-@command("move", EMAIL, EMAIL, example="old@example.org new@example.org", who=Who.MODERATOR)
+@command(
+    "move",
+    EMAIL,
+    EMAIL,
+    example="old@example.org new@example.org",
+    who=Who.MODERATOR,
+    confirm=Confirm.ALWAYS,
+)
 def move(request: Request, old: str, new: str) -> Reply:
     """Move a person's papers and subscriptions to a new address."""
     db = request.db

@@ -4,40 +4,50 @@ import re
 from dataclasses import replace
 
 from gateway import notices
-from gateway.archive import announcements, moderation, papers, people, publishing
-from gateway.archive.metadata import LONGEST, MAX_CATEGORIES
+from gateway.archive import (
+    announcements,
+    corrections,
+    papers,
+    people,
+    publishing,
+    removal,
+)
+from gateway.archive.corrections import Correction
+from gateway.archive.metadata import LONGEST, MAX_CATEGORIES, doi_in
+from gateway.archive.moderation import Held
 from gateway.archive.papers import Paper
-from gateway.commands.arguments import CATEGORY, EMAIL, ID, LATEST, rest, several
-from gateway.commands.registry import Confirm, Who, command
-from gateway.commands.request import Reply, Request
+from gateway.commands.arguments import CATEGORY, LATEST, WHOLE_PAPER, rest, several
+from gateway.commands.registry import Body, Confirm, Who, command
+from gateway.commands.request import Reply, Request, Task
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
-from gateway.message.command import ParsedCommand
-from gateway.message.topics import ConfirmationRequest
-from gateway.senders import confirmations
-from gateway.senders.confirmations import Confirmation, Question
-from gateway.senders.rate_limits import RateLimit
+from gateway.models.classifier import Judgement
+from gateway.senders.confirmations import Upload
+from gateway.submission import classifying, drafts, screening
+from gateway.submission.drafts import Draft
+from gateway.submission.preparer import Preparer
 
-_DOI = re.compile(r"(?:https?://(?:dx\.)?doi\.org/|doi:? ?)?(10\.\d{4,9}/\S*[^\s.,;])", re.I)
+_DOI = re.compile(r"(?i)(?:\bdoi:? )?\S*?\b10\.\d{4,9}(?:/|%2f)\S+")
 
 
 @command(
     "withdraw",
-    LATEST,
+    WHOLE_PAPER,
     rest("REASON"),
     example="2701.00001 Lemma 3 is false",
     who=Who.OWNER,
     confirm=Confirm.ALWAYS,
-    reads_body=True,
 )
 def withdraw(request: Request, paper: Paper, reason: str) -> Reply:
     """Mark a paper as withdrawn. Its earlier versions stay available."""
     db, store, now = request.db, request.site.files, request.now
-    moderation.drop_versions(db, store, paper.key)
-    if re.match(r"(?:entire|complete)ly\s*(?:$|[,.;:!(–-])", reason, re.I):
+    # Approving a held version must not undo the withdrawal.
+    screening.drop_versions(db, request.site, paper, now, by=request.sender)
+    if re.match(r"(?:entirely(?:[,.;:!] .*)?|completely)\W*$", reason, re.I):
         if not announcements.unannounced(db, paper.key):
             raise Problem("requests.already_announced", paper=paper)
-        paper = publishing.remove(db, store, paper, "", now)
+        notices.recall(db, request.site, papers.history(db, paper.key), now)
+        paper = removal.remove(db, store, paper, "", now)
     elif not reason:
         raise Problem("requests.no_reason", example=f"withdraw {paper.id} Lemma 3 is false")
     elif paper.state == "withdrawn":
@@ -46,6 +56,37 @@ def withdraw(request: Request, paper: Paper, reason: str) -> Reply:
         paper = publishing.withdraw(db, store, paper, reason, now)
         announcements.note(db, paper.key, "replace", now)
     return changed(request, paper, paper.state)
+
+
+async def _mended(work: Preparer, task: Task, id: PaperId) -> tuple[Draft, Judgement]:
+    paper = await work.database.read(lambda db: papers.find(db, id, task.now))
+    draft = await drafts.gather(work, task.parsed, Upload(), task.now, paper)
+    if draft.files or set(draft.given) - LONGEST.keys():
+        raise Problem("requests.only_metadata", paper=paper)
+    return draft, await classifying.judge(work, draft.metadata, ())
+
+
+@command(
+    "correct", WHOLE_PAPER, example="2701.00001", who=Who.STEWARD, body=Body.FIELDS, prepare=_mended
+)
+def correct(request: Request, paper: Paper) -> Reply:
+    """Mend the fields in the body, with no new version. An owner can until it is announced."""
+    db, site, now = request.db, request.site, request.now
+    draft, judgement = request.prepared
+    mended = screening.with_changes(paper.metadata, draft.earlier.metadata, draft.metadata)
+    if not (names := corrections.differences(paper.metadata, mended)):
+        raise Problem("requests.no_correction", paper=paper)
+    if not (by_moderator := request.moderates(paper.categories)):
+        held = Held(request.sender, now, draft.content(""), (), replaces=paper.key)
+        if not announcements.unannounced(db, paper.key):
+            raise Problem("requests.correct_too_late", paper=paper)
+        if screening.reasons(db, site, held, draft, judgement):
+            raise Problem("requests.correct_needs_moderator", paper=paper)
+    correction = Correction(paper.version, now, by_moderator, names)
+    paper = corrections.correct(db, site.files, paper, mended, draft.sketch, correction)
+    owners = [owner for owner in people.reachable_owners(db, paper.key) if owner != request.sender]
+    notices.tell(db, site, owners, "corrected", now, paper=paper, fields=names)
+    return Reply("corrected", paper=paper, fields=names, metadata=paper.metadata)
 
 
 @command("cross", LATEST, several(CATEGORY), example="2701.00001 math.AG", who=Who.STEWARD)
@@ -76,74 +117,20 @@ def refile(
     rest("REFERENCE"),
     example="2701.00001 Phys. Rev. D 115 (2027) 044001",
     who=Who.STEWARD,
-    reads_body=True,
 )
 def published(request: Request, paper: Paper, reference: str) -> Reply:
     """Add a journal reference, a DOI or both. This makes no new version."""
     if not reference or len(reference) > LONGEST["journal_ref"]:
         raise Problem("requests.no_reference", paper=paper, most=LONGEST["journal_ref"])
-    doi = _DOI.search(reference)
+    dois = _DOI.findall(reference)
     journal = re.sub(r"^(?:in |journal-ref: ?)", "", _DOI.sub("", reference), flags=re.I)
-    journal = " ".join(journal.split()).strip(" ,;")
+    journal = " ".join(journal.replace("()", "").split()).strip(" ,;")
     paper = replace(
         paper,
         journal_ref=journal if journal.strip(".") else paper.journal_ref,
-        doi=doi[1] if doi else paper.doi,
+        doi=doi_in(" ".join(dois)) if dois else paper.doi,
     )
     return changed(request, publishing.amend(request.db, paper, request.now), "published")
-
-
-@command("share", LATEST, EMAIL, example="2701.00001 coauthor@example.org", who=Who.STEWARD)
-def share(request: Request, paper: Paper, address: str) -> Reply:
-    """Invite someone to own a paper too."""
-    db, site, now = request.db, request.site, request.now
-    if address in people.owners(db, paper.key):
-        raise Problem("requests.already_owner", paper=paper)
-    if not RateLimit.load(db, site, "invited", address, now).take():
-        raise Problem("requests.invited_enough")
-    inviter = "" if request.moderates(paper.categories) else request.sender
-    asked = Confirmation(address, Question.INVITATION, ParsedCommand("accept", paper.id, inviter))
-    token = confirmations.issue(db, site, asked, now)
-    about = ConfirmationRequest(token)
-    notices.tell(
-        db,
-        site,
-        [address],
-        "invitation",
-        now,
-        about=about,
-        paper=paper,
-        token=token,
-        days=asked.days,
-    )
-    return Reply("invited", paper=paper, address=address, days=asked.days)
-
-
-@command("accept", ID, who=Who.PROVEN, hidden=True)
-def accept(request: Request, wanted: PaperId) -> Reply:
-    """What "yes" to an invitation does. Its text is the owner who sent it, if no moderator did."""
-    db, inviter = request.db, request.parsed.text
-    paper = papers.by_id(db, wanted.id)
-    assert paper
-    if paper.state == "removed" or (inviter and inviter not in people.owners(db, paper.key)):
-        raise Problem("requests.invitation_lapsed", paper=paper)
-    people.add_owner(db, paper.key, request.sender)
-    return changed(request, paper, "owner_added")
-
-
-@command("unshare", LATEST, EMAIL, example="2701.00001 coauthor@example.org", who=Who.STEWARD)
-def unshare(request: Request, paper: Paper, address: str) -> Reply:
-    """Drop one of a paper's owners, but never the last."""
-    owners = people.owners(request.db, paper.key)
-    if address not in owners:
-        if confirmations.drop_invitations(request.db, request.site.files, address, paper.id):
-            return Reply("changed", paper=paper, event="uninvited")
-        raise Problem("requests.not_an_owner", paper=paper)
-    if owners == [address]:
-        raise Problem("requests.last_owner", paper=paper)
-    reply = changed(request, paper, "owner_dropped")  # first, so that they are told too
-    people.drop_owner(request.db, paper.key, address)
-    return reply
 
 
 def changed(request: Request, paper: Paper, event: str) -> Reply:

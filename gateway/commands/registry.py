@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from enum import Enum
+from enum import Enum, auto
 from typing import Any, TypeVar
 
 from gateway.archive import people
@@ -14,6 +14,7 @@ from gateway.commands.request import Reply, Request, Result, Task
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
+from gateway.message.topics import Topic
 from gateway.senders.confirmations import Question
 from gateway.store.database import Db, undo
 
@@ -37,6 +38,17 @@ class Confirm(Enum):
     ALWAYS = "it cannot be taken back"
 
 
+class Body(Enum):
+    """What a command takes from the text below it. The rest is unused, and stops it."""
+
+    NOTHING = auto()
+    LAST_ARGUMENT = auto()  # unless the command's line has that
+    FIELDS = auto()
+    OWN_TEXT = auto()  # all that the sender wrote just now
+    SUBMISSION = auto()  # uncut: what looks like a quotation may be part of it
+    MESSAGE = auto()  # the Subject too, for a person to read
+
+
 @dataclass(frozen=True)
 class Command:
     name: str
@@ -47,7 +59,9 @@ class Command:
     changes: bool = False
     confirm: Confirm = Confirm.NEVER
     takes_files: bool = False
-    reads_body: bool = False
+    body: Body = Body.NOTHING
+    #: Whether its arguments, as written, may not mean what they say.
+    doubtful: Callable[..., bool] = lambda *_: False
     past_limit: bool = False  # it is carried out even when its sender can get no more replies
     hidden: bool = False  # it cannot be typed
     #: Step 2, for a command whose meaning depends on a token or on the mail that it replies to.
@@ -84,7 +98,9 @@ class Command:
         written = zip(self.arguments, request.arguments or (), strict=False)
         values = [argument.resolve(request, value) for argument, value in written]
         paper = values[0] if values and isinstance(values[0], Paper) else None
-        self._authorise(request, paper)
+        self.authorise(request, paper)
+        if self.who in (Who.OWNER, Who.STEWARD) or (self.changes and self.takes_files):
+            request.refuse_if_blocked()
         if isinstance(request.prepared, Problem):
             raise request.prepared
         result = self.handler(request, *values)
@@ -100,15 +116,28 @@ class Command:
         trial = result.values if isinstance(result, Reply) else {}
         return request.ask(Question.CHANGE, "confirm", trial=trial, **shown)
 
-    def _must_ask(self, request: Request) -> bool:
-        match self.confirm:
-            case Confirm.IF_UNPROVEN:
-                return not request.proven
-            case Confirm.IF_UNCERTAIN:
-                return not request.certain
-        return self.confirm is Confirm.ALWAYS and request.trust < Trust.CONFIRMED
+    def is_open_to(self, request: Request) -> bool:
+        """Whether the sender has the right to it."""
+        written = self.fit(request.parsed.arguments, request.settings)
+        try:
+            first = self.arguments[0].resolve(request, written[0]) if written else None
+            self.authorise(request, first if isinstance(first, Paper) else None)
+        except Problem:
+            return False
+        return True
 
-    def _authorise(self, request: Request, paper: Paper | None) -> None:
+    def _must_ask(self, request: Request) -> bool:
+        if self.confirm in (Confirm.NEVER, Confirm.IF_UNPROVEN):
+            return self.confirm is Confirm.IF_UNPROVEN and not request.proven
+        parsed = request.parsed
+        doubtful = bool(parsed.unused) or self.doubtful(request, *request.arguments or ())
+        if request.trust < Trust.CONFIRMED:
+            return self.confirm is Confirm.ALWAYS or doubtful or not request.certain
+        # A question to an unproven address showed none of its text, so any guess is shown now.
+        unseen = request.answers is not None and not request.answers.proven
+        return unseen and (doubtful or (parsed.guessed and self.who is not Who.PROVEN))
+
+    def authorise(self, request: Request, paper: Paper | None) -> None:
         if self.who is Who.MODERATOR and not request.moderates(paper.categories if paper else None):
             raise Problem("moderation.not_moderator")
         if self.who in (Who.OWNER, Who.STEWARD) and paper:
@@ -118,6 +147,16 @@ class Command:
 
 
 COMMANDS: dict[str, Command] = {}
+#: What plain words mean in a reply to mail of ours, by its topic.
+FOLLOW_UPS: dict[type[Topic], Callable[[Db, Task, Any], Task]] = {}
+
+
+def follows(topic: type[Topic]) -> Callable[[F], F]:
+    def register(meaning: F) -> F:
+        FOLLOW_UPS[topic] = meaning
+        return meaning
+
+    return register
 
 
 def in_order() -> list[Command]:
@@ -134,6 +173,8 @@ def command(
     def register(handler: F) -> F:
         if traits.setdefault("changes", who is not Who.ANYONE):
             traits.setdefault("confirm", Confirm.IF_UNCERTAIN)
+        if arguments and arguments[-1].or_body:
+            traits.setdefault("body", Body.LAST_ARGUMENT)
         sample = f"{name} {example}".strip()
         COMMANDS[name] = Command(name, arguments, handler, sample, who, **traits)
         return handler

@@ -12,9 +12,10 @@ from gateway.message.command import ParsedCommand
 from gateway.message.compose import FileSlice
 from gateway.message.parsing import Message
 from gateway.message.topics import ConfirmationRequest, Topic
-from gateway.queue.outbox import SentMail
-from gateway.senders import confirmations
+from gateway.queue.outbox import Thread
+from gateway.senders import confirmations, standing
 from gateway.senders.confirmations import NO_UPLOAD, Confirmation, Question, Upload
+from gateway.senders.standing import Standing
 from gateway.site import Site
 from gateway.store.database import Db
 
@@ -35,7 +36,7 @@ class NoReply(Enum):
     NO_REQUEST = "it holds no request"
     OBJECTION = "an objection to the referee, ignored"
     OVER_LIMIT = "today's allowance of replies is used up"
-    LOOP = "a loop"
+    LOOP = "a loop, passed to the operators"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Reply:
         self.uses, self.about, self.command, self.values = uses, about, command, values
 
 
+NO_THREAD = Thread()
 Result = Reply | list[Reply] | NoReply
 
 
@@ -79,7 +81,7 @@ class Task:
     sender: str  # whom it speaks for: the From address, or the one that a token was sent to
     trust: Trust
     parsed: ParsedCommand
-    parent: SentMail | None = None  # the mail of ours that it replies to
+    thread: Thread = NO_THREAD
     answers: Confirmation | None = None
     upload: Upload = NO_UPLOAD
     arguments: tuple[Any, ...] | None = None  # as written; None if they do not fit
@@ -96,16 +98,13 @@ class Task:
 
     @property
     def certain(self) -> bool:
-        """Neither the sender nor the meaning is in doubt."""
-        exact = not (self.parsed.guessed or self.answers)
+        """Neither the sender nor the meaning is in doubt, and the whole mail is accounted for."""
+        exact = not (self.parsed.guessed or self.parsed.unused)
         return self.trust >= Trust.CONFIRMED or (self.proven and exact)
 
     def moderates(self, categories: tuple[str, ...] | None = None) -> bool:
         """Whether the sender moderates one of these categories; with None, any category at all."""
-        settings = self.settings
-        codes = settings.categories if categories is None else categories
-        own = any(self.sender in settings.moderators_of(code) for code in codes)
-        return self.trust is Trust.OPERATOR or self.sender in settings.general_moderators or own
+        return self.trust is Trust.OPERATOR or self.settings.moderates(self.sender, categories)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,9 +113,17 @@ class Request(Task):
 
     db: Db
 
+    def refuse_if_blocked(self) -> None:
+        if (
+            not self.moderates()
+            and standing.of(self.db, self.site, self.sender) is Standing.BLOCKED
+        ):
+            raise Problem("requests.blocked")
+
     def ask(self, question: Question, template: str, /, **values: Any) -> Reply:
         """Store the command, and ask its sender to confirm it."""
-        asked = Confirmation(self.sender, question, self.parsed, self.upload)
-        token = confirmations.issue(self.db, self.site, asked, self.now, proven=self.proven)
+        asked = Confirmation(self.sender, question, self.parsed, self.upload, proven=self.proven)
+        token = confirmations.issue(self.db, self.site, asked, self.now)
         values |= {"token": token, "days": asked.days}
+        values.setdefault("unused", self.parsed.unused)
         return Reply(template, status=Status.CONFIRM, about=ConfirmationRequest(token), **values)

@@ -1,42 +1,26 @@
-"""`put` and `replace`: from a mail to a submission that its author stands behind."""
+"""`put`, `replace` and `attach`: from a mail to a submission that its author stands behind."""
 
-from dataclasses import dataclass, replace
-from difflib import SequenceMatcher
+from dataclasses import replace
 
-from gateway.archive import moderation, papers, referee
-from gateway.archive.moderation import Held
+from gateway.archive import papers
 from gateway.archive.papers import Paper
+from gateway.commands.admitting import CHOICES, Submission, admit
 from gateway.commands.arguments import INSTALMENT, LATEST
-from gateway.commands.registry import Confirm, Who, command
-from gateway.commands.request import Reply, Request, Status, Task
+from gateway.commands.registry import Body, Confirm, Who, command, follows
+from gateway.commands.request import Reply, Request, Task
 from gateway.errors import Problem
 from gateway.identifiers import PaperId
 from gateway.message import fields
 from gateway.message.command import ParsedCommand
-from gateway.message.topics import RefereeVerdict
-from gateway.models.classifier import Judgement
-from gateway.models.referee import Verdict
+from gateway.message.topics import MissingPdf
 from gateway.senders import confirmations
 from gateway.senders.confirmations import Confirmation, Question, Upload
 from gateway.store.database import Db
-from gateway.submission import classifying, drafts, licensing, screening, uploads
+from gateway.submission import classifying, drafts, files_check, licensing, uploads
 from gateway.submission.drafts import Draft
 from gateway.submission.preparer import Preparer
 
-CHOICES = 3
-_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".bmp")
 Instalment = tuple[int, int] | None  # this mail's number, and how many there will be
-
-
-@dataclass(frozen=True)
-class Submission:
-    """What `put` and `replace` have prepared."""
-
-    parsed: ParsedCommand
-    upload: Upload
-    draft: Draft
-    judgement: Judgement
-    verdict: Verdict | None  # of the keyword referee, where it is enforced
 
 
 async def _prepare(
@@ -49,33 +33,50 @@ async def _prepare(
         if not task.certain or len(parts) < instalment[1]:
             return None
         files = tuple(dict.fromkeys(file for part in parts.values() for file in part.upload.files))
-        texts = [part.parsed.text for part in parts.values()]
-        with_fields = [text for text in texts if (await work.run(fields.parse, text)).values]
-        parsed = replace(parsed, text=(with_fields or texts)[0])
+        parsed = await work.run(
+            _with_fields_of, parsed, [part.parsed.text for part in parts.values()]
+        )
         upload = Upload(await work.save(uploads.join_pieces, files))
-    draft = _complete(await drafts.gather(work, parsed, upload, earlier))
+    draft = _complete(await drafts.gather(work, parsed, upload, task.now, earlier))
     refereed = task.settings.referee.enforce and task.proven and not earlier
     verdict = await drafts.review(work, draft) if refereed else None
-    upload = replace(upload, reading=draft.reading)
+    upload = replace(upload, reading=draft.reading, title=draft.metadata.title)
     judgement = await classifying.judge(work, draft.metadata, draft.reading.bibliography)
     return Submission(parsed, upload, draft, judgement, verdict)
+
+
+def _with_fields_of(parsed: ParsedCommand, texts: list[str]) -> ParsedCommand:
+    """Of several mails, the first that has fields gives them, and the others' lines are unused."""
+    first = next((text for text in texts if fields.parse(text).values), texts[0])
+    others = [fields.parse(text) for text in texts if text != first]
+    unused = [line for other in others for line in (*other.unused, *other.values.values())]
+    return replace(parsed, text=first, unused=(*parsed.unused, *unused))
+
+
+async def _earlier(work: Preparer, task: Task, id: PaperId) -> Paper:
+    return await work.database.read(lambda db: papers.by_key(db, papers.find(db, id, task.now).key))
 
 
 async def _prepare_version(
     work: Preparer, task: Task, id: PaperId, instalment: Instalment
 ) -> Submission | None:
-    earlier = await work.database.read(
-        lambda db: papers.by_key(db, papers.find(db, id, task.now).key)
-    )
-    return await _prepare(work, task, instalment, earlier)
+    return await _prepare(work, task, instalment, await _earlier(work, task, id))
+
+
+async def _prepare_addition(work: Preparer, task: Task, id: PaperId) -> Submission | None:
+    earlier = await _earlier(work, task, id)
+    if not task.upload.files:
+        raise Problem("submissions.no_attachment", paper=earlier)
+    if not task.answers:
+        task = replace(task, upload=Upload(uploads.merged(earlier.files, task.upload.files)))
+    return await _prepare(work, task, None, earlier)
 
 
 def _complete(draft: Draft) -> Draft:
-    """Pictures alone are what a forgotten attachment looks like, beside a signature's logo."""
     earlier = draft.earlier
     if not draft.files and draft.given and earlier and earlier.state == "public":
         draft = replace(draft, files=earlier.files, pdf=earlier.pdf)
-    elif all(file.name.lower().endswith(_PICTURES) for file in draft.files):
+    elif files_check.only_pictures(draft.files):
         raise Problem("submissions.no_files", earlier=earlier, pictures=bool(draft.files))
     if draft.missing:
         raise Problem("submissions.missing_fields", missing=draft.missing, reading=draft.reading)
@@ -83,7 +84,13 @@ def _complete(draft: Draft) -> Draft:
 
 
 @command(
-    "put", INSTALMENT, who=Who.PROVEN, confirm=Confirm.NEVER, takes_files=True, prepare=_prepare
+    "put",
+    INSTALMENT,
+    who=Who.PROVEN,
+    confirm=Confirm.NEVER,
+    takes_files=True,
+    body=Body.SUBMISSION,
+    prepare=_prepare,
 )
 def put(request: Request, instalment: Instalment) -> Reply:
     """Submit the attached paper."""
@@ -98,11 +105,34 @@ def put(request: Request, instalment: Instalment) -> Reply:
     who=Who.OWNER,
     confirm=Confirm.NEVER,
     takes_files=True,
+    body=Body.SUBMISSION,
     prepare=_prepare_version,
 )
 def replace_(request: Request, paper: Paper, instalment: Instalment) -> Reply:
     """Add a new version, with new files, new fields or both. Earlier versions stay."""
     return _submit(request, paper, instalment)
+
+
+@command(
+    "attach",
+    LATEST,
+    example="2701.00001",
+    who=Who.OWNER,
+    confirm=Confirm.NEVER,
+    takes_files=True,
+    body=Body.SUBMISSION,
+    prepare=_prepare_addition,
+)
+def attach(request: Request, paper: Paper) -> Reply:
+    """Add the attached files to a paper's others, as a new version."""
+    return _submit(request, paper, None)
+
+
+@follows(MissingPdf)
+def _pdf_by_reply(db: Db, task: Task, about: MissingPdf) -> Task:
+    if not task.message.attachments:
+        return task
+    return replace(task, parsed=ParsedCommand("attach", about.id, task.message.own.whole))
 
 
 def _series(earlier: Paper | None) -> str:
@@ -147,58 +177,26 @@ def _submit(request: Request, earlier: Paper | None, instalment: Instalment) -> 
     draft, judgement, upload = submission.draft, submission.judgement, submission.upload
     version = draft.earlier.version if draft.earlier else 0
     unsure = not (draft.metadata.categories or judgement.sure or judgement.screened)
-    unseen = bool(draft.read) if upload.shown_at is None else upload.shown_at != version
+    unseen = draft.needs_review if upload.shown_at is None else upload.shown_at != version
     if request.certain and not (unseen or unsure or instalment or draft.default_license):
-        return _admit(request, submission)
+        return admit(request, submission)
     # Nothing of a stranger's text is sent back, so what was read is shown after they confirm.
     choices = judgement.ranked[:CHOICES] if unsure and (request.proven or not unseen) else ()
     shown_at = version if request.proven else None
     upload = replace(upload, choices=tuple(guess.name for guess in choices), shown_at=shown_at)
     upload = licensing.as_shown(upload, draft.default_license)
+    if request.proven and not (unsure or draft.metadata.categories):
+        # It is filed where its author was told, even if the classifier is refitted meanwhile.
+        upload = replace(upload, choices=(judgement.ranked[0].name,))
     request = replace(request, parsed=submission.parsed, upload=upload)
     values = {"paper": earlier, "choices": choices, "default_license": draft.default_license}
     if request.proven:
-        return request.ask(Question.REVIEW, "review", draft=draft, judgement=judgement, **values)
+        return request.ask(
+            Question.REVIEW,
+            "review",
+            draft=draft,
+            unused=draft.unused,
+            judgement=judgement,
+            **values,
+        )
     return request.ask(Question.REVIEW, "confirm_put", sent=upload.files, **values)
-
-
-def _admit(request: Request, submission: Submission) -> Reply:
-    """Publish it, hold it for a moderator, or let the referee reject it."""
-    db, site, now, sender = request.db, request.site, request.now, request.sender
-    draft, judgement, earlier = submission.draft, submission.judgement, submission.draft.earlier
-    if isinstance(same := screening.sent_before(db, sender, draft), Held):
-        return Reply("held", status=Status.HELD, held=same, paper=earlier)
-    if same:
-        return Reply("accepted", paper=same, again=True)
-    best = tuple(guess.name for guess in judgement.ranked[:CHOICES])
-    filed = replace(draft.metadata, categories=draft.metadata.categories or best[:1])
-    content = replace(draft, metadata=filed).content(site.settings.archive.prefix)
-    screening.supersede(db, site, sender, content, earlier)
-    held = Held(sender, now, content, (), suggested=best, message_id=request.message.message_id)
-    if earlier:
-        held = replace(held, replaces=earlier.key, based_on=earlier.metadata)
-    if verdict := submission.verdict:
-        for match in screening.overlaps(db, held):
-            if match.submission and moderation.decision(db, match.submission) == "rejected":
-                raise Problem("submissions.resubmitted", number=match.submission)
-        referee.record(db, verdict, sender, now)
-        if verdict.rejected:
-            held = moderation.refuse(db, site.files, replace(held, reasons=("referee",)))
-            about = RefereeVerdict()
-            return Reply(
-                "refereed_out", status=Status.ERROR, about=about, verdict=verdict, held=held
-            )
-    if reasons := screening.reasons(db, site, held, judgement):
-        held = moderation.hold(db, site.files, replace(held, reasons=reasons))
-        screening.call_moderators(db, site, held, now)
-        return Reply("held", status=Status.HELD, held=held, paper=earlier)
-    paper, read = screening.publish(db, site, held, now), draft.reading.title
-    differs = SequenceMatcher(None, read.lower(), paper.title.lower()).ratio() < 0.9
-    return Reply(
-        "accepted",
-        paper=paper,
-        judgement=judgement,
-        again=False,
-        classified=not draft.metadata.categories,
-        retitled=read if earlier and paper.title == earlier.title and differs else "",
-    )

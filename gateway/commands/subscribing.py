@@ -7,7 +7,7 @@ from functools import partial
 from gateway.archive import people, search, subscriptions
 from gateway.archive.subscriptions import EVERYTHING
 from gateway.commands.arguments import CHOICE, Argument, Misfit, Words, optional, several
-from gateway.commands.registry import Confirm, Who, command
+from gateway.commands.registry import Body, Confirm, Who, command
 from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
 from gateway.errors import Problem
@@ -91,7 +91,7 @@ def _choices(verb: str) -> Argument:
     return Argument("[CATEGORY…]", take, complete=partial(_changes, verb))
 
 
-@command("subscribe", _choices("add"), example="hep-th math.AG", who=Who.PROVEN, reads_body=True)
+@command("subscribe", _choices("add"), example="hep-th math.AG", who=Who.PROVEN, body=Body.OWN_TEXT)
 def subscribe(request: Request, changes: list[tuple[str, str]]) -> Reply:
     """Get the daily mailing: of these categories, or of everything."""
     subscriptions.resume(request.db, request.sender)
@@ -102,11 +102,11 @@ def subscribe(request: Request, changes: list[tuple[str, str]]) -> Reply:
 
 def _list_to_stop(db: Db, task: Task) -> Task:
     """A stop token, or a reply to a mailing or report, speaks for the address that got it."""
-    parsed, parent = task.parsed, task.parent
+    parsed, parent = task.parsed, task.thread.parent
     if token := token_in(parsed.arguments):
         stopped = subscriptions.stopped_by(db, token)
     else:
-        if parent and parent.kind in ("daily", REPORTS):
+        if task.thread.signed and parent and parent.kind in ("daily", REPORTS):
             stopped = parent.to, parent.kind
         else:
             stopped = subscriptions.stopped_by(db, token_in(task.message.text) or "")
@@ -131,7 +131,7 @@ def _list_to_stop(db: Db, task: Task) -> Task:
     example="hep-th",
     who=Who.PROVEN,
     confirm=Confirm.IF_UNPROVEN,
-    reads_body=True,
+    body=Body.OWN_TEXT,
     past_limit=True,
     in_context=_list_to_stop,
 )

@@ -89,6 +89,12 @@ class Settings(Section):
                 return self.categories[code].moderators
         return self.general_moderators
 
+    def moderates(self, address: str, categories: tuple[str, ...] | None = None) -> bool:
+        codes = self.categories if categories is None else categories
+        return address in self.general_moderators or any(
+            address in self.moderators_of(c) for c in codes
+        )
+
     @property
     def general_moderators(self) -> list[str]:
         return self.archive.moderators or self.archive.operators

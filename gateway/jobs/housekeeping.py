@@ -14,6 +14,7 @@ from gateway.jobs import verify_files
 from gateway.queue import outages, outbox
 from gateway.site import Site
 from gateway.store.database import Database, Db, empty_log
+from gateway.submission import screening
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,7 @@ LOW_DISK = 5  # times the free space at which mail is deferred
 async def keep_going(site: Site, database: Database, clock: Callable[[], float]) -> None:
     for second in count():
         try:
-            await sweep(site, database)
+            await sweep(site, database, int(clock()))
             if faults := site.files.take_faults():
                 await database.write(partial(verify_files.report, site, faults, int(clock())))
             if await database.read(outages.current):
@@ -36,7 +37,8 @@ async def keep_going(site: Site, database: Database, clock: Callable[[], float])
         await asyncio.sleep(1)
 
 
-async def sweep(site: Site, database: Database) -> None:
+async def sweep(site: Site, database: Database, now: int) -> None:
+    await database.write(partial(screening.end_embargoes, site, now))
     await database.write(site.files.sweep, first=True)
     if await database.write(outbox.erase_farewells):
         await database.read(empty_log)  # on a connection that is in no transaction

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from gateway import notices
-from gateway.archive import moderation, papers, search, subscriptions
+from gateway.archive import moderation, removal, subscriptions
 from gateway.config import DAY
 from gateway.jobs.run import Run
 from gateway.queue import outbox
@@ -30,14 +30,14 @@ def run(job: Run) -> str:
     with transaction(db):
         outbox.expire(db, site.files, now)
     with transaction(db):
+        screening.end_embargoes(site, now, db)
         waiting = moderation.to_chase(db, now - CHASE_AFTER, now)
         for held in waiting:
             screening.call_moderators(db, site, held, now, reminder=True)
     strays = _offer_strays(job)
     with transaction(db):
         site.files.sweep(db)
-    if papers.removed_since(db, now - 2 * DAY):
-        search.purge(db)
+    removal.purge(db)
     db.execute("PRAGMA optimize")
     empty_log(db)
     return (

@@ -45,16 +45,19 @@ async def prove(
     settings: Settings,
     now: int,
     resolve: Resolve | None = None,
+    address: str = "",  # that the mail must name, if not the archive's
 ) -> Trust:
     """Check all but that the mail is no replay, which the caller knows."""
-    domain = message.sender.rpartition("@")[2]
+    domain, address = message.sender.rpartition("@")[2], address or settings.archive.address
     verdict = Trust.UNPROVEN
     if trusted_peer and (server := settings.auth.trusted_authserv_id):
         verdict = _reported(message.authentication_results, server, domain)
     if verdict is Trust.SUSPECT:
         return verdict
-    fresh = _meant_for_us_now(message, settings.archive.address, now)
-    if fresh and await _is_vouched_for(message, raw, verdict is Trust.PROVEN, settings, resolve):
+    fresh = _meant_for_us_now(message, address, now)
+    if fresh and await _is_vouched_for(
+        message, raw, verdict is Trust.PROVEN, address, settings, resolve
+    ):
         return Trust.PROVEN
     return Trust.SUSPECT if message.spam else Trust.UNPROVEN
 
@@ -70,13 +73,18 @@ def _meant_for_us_now(message: Message, address: str, now: int) -> bool:
 
 
 async def _is_vouched_for(
-    message: Message, raw: bytes | Path, passed: bool, settings: Settings, resolve: Resolve | None
+    message: Message,
+    raw: bytes | Path,
+    passed: bool,
+    address: str,
+    settings: Settings,
+    resolve: Resolve | None,
 ) -> bool:
     """By the trusted server, if it has `passed` the mail, or else by a signature."""
     verify = settings.auth.verify_dkim and message.dkim_signed
     if not (passed or verify):
         return False
-    domain, address = message.sender.rpartition("@")[2], settings.archive.address
+    domain = message.sender.rpartition("@")[2]
     root = mime.parse(_start(raw))
     if not dkim_signatures.is_read_whole(root):
         return False

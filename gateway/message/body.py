@@ -1,11 +1,10 @@
-"""A body as its sender meant it, and the part of it that they wrote just now."""
+"""A body as its sender meant it: unwrapped, and without what servers and PGP put around it."""
 
 import re
+from itertools import takewhile
 
-from gateway.message import quoting, signatures
+from gateway.message import signatures
 from gateway.message.quoting import WIDTH
-
-MAX_FRESH_LINES = 5000
 
 _OUTSIDE = r"(?:outside|e[xs]t[eé]r[ni]|außerhalb|ausserhalb|buiten|fuera de|fora d|utanför|外部)"
 _MAIL = r"(?:mail|messag|sender|organi[sz]a|nachricht|absender|courriel|correo|mensa|メール|邮件)"
@@ -51,13 +50,25 @@ def without_armour(text: str) -> str:
     return before + f"\n{signed}".replace("\n- ", "\n") + after
 
 
+def _boxed_banner(lines: list[str]) -> int:
+    """How many lines a warning takes that has a heading, or any wording above a rule."""
+    first = next((at for at, line in enumerate(lines) if line.strip(signatures.RULE)), 0)
+    block = list(takewhile(lambda line: line.strip(signatures.RULE), lines[first : first + 6]))
+    end, text = first + len(block), " ".join(block)[: 2 * WIDTH]
+    if not "".join(lines[end:]).strip(signatures.RULE + "\n") or re.search(r"(?i)\btitle:", text):
+        return 0
+    ruled = lines[end].strip() and re.search(_OUTSIDE, text, re.I) and re.search(_MAIL, text, re.I)
+    headed = block[1:] and len(block[0]) < 40 and _BANNER.match(block[1], 0, WIDTH)
+    return end if ruled or (headed and not _BANNER.match(block[0])) else 0
+
+
 def without_banners(text: str) -> str:
     """Drop a site's warning about outside mail from the top or the end."""
     if (at := text.find(_PROOFPOINT, 0, 5000)) >= 0:
         text = text[at + len(_PROOFPOINT) :]
     lines = text.split("\n", 30)
-    start, inside = 0, False
-    for number, line in enumerate(lines[:30]):
+    start, inside = _boxed_banner(lines), False
+    for number, line in enumerate(lines[start:30], start):
         if _BANNER.match(line, 0, WIDTH) or (inside and _BANNER_GOES_ON.match(line, 0, WIDTH)):
             start, inside = number + 1, bool(line.strip())
         elif line.strip(signatures.RULE):
@@ -67,28 +78,3 @@ def without_banners(text: str) -> str:
     if before and len(last) < WIDTH and _BANNER.match(last.replace("\n", " ")):
         return before.rstrip()
     return text
-
-
-def fresh(text: str) -> str:
-    """Drop quotations and what introduces them, signatures, footers and greetings."""
-    lines = text.split("\n", MAX_FRESH_LINES)[:MAX_FRESH_LINES]
-    heads = [line[:WIDTH].strip() for line in lines]
-    kept: list[str] = []
-    in_quote = False
-    for number, head in enumerate(heads):
-        following = heads[number + 1 : number + 6]
-        if head.startswith(">"):
-            if not in_quote:
-                quoting.drop_attribution(kept)
-                kept.append("")
-            in_quote = True
-        elif head == "--" or quoting.is_marker(head) or quoting.is_header_block(head, following):
-            break
-        elif quoting.is_attribution(head) and not next(filter(None, following), "").startswith(">"):
-            kept.append(head)  # all below it is quoted, though unmarked
-            quoting.drop_attribution(kept)
-            break
-        elif (head or not in_quote) and not signatures.is_program_footer(head):
-            kept.append(lines[number].rstrip())
-            in_quote = False
-    return signatures.without_greetings(kept)

@@ -12,6 +12,7 @@ class ParsedCommand:
     text: str = ""  # the body, for commands that read it
     guessed: bool = False  # from plain words
     category: str = ""  # from the address archive+CATEGORY@
+    unused: tuple[str, ...] = ()  # lines and files of the mail that nothing accounts for
 
     @property
     def line(self) -> str:

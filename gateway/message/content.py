@@ -10,6 +10,8 @@ from gateway.errors import Problem
 from gateway.message import body, mime, winmail
 from gateway.message.characters import clean
 from gateway.message.mime import Part
+from gateway.message.own_text import own_text
+from gateway.message.quoting import Ours
 
 MAX_TEXT = 2_000_000  # characters, with HTML's markup
 _MAX_NAME_BYTES = 200
@@ -46,7 +48,7 @@ def read(root: Part) -> tuple[str, str, tuple[Attachment, ...]]:
     text = own = _join([(part, text) for part, text in shown if not part.enclosed])
     if forwarded := [(part, text) for part, text in shown if part.enclosed]:
         # A covering note gives way, but a field that it adds is kept.
-        fresh = body.fresh(own)
+        fresh = own_text(own, Ours()).said
         fields = {label.lower() for label in _FIELD.findall(fresh)}
         if len(fresh) < 500 and "title" not in fields and (inner := _join(forwarded)):
             text = f"{fresh}\n\n{inner}" if fields else inner

@@ -1,11 +1,17 @@
 """The fields in the body of a `put`, of a correction, or of an arXiv .abs record."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import filterfalse, pairwise
 
 from gateway.errors import Problem
-from gateway.message import quoting
-from gateway.message.signatures import closes_letter, without_signature
+from gateway.message.quoting import Origin, Ours, origins
+from gateway.message.signatures import (
+    is_courtesy,
+    said,
+    sentences_in,
+    starts_signature,
+)
 
 MOST_LINES = 20_000  # looked through for fields; the TeX that follows them may be longer
 MOST_FORWARDS = 4
@@ -26,49 +32,61 @@ _SYNONYMS = {
     "funding": "funding funders? funding(sources?|statement|information)",
     "msc_class": r"msc\d*(class(es)?|codes?|numbers?)?",
     "acm_class": r"acm\d*(class(es)?|codes?|numbers?)?",
+    "embargo": "embargo(ed)?(until|date)?",
+    "note": "notes?((to|for)(the)?(moderators?|editors?))?",
+    "omit": "omit",
     "id": "paper arxiv",
     "from": "from",
     "dates": r"date(revised(v\d+)?)?",
     "ignored": "(pacs|jel)(\\d+|class|codes?|numbers?)? "
-    "affiliations? institutions? emails? address contact correspondingauthor proxy notes? "
+    "affiliations? institutions? emails? address contact correspondingauthor proxy "
     "to cc subject sent replyto attachments? files? shorttitle runningtitle",
 }
 _KEY = re.compile("|".join(f"(?P<{k}>{v.replace(' ', '|')})" for k, v in _SYNONYMS.items()))
 _OF_RECORDS = ("id", "from", "dates")
+_NOT_PUBLISHED = {"ignored", *_OF_RECORDS}
 _EXTRAS = ("keywords", "funding", "msc_class", "acm_class", "ignored")
-_REPEATABLE = ("authors", "categories", "comments", "report_no", *_EXTRAS, *_OF_RECORDS)
+_REPEATABLE = (
+    "note",
+    "omit",
+    "authors",
+    "categories",
+    "comments",
+    "report_no",
+    *_EXTRAS,
+    *_OF_RECORDS,
+)
 _LABEL = re.compile(
     r"(?:[-•#]{1,3} |\d[.)] )?(?P<bold>[*_]{0,3})(?P<name>[^\W\d_][\w ().-]{0,30}?)"
     r"(?P<closed>[*_]{0,3}) ?(?:[:：]|$)"
 )
 # Words that open a line of a structured abstract as readily as they label a field.
-_ALSO_PROSE = re.compile(r"subjects?|cats?|summary|notes?|comment|journal|to|from|date|paper|"
+_ALSO_PROSE = re.compile(r"subjects?|cats?|summary|comment|journal|to|from|date|paper|"
                          r"contact|address|files?|sent|institutions?")  # fmt: skip
 _CATEGORY_CODE = re.compile(r"[a-z]{2}[.-][A-Za-z]{2}")
 _DELIMITER = re.compile(r"\\\\(?: \( ?https?://.*)?")
-_FORWARD = re.compile(
-    r"(?i)[-_ ]*+(?:begin )?(?:forwarded (?:message|by)|weitergeleitete nachricht|"
-    r"message transféré|mensaje reenviado|messaggio inoltrato|пересылаемое сообщение)\b"
-)
-_EARLIER = re.compile(
-    r"(?i)-{2,}+ ?(?:original|ursprüngliche|message d'origine|mensaje original)|"
-    r"(?:on|am|le|el) .{5,200}(?:wrote|schrieb.{0,99}|a écrit|escribió) ?:$"
+# Words of a letter, which no title or abstract has.
+_OF_A_LETTER = re.compile(
+    r"(?i:\b(?:please|thanks(?! to)|you|your|moderators?|embargo\w*|confidential"
+    r"|do not \w+ (?:this|it)|don.t|p\.s|tel)\b)|\w@\w"
 )
 _INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff\xad"))
 
 
 @dataclass(frozen=True)
 class Fields:
-    """`values` holds only the fields that were given, and not left empty.
+    """Each line of a text is in a field, in the TeX, unused, a courtesy or a signature.
 
-    Its keys are title, authors (lines kept, for `split_authors`), abstract (paragraphs parted by
-    an empty line), categories, comments, report_no, journal_ref, doi, license, keywords, funding,
-    msc_class and acm_class. An .abs record also has id, from, and dates (one line for each
-    version, oldest first).
+    `values` holds only the fields that were given, and not left empty, under the keys of
+    _SYNONYMS. Authors keep their lines, and an abstract's paragraphs are parted by an empty line.
+    Only an .abs record has id, from, and dates (one line for each version, oldest first).
     """
 
     values: dict[str, str]
     tex: str = ""
+    unused: tuple[str, ...] = ()
+    doubtful: tuple[str, ...] = ()  # lines that were taken into a field, and may not belong there
+    quoted: bool = False  # some fields are from quoted or forwarded mail
 
 
 @dataclass(frozen=True)
@@ -79,77 +97,50 @@ class _Label:
 
 
 def parse(body: str) -> Fields:
-    """Read either body form. Quoted or earlier mail counts only if the sender gave no field."""
-    own, body = Fields({}), body if "\n" in body else body.replace("\r", "\n")
-    for _ in range(MOST_FORWARDS + 1):
-        sent = body.split("\n", MOST_LINES)
-        lines = [" ".join(line.translate(_INVISIBLE).split()) for line in sent[:MOST_LINES]]
-        end = _own_words(lines)
-        found = _read(lines[:end], sent)
-        own = Fields(found.values | own.values, own.tex or found.tex)
-        if end == len(lines) or own.tex or (own.values and not _FORWARD.match(lines[end])):
+    """Read either body form. Quoted or forwarded mail counts only if the sender gave no title."""
+    body = body if "\n" in body else body.replace("\r", "\n")
+    own, quoted = _own_and_quoted(body)
+    found = own
+    for _ in range(MOST_FORWARDS):
+        if "title" in found.values or found.tex or not quoted:
             break
-        if lines[end].startswith(">"):
-            body = re.sub(r"(?m)^(?:[ \t]*+> ?|.+)", "", "\n".join(sent[end:]))
-        else:
-            body = "\n".join(sent[end + 1 :])
-    return own
+        found, quoted = _own_and_quoted(quoted)
+    if "title" in own.values or not ("title" in found.values or found.tex):
+        return own
+    return replace(
+        found,
+        values=found.values | own.values,
+        unused=own.unused + found.unused,
+        quoted=found is not own,
+    )
 
 
-def _own_words(lines: list[str]) -> int:
-    """How many lines come before quoted, forwarded or earlier mail."""
-    top = next((at for at, line in enumerate(lines) if line), 0)
-    started = False
-    for at, line in enumerate(lines):
-        apart, after = not (at and lines[at - 1]), lines[at + 1 : at + 6]
-        if _introduces_mail(line, after, apart):
-            return at
-        # At the very top, headers are those of the forwarded mail that is being read.
-        if at > top and _starts_headers(line, after, apart):
-            return at
-        # A wrapped abstract may well have a line that begins "> 5 GeV".
-        quoted = line.startswith(">") and not re.match(r"> ?[\d$]", line)
-        if quoted and (not started or apart or any(a.startswith(">") for a in after[:2])):
-            return at
-        started = started or bool((label := _label(line)) and label.key not in _OF_RECORDS)
-    return len(lines)
-
-
-def _introduces_mail(line: str, after: list[str], apart: bool) -> bool:
-    """A shape counts only with further evidence, as a line of an abstract may have it too."""
-    wrapped = f"{line} {after[0]}" if after and apart and "@" in line + after[0] else ""
-    if _FORWARD.match(line) or _EARLIER.match(line) or _EARLIER.match(wrapped):
-        return True
-    if line.startswith("-----"):
-        return quoting.is_marker(line)
-    if not apart or line.startswith(">") or _label(line):
-        return False
-    if not any(a.startswith(">") for a in after[:3]):
-        return False
-    goes_on = not (quoting.is_attribution(after[0]) or _label(after[0]))
-    return quoting.is_attribution(line) or (goes_on and quoting.is_attribution(wrapped))
-
-
-def _starts_headers(line: str, after: list[str], apart: bool) -> bool:
-    if re.match(r"\*?From:", line):  # which an .abs record has too
-        return bool(re.search(r"(?:Sent|To):", "".join(after[:2])))
-    foreign = apart and quoting.is_from_line(line) and not _label(line)
-    return foreign and quoting.is_header_block(line, after)
+def _own_and_quoted(body: str) -> tuple[Fields, str]:
+    sent = body.split("\n", MOST_LINES)
+    lines = [" ".join(line.translate(_INVISIBLE).split()) for line in sent[:MOST_LINES]]
+    found = list(zip(origins(lines, Ours()), lines, sent, strict=False))
+    quoted = (re.sub(r"^\s*> ?", "", raw) for origin, _, raw in found if origin is Origin.QUOTED)
+    own = [line if origin is Origin.OWN else "" for origin, line, _ in found]
+    return _read(own, sent), "\n".join(quoted)
 
 
 def _read(lines: list[str], sent: list[str]) -> Fields:
     marks = [at for at, line in enumerate(lines) if _DELIMITER.fullmatch(line)][:3]
     source = (at for at, line in enumerate(lines) if re.match(r"\\document(class|style)", line))
     pasted = next(source, len(lines))
-    above = _labelled(lines[: min([*marks, pasted])])
-    if not marks or marks[0] > pasted or "abstract" in above:
+    above = _labelled(lines, sent, range(min([*marks, pasted])))
+    if not marks or marks[0] > pasted or "abstract" in above.values:
+        found = _labelled(lines, sent, range(pasted))
         tex = "\n".join(sent[pasted:]) if pasted < len(lines) else ""
-        return Fields(_chosen(_labelled(lines[:pasted]), record=False), tex)
-    if "title" in above and not _label(next(filter(None, lines[marks[0] + 1 :]), "")):
-        marks = [-1, *marks[:2]]  # the opening delimiter was left out
+        return replace(found, values=_chosen(found.values, record=False), tex=tex)
+    if "title" in above.values and not _label(next(filter(None, lines[marks[0] + 1 :]), "")):
+        marks, above = [-1, *marks[:2]], Fields({})  # the opening delimiter was left out
     first, second, third = [*marks, len(lines), len(lines)][:3]
-    values = above | _labelled(lines[first + 1 : second])
+    found = _labelled(lines, sent, range(first + 1, second))
+    values = above.values | found.values
     start, third = (third + 1, third) if third < pasted else (pasted, pasted)
+    if len(marks) < 3:  # nothing closes the abstract
+        third = next((at for at in range(second + 2, third) if starts_signature(lines, at)), third)
     abstract: list[str] = []
     for at in range(second + 1, third):
         # arXiv marks a new paragraph by indenting its first line.
@@ -159,9 +150,13 @@ def _read(lines: list[str], sent: list[str]) -> Fields:
         label = _label(opening := next(filter(None, abstract)))
         if label and label.key == "abstract":
             abstract[abstract.index(opening)] = label.value
-        values["abstract"] = _paragraphs(abstract, signed=len(marks) < 3)
+        values["abstract"] = _paragraphs(abstract)
     tex = "\n".join(sent[start:]) if start < len(lines) else ""
-    return Fields(_chosen(values, "id" in values), tex if re.search(r"\\[a-zA-Z]", tex) else "")
+    tex = tex if re.search(r"\\[a-zA-Z]", tex) else ""
+    below = said(lines[third + (len(marks) == 3) : start if tex else None]).split("\n")
+    unused = above.unused + found.unused + tuple(filterfalse(is_courtesy, below))
+    doubtful = found.doubtful + _doubtful("abstract", abstract if len(marks) < 3 else [])
+    return Fields(_chosen(values, "id" in values), tex, unused, doubtful)
 
 
 def _chosen(values: dict[str, str], record: bool) -> dict[str, str]:
@@ -184,50 +179,113 @@ def _label(line: str) -> _Label | None:
     return _Label(key, found["name"], value.strip())
 
 
-def _labelled(lines: list[str]) -> dict[str, str]:
+def _labelled(lines: list[str], sent: list[str], span: range) -> Fields:
+    """Read lines of the form "Label: value", each of which may go on in the lines below."""
     given: dict[str, list[str]] = {}
-    key, signed = "", False
-    for at, line in enumerate(lines):
+    unused: list[str] = []
+    key, margin, signed = "", 0, False
+    for at in span:
+        line, indent = lines[at], len(sent[at]) - len(sent[at].lstrip())
+        indented = bool(key and line and lines[at - 1] and indent > margin)
         label = _label(line)
-        if label and key == "abstract" and _is_prose(label, lines, at, given):
-            label = None
-        if label and key == "title" and not label.value and label.key in _EXTRAS:
-            label = None  # the last word of a wrapped title
-        if label:
-            key = label.key
-            earlier = given.setdefault(key, [])
-            if key in _REPEATABLE or not any(earlier):
-                earlier += [";"] * (key == "categories" and any(earlier)) + [label.value]
-            elif label.value and label.value == earlier[0]:
-                key = ""
-            else:
-                raise Problem("documents.field_twice", field=key.replace("_", "-").capitalize())
-        elif key == "abstract":
-            if (line == "--" or not lines[at - 1]) and any(given[key][:3]) and closes_letter(line):
-                break
-            given[key].append(line)
-        elif len(line) > 2 and not line.strip("-=") and given.get(key) == [""]:
-            continue  # a heading's underline
-        elif line == "--" or closes_letter(line):
-            if line == "--" or given.keys() - {"ignored", *_OF_RECORDS}:
+        if (
+            label
+            and (not indented or _is_next_field(label, given))
+            and not _is_prose(key, label, lines, at, given)
+        ):
+            key, margin = _begin(label, given), indent
+        elif key and not any(given[key]) and not line.strip("-="):
+            continue  # a heading's underline, or the gap below it
+        elif not indented and any(given.get(key, "x")) and starts_signature(lines, at):
+            if line == "--" or given.keys() - _NOT_PUBLISHED:
+                rest = lines[at : span.stop]
+                unused += dict.fromkeys([*sentences_in(rest), *filter(_is_misplaced, rest)])
                 break
             key, signed = "", True
-        elif key and line and (key == "title" or not re.match(r"[A-Z][\w-]{1,20}: ", line)):
+        elif key and (indented or _goes_on(key, line, lines[at - 1])):
             given[key].append(line)
-        elif key and (line or any(given[key])):
+        else:
             key = ""
-    if signed and not given.keys() & {"authors", "abstract", "categories"}:
-        return {}  # "Title: Professor", in a signature
-    return {key: _joined(key, parts) for key, parts in given.items()}
+            unused += sentences_in([line]) if signed else [line]
+        if key in _NOT_PUBLISHED:
+            unused.append(line)
+    if signed and given.keys() <= {"title", *_NOT_PUBLISHED}:
+        given = {}  # "Title: Professor", in a signature
+    return Fields(
+        {key: _joined(key, parts) for key, parts in given.items()},
+        unused=tuple(filterfalse(is_courtesy, unused)),
+        doubtful=tuple(line for key, parts in given.items() for line in _doubtful(key, parts)),
+    )
 
 
-def _is_prose(label: _Label, lines: list[str], at: int, given: dict[str, list[str]]) -> bool:
-    """Whether a line of the abstract only looks like the start of another field."""
+def _begin(label: _Label, given: dict[str, list[str]]) -> str:
+    """Start a field. Returns its key; or nothing, if it only repeats itself."""
+    earlier = given.setdefault(label.key, [])
+    if label.key in _REPEATABLE or not any(earlier):
+        earlier += [";"] * (label.key == "categories" and any(earlier)) + [label.value]
+        return label.key
+    if label.value and label.value == earlier[0]:
+        return ""
+    raise Problem("documents.field_twice", field=label.key.replace("_", "-").capitalize())
+
+
+def _goes_on(key: str, line: str, above: str) -> bool:
+    """Whether a line that is not indented belongs to the field above it."""
+    if key == "abstract":
+        return bool(
+            above or not (is_courtesy(line) and re.search(r"(?i)please|thank|attach|enclos", line))
+        )
+    return bool(line) and (key == "title" or not re.match(r"[A-Z][\w-]{1,20}: ", line))
+
+
+def _is_next_field(label: _Label, given: dict[str, list[str]]) -> bool:
+    """Pasted text often has every line indented but its first."""
+    return label.key in ("authors", "abstract", "categories") and label.key not in given
+
+
+def _is_misplaced(line: str) -> bool:
+    label = _label(line)
+    return bool(label and label.value and label.key not in ("title", "ignored", *_OF_RECORDS))
+
+
+def _doubtful(key: str, lines: list[str]) -> tuple[str, ...]:
+    """Those of a field's later lines that may be a note, a name or an address."""
+    if key in ("note", "omit", "ignored", *_OF_RECORDS):
+        return ()
+    passages: list[str] = []
+    deliberate: list[bool] = []  # it starts a line because someone pressed Enter
+    for above, line in pairwise(["", *lines]):
+        ended = not above or above.endswith(tuple(".!?")) or key != "abstract"
+        if line and (ended or not passages):
+            passages.append(line)
+            deliberate.append(not 55 < len(above) + len(line.split()[0]) < 110)
+        elif line:
+            passages[-1] += f" {line}"
+    found = [text for text in passages[:1] if re.search(r"(?i)[.!] please\b", text)]
+    for text, apart in zip(passages[1:], deliberate[1:], strict=True):
+        if key == "abstract":
+            is_brief = apart and len(text.split()) < 10 and not re.match(r"\w+: ", text)
+            odd = is_brief or not re.search(r"""[.!?][)"”']?$|[$\]]$|://\S+$""", text)
+        else:
+            odd = bool(re.fullmatch(r"[^\W\da-z].*? (?!and )[a-zß-ÿ]{3}.*[.!?]", text[:500]))
+        if odd or _OF_A_LETTER.search(text):
+            found.append(text)
+    return tuple(found)
+
+
+def _is_prose(
+    key: str, label: _Label, lines: list[str], at: int, given: dict[str, list[str]]
+) -> bool:
+    """Whether a line of the title or the abstract only looks like the start of another field."""
+    if key != "abstract":
+        return key == "title" and not label.value and label.key == "ignored"
     before, after = lines[at - 1], _label(lines[at + 1]) if at + 1 < len(lines) else None
     if label.key == "title" and "title" in given and after and after.key == "authors":
         return False  # a second paper
     if label.key in given and label.key not in (*_EXTRAS, "categories"):
         return True
+    if label.key == "note":  # it must not be published
+        return label.name.islower()
     if _ALSO_PROSE.fullmatch(label.name.lower()):
         return not (label.key == "categories" and _CATEGORY_CODE.search(label.value))
     in_sentence = len(before) > 40 and before[-1] not in '.!?)$"”'
@@ -236,7 +294,7 @@ def _is_prose(label: _Label, lines: list[str], at: int, given: dict[str, list[st
 
 def _joined(key: str, parts: list[str]) -> str:
     if key == "abstract":
-        return _paragraphs(parts, signed=True)
+        return _paragraphs(parts)
     parts = [part for part in parts if part.strip("=-")]
     if key in ("authors", "dates"):
         return "\n".join(parts)
@@ -245,7 +303,7 @@ def _joined(key: str, parts: list[str]) -> str:
     return wrapped[2] or wrapped[3] if wrapped else value
 
 
-def _paragraphs(lines: list[str], signed: bool) -> str:
+def _paragraphs(lines: list[str]) -> str:
     lines = lines[next((at for at, line in enumerate(lines) if line.strip("=-")), len(lines)) :]
-    text = "\n".join(without_signature(lines) if signed else lines).strip()
+    text = "\n".join(lines).strip()
     return "\n\n".join(part.replace("\n", " ") for part in re.split(r"\n\n+", text))

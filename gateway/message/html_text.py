@@ -7,6 +7,7 @@ from typing import NamedTuple
 from lxml import etree
 
 from gateway.errors import Problem
+from gateway.message.quoting import WIDTH, is_attribution
 
 MAX_NESTING = 500
 _MAX_QUOTES = 5
@@ -14,7 +15,7 @@ _HIDDEN = {"head", "script", "style", "template", "title"}
 _PARAGRAPHS = {"p", "table", "ul", "ol", "dl", "h1", "h2", "h3", "h4", "h5", "h6", "hr"}
 _LINES = {"div", "tr", "li", "dt", "dd", "pre", "blockquote", "center", "section", "article"}
 _SPACES = re.compile(r"[ \t\r\n]+")
-# A bare blockquote is what the Indent button makes.
+# A bare blockquote is what the Indent button makes, unless an attribution introduces it.
 _QUOTE = re.compile(r"cite|quote|border-left: ?(?!none)", re.I)
 _NO_MARGIN = re.compile(r"Mso(?:Normal|PlainText)|margin(?:-bottom)?: ?0")
 
@@ -47,7 +48,9 @@ class _Writer:
         elif tag in ("td", "th"):
             self.data(" ")
         self.separate(edge)
-        quotes = outer.quotes + (tag == "blockquote" and bool(_QUOTE.search(looks)))
+        above = next(filter(None, self.lines[:-4:-1]), "")[:WIDTH]
+        is_quote = tag == "blockquote" and (_QUOTE.search(looks) or is_attribution(above))
+        quotes = outer.quotes + bool(is_quote)
         style = looks.replace(" ", "")
         hidden = outer.hidden or tag in _HIDDEN or "display:none" in style
         preformatted = outer.preformatted or tag == "pre" or "white-space:pre" in style

@@ -9,14 +9,17 @@ from pathlib import Path
 
 from gateway.addresses import is_address
 from gateway.errors import Problem
-from gateway.message import automatic, body, content, mime
+from gateway.message import automatic, content, mime
 from gateway.message.characters import clean
 from gateway.message.content import Attachment
 from gateway.message.header_values import MESSAGE_ID, addresses, one_line
+from gateway.message.own_text import OwnText, own_text
+from gateway.message.quoting import Ours
 from gateway.message.subject import strip
 
 MAX_SUBJECT = 2000
 MAX_REFERENCES = 50
+_UNKNOWN = Ours()
 # With two of one of these, a signature may vouch for one while the other is obeyed.
 _SINGLE = (
     "from", "to", "cc", "subject", "date", "message-id", "content-type",
@@ -34,33 +37,40 @@ class Message:
     subject: str = ""
     raw_subject: str = ""
     is_reply: bool = False
+    prefixed: bool = False  # the Subject begins "Re:" or "Fwd:"
     message_id: str = ""
     references: tuple[str, ...] = ()
     date: int | None = None
     text: str = ""
-    own_text: str = ""  # without a forwarded message
+    outer_text: str = ""  # without a forwarded message
     attachments: tuple[Attachment, ...] = ()
     automatic: bool = False
+    bulk: bool = False  # it has a header of list mail, which some people's programs add too
     spam: bool = False
     problem: Problem | None = None  # why the body was not read; the headers still are
     doubled_headers: bool = False
     authentication_results: str = ""  # the topmost
     dkim_signed: bool = False
+    ours: Ours = _UNKNOWN  # what it may be quoting; the pipeline fills this in
 
     @cached_property
+    def own(self) -> OwnText:
+        """Most requests are all in the Subject, and never ask for this."""
+        return own_text(self.outer_text, self.ours)
+
+    @property
     def fresh(self) -> str:
-        """What the sender wrote just now. Most requests are all in the Subject, and never ask."""
-        return body.fresh(self.own_text)
+        return self.own.said
 
 
 def read(raw: bytes, *, with_body: bool = True) -> Message:
     """Read any bytes. What cannot be read is reported in `problem`."""
     root = mime.parse(raw)
-    text, own_text, problem = "", "", None
+    text, outer_text, problem = "", "", None
     attachments: tuple[Attachment, ...] = ()
     try:
         if with_body:
-            text, own_text, attachments = content.read(root)
+            text, outer_text, attachments = content.read(root)
     except Problem as error:
         problem = error.with_traceback(None)
     senders = addresses(root.get("from"))
@@ -77,13 +87,15 @@ def read(raw: bytes, *, with_body: bool = True) -> Message:
         subject=subject.text,
         raw_subject=raw_subject,
         is_reply=subject.first_prefix == "reply" or bool(parents and not subject.first_prefix),
+        prefixed=bool(subject.first_prefix),
         message_id=_message_id(root.get("message-id")),
         references=tuple(dict.fromkeys(references))[:MAX_REFERENCES],
         date=_date(root.get("date")),
         text=text,
-        own_text=own_text,
+        outer_text=outer_text,
         attachments=attachments,
         automatic=automatic.is_automatic(root, subject, text),
+        bulk=automatic.is_bulk(root),
         spam=subject.spam or automatic.is_spam(root),
         problem=problem,
         doubled_headers=any(len(root.headers.get(name, ())) > 1 for name in _SINGLE),
@@ -98,8 +110,6 @@ def outline(raw: bytes | Path) -> Message:
     if message.attachments:
         sums = (replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in message.attachments)
         message = replace(message, attachments=tuple(sums))
-    if isinstance(raw, Path):
-        _ = message.fresh  # cached now, in the process that reads large mail
     return message
 
 

@@ -1,4 +1,7 @@
-"""What stands around the point of a letter: greeting, sign-off, signature and footers."""
+"""What stands around the point of a mail: greeting, courtesies, sign-off and signature.
+
+Nothing is passed over merely for standing below a sign-off: a sentence there is still the sender's.
+"""
 
 import re
 
@@ -6,6 +9,18 @@ from gateway.message.quoting import WIDTH
 
 RULE = " \t_-=*"  # what a ruled line is made of
 
+#: Words of condition, delay and denial. No name, signature or plain decision has one.
+HEDGE = re.compile(
+    r"\?|\b(?:if|unless|until|till|once|provided|assuming|pending|maybe|perhaps|probably|unsure"
+    r"|not sure|i think|wait|hold|later|actually|embargo\w*|p\.?s)\b",
+    re.I,
+)
+_SENTENCE = re.compile(
+    rf"{HEDGE.pattern}|\b(?:please|not|never|don.t|but|only|before|after|stop|cancel|reject\w*"
+    r"|approv\w+|withdraw\w*|wrong|(?-i:I) [a-z]+|we|you|is|are|should|must|this)\b"
+    r"|^\W*(?:no|yes|ok)\W*$|!$",
+    re.I,
+)
 _GREETING = re.compile(
     r"(?i:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|hallo|liebe[rs]?"
     r"|guten (?:tag|morgen)|sehr geehrter?|bonjour|salut|ch[eè]re?s?|hola|estimad[oa]s?|ciao"
@@ -15,125 +30,129 @@ _GREETING = re.compile(
     r"|or|and|und|ar[cx]h?ive?|gateway|moderators?|editors?|admins?|colleagues?)){0,5}"
     r" ?(?:[,!:.，！]+ ?|$)"
 )
-# These end a mail's commands at any line, so they are stricter than _SIGN_OFF and _NAME.
-_CLOSING = re.compile(
-    r"(?:(?:with )?(?:best|kind|warm|many) )?(?:regards|wishes|thanks|thank you|best|cheers"
-    r"|(?:yours )?sincerely|yours|(?:mit freundlichen|viele|beste) grüßen?|(?:bien )?cordialement"
-    r"|saludos|cordiali saluti|с уважением)(?: in advance)?[,.!]?$",
-    re.I,
+_SIGN_OFF = (
+    r"(?i:(?:(?:with |and |many |very |my |all the |all )*(?:(?:best|kind|kindest|warm|warmest) )?"
+    r"(?:regards|wishes|thanks|thank you|best|cheers|greetings|sincerely|respectfully|yours|thx|br)"
+    r"(?: (?:a lot|again|(?:very|so) much|in advance|yours|sincerely|faithfully|truly|"
+    r"for your \w+(?: and \w+)?))?\b[ ,&]*){1,3}|"
+    r"(?:mit )?(?:freundlichen?|besten?|vielen?|herzlichen?) (?:gr(?:ü|ue)(?:ß|ss)en?|dank)|"
+    r"(?:bien )?cordialement|merci|(?:un )?saludos?|atentamente|cordiali saluti|"
+    r"met vriendelijke groet(?:en)?|с уважением)"
 )
-_BARE_NAME = re.compile(r"(?:[A-ZÀ-ÞА-Я][^\W\d]*(?:[ .,'-]+|$)){1,5}$")
-_PROGRAM_FOOTER = re.compile(
+_NAME = r"[-–—~/]{0,2} ?(?:[^\W\d_a-z][\w.'’-]*+,? ?|(?:van|von|der?|and) ){1,6}"
+_CLOSING = re.compile(rf"{_SIGN_OFF}(?:[,.!]* ?|(?:(?<=, )|[,.!] ?)(?:{_NAME}|{_SIGN_OFF}[,.!]?))")
+_BEFORE_NAME = rf"(?<=[.!,]) {_SIGN_OFF}(?:(?<=, )|, )| [-–—~]{{1,2}} ?(?=\w)"
+_CLOSING_AT_END = re.compile(rf"(?:{_BEFORE_NAME})(?P<name>{_NAME})$")
+_FOOTER = re.compile(
     r"get \w+ for (?:ios|android|mac)|von meinem .* gesendet|发自我的|\w+から送信"
     r"|(?:sent (?:from|with|via|using)|gesendet (?:von|mit)|envoyé (?:de|depuis|à partir)"
     r"|enviado (?:desde|do|de)|inviato da|verzonden (?:vanaf|met)|skickat från|отправлено (?:с|из))"
-    r" .{0,20}(?:(?-i:[A-ZА-Я])|phone|mobil|tablet)",
+    r" .{0,20}(?:(?-i:[A-ZА-Я])|phone|mobil|tablet)[^,.]{0,30}(?:<\S+>)?\.?$",
     re.I,
 )
-_SIGN_OFF = re.compile(
-    r"(?:(?:with |and |many |very |my |all the |all )*(?:(?:best|kind|kindest|warm|warmest) )?"
-    r"(?:regards|wishes|thanks|thank you|best|cheers|greetings|sincerely|respectfully|yours|thx|br)"
-    r"(?: (?:a lot|again|(?:very|so) much|in advance|yours|sincerely|faithfully|truly|"
-    r"for your \w+(?: and \w+)?))?[ ,&]*){1,3}|"
-    r"(?:mit )?(?:freundlichen?|besten?|vielen?|herzlichen?) (?:gr(?:ü|ue)(?:ß|ss)en?|dank)|"
-    r"(?:bien )?cordialement|merci|(?:un )?saludos?|atentamente|cordiali saluti|"
-    r"met vriendelijke groet(?:en)?|с уважением",
-    re.IGNORECASE,
-)
-_APPENDED = re.compile(
-    r"(?i)(?:[-_=*~—] ?){5,}+$|--$|(?:sent (?:from|with|via)|get outlook for) [\w ]{3,30}\W?$"
-)
-_AFTERWORD = re.compile(
+_DISCLAIMER = re.compile(
     r"(?i)\W{0,9}(?:(?:confidentiality|legal|privacy|important) (?:notice|note|statement)|"
-    r"disclaimer|p\.?s\b[.:]|please (?:find|let|see the attach|consider the env|publish|confirm)|"
-    r"let me know|i (?:have )?attach|attached (?:is|are|you)|i look forward|thank(?:s| you) for|"
-    r"the (?:pdf|paper|manuscript|files?|source) (?:is|are) attached|"
+    r"disclaimer|please consider the env|"
     r"(?:notice: |confidential: )?(?:the (?:information|contents?) .{0,30})?"
     r"(?:this|diese|ce) (?:e-?mail|message|communication|transmission|nachricht|courriel)\b"
     r".{0,300}(?:confidenti|intended|privileged|virus|vertraulich)|"
     r".{0,200}(?:charitable body|registered charity|registered in (?:england|scotland))|"
     r".{0,400}(?:not the intended recipient|received this (?:e-?mail|message) in error))"
 )
-_NAME = re.compile(r"[-–—~/]{0,2} ?(?:[^\W\d_a-z][\w.'’-]*+,? ?|(?:van|von|der?|and) ){1,6}")
 _CONTACT = re.compile(r"(?i)\w@\w|\b(?:tel|phone|fax)\b|universit|institut|department|professor")
+_POST = re.compile(
+    r"(?i)\b(?:head|director|student|research|postdoc|lecturer|fellow|chair|editor|moderator|group"
+    r"|laborato|office|room|desk|street|rue|cent(?:er|re)|school|faculty|mobile|s?he/)"
+)
 _SECTION = re.compile(r"(?i)background|aims?|objectives?|methods?|results|conclusions?|findings")
+# A line of only these words says nothing that could change what is to be done.
+_COURTESY = """a am an and archive are article as attach attached attachment attaching below
+    consider consideration dear details enclosed file files find follow follows for forward have
+    hearing hello here herewith hi i is it kindly like look manuscript many much my new our paper
+    pdf please preprint publish revised s see sending so source submission submit submitting tex
+    thank thanks the this to updated version very we with would you your"""
+COURTESY = frozenset(_COURTESY.split())
 
 
-def is_program_footer(line: str) -> bool:
-    """Whether a line is "Sent from my phone" or the like."""
-    return len(line) < 100 and bool(_PROGRAM_FOOTER.match(line))
+def is_courtesy(line: str) -> bool:
+    """Whether a line is a greeting, or "Please find my paper attached" or the like."""
+    words = re.findall(r"\w+|[^\s\w.,!:;'’*_=-]", line[:WIDTH].lower())
+    by_shape = line.endswith((",", "，")) and len(words) <= 4 and not _SENTENCE.search(line)
+    return bool(by_shape or COURTESY.issuperset(words) or _GREETING.fullmatch(line))
 
 
-def without_greetings(lines: list[str]) -> str:
-    """A mail's text between its greeting and its closing."""
-    written = [number for number, line in enumerate(lines) if line.strip(RULE)]
-    for number in written[:2]:
-        line = lines[number].lstrip()
-        greeting = _GREETING.match(line, 0, WIDTH)
-        # A lone "Hello" is all that was said.
-        if not greeting or (number == written[-1] and greeting.end() == len(line)):
-            break
-        lines[number] = line[greeting.end() :]
-    written = [number for number in written if lines[number]]
-    end = written[-1] + 1 if written else 0
-    for number, following in zip(written[1:], [*written[2:], None], strict=False):
-        if _CLOSING.match(lines[number]) and (
-            following is None or (len(lines[following]) < 50 and _BARE_NAME.match(lines[following]))
-        ):
-            end = number
-            break
-    return "\n".join(lines[written[0] : end]).strip() if written else ""
+def is_name(line: str) -> bool:
+    named = len(line) < 60 and re.fullmatch(_NAME, line) and not re.search(r"[a-z]{3}\.$", line)
+    return bool(named and not _SENTENCE.search(line) and not _SECTION.search(line))
 
 
-def closes_letter(line: str) -> bool:
-    """Whether a line is a sign-off, perhaps with a name after it, or a mail program's own."""
-    if len(line) > 100:
+def without_closing(line: str) -> str:
+    """A line without "Thanks, Bob" or "- Bob" at its end."""
+    found = _CLOSING_AT_END.search(line) if len(line) < 100 else None
+    return line[: found.start()] if found and is_name(found["name"]) else line
+
+
+def starts_signature(lines: list[str], at: int) -> bool:
+    """Whether a sign-off, a signature or a footer begins at this line. Lines must be stripped."""
+    line, above = lines[at], lines[at - 1] if at else ""
+    if line == "--" or (len(line) < 100 and _FOOTER.match(line)):
+        return True
+    if len(line) < 100 and _CLOSING.fullmatch(line):
+        return not (line[0].islower() and above and above[-1] not in ".!?")  # "ours is the\nbest."
+    if above or not line:
         return False
-    words, *name = re.split(r"[,!.] ?", line, maxsplit=1)
-    if not line[:1].islower() or line.endswith((",", "!")):
-        rest = "".join(name)
-        if _SIGN_OFF.fullmatch(words) and (
-            not rest or _NAME.fullmatch(rest) or _SIGN_OFF.fullmatch(rest.rstrip(",.!"))
-        ):
-            return True
-    return bool(_APPENDED.match(line))
-
-
-def without_signature(lines: list[str]) -> list[str]:
-    """The lines of an abstract, up to the first that belongs to the letter around it."""
-    for at in range(1, len(lines)):
-        line, apart = lines[at], not lines[at - 1]
-        if not line:
-            continue
-        ended = apart or lines[at - 1].endswith((".", "!", "?"))
-        if closes_letter(line.capitalize() if apart and " " not in line else line) and (
-            ended or not line[0].islower()
-        ):
-            return lines[:at]
-        if apart:
-            block = "\n".join(lines[at : at + 8]).partition("\n\n")[0].split("\n")
-            if len(block) == 1 and len(line) < 50 and is_program_footer(line):
-                return lines[:at]
-            if _AFTERWORD.match(" ".join(block)) or _is_signature(block, lines[at + 1 : at + 4]):
-                return lines[:at]
-    return lines
-
-
-def unsigned(text: str) -> str:
-    """A short letter without its sign-off and signature; nothing, if that is all it has."""
-    lines = [line.strip() for line in text.strip().split("\n", 5000)]
-    named = _NAME.fullmatch(lines[0].partition(" | ")[0][:100]) and not lines[0].endswith(".")
-    block = " ".join(lines[:8]).partition("  ")[0]
-    if closes_letter(lines[0]) or (named and _CONTACT.search(block)):
-        return ""
-    return "\n".join(without_signature(lines)).strip()
-
-
-def _is_signature(block: list[str], following: list[str]) -> bool:
-    name = block[0].partition(" | ")[0]
-    if len(name) > 60 or not _NAME.fullmatch(name) or _SECTION.search(name) or name.endswith("."):
+    block = _paragraph(lines, at)
+    if _DISCLAIMER.match(" ".join(block)) or (len(line) > 4 and not line.strip(RULE)):
+        return True
+    below = " ".join(lines[at + 1 : at + 4]).strip()
+    if not is_name(name := line.partition(" | ")[0]):
         return False
-    if len(block) > 1 or name != block[0]:
-        return bool(_CONTACT.search(" ".join(block))) or max(map(len, block)) < 40
-    rest = " ".join(following).strip()  # prose after a lone short line makes it a heading
-    return len(rest) < 60 or bool(_CONTACT.search(rest) or _AFTERWORD.match(rest))
+    ended = at > 1 and lines[at - 2].endswith((".", "!"))
+    return bool(_CONTACT.search(line[len(name) :] + below) or (ended and not below))
+
+
+def _paragraph(lines: list[str], at: int) -> list[str]:
+    return "\n".join(line[:WIDTH] for line in lines[at : at + 8]).partition("\n\n")[0].split("\n")
+
+
+def sentences_in(signature: list[str]) -> list[str]:
+    """The lines from a sign-off down that are no part of a signature, such as a postscript."""
+    found, delimited, legal = [], False, False
+    for at, line in enumerate(signature):
+        delimited = delimited or line == "--"
+        legal = bool(line and (legal or _DISCLAIMER.match(" ".join(_paragraph(signature, at)))))
+        fixed = delimited or legal or _FOOTER.match(line[:100]) or _CLOSING.fullmatch(line[:100])
+        if re.match(r"(?i)\W*p\.? ?s\b", line) or (not fixed and _is_sentence(line[:WIDTH])):
+            found.append(line)
+    return found
+
+
+def _is_sentence(line: str) -> bool:
+    """Names and addresses have capitals, and small words only in a post or a place."""
+    text = re.sub(r"\S*(?:@|://|www\.)\S*", "", line)
+    small = [word for word in re.findall(r"(?<!\S)\w{3,}", text) if word.islower()]
+    plain = set(small) - {"and", "for", "the", "van", "von", "der", "und", "für", "des"}
+    is_prose = plain and " " in line and not (_CONTACT.search(line) or _POST.search(line))
+    return bool(_SENTENCE.search(text) or is_prose or re.search(r"[^\W\d]。", text))
+
+
+def said(lines: list[str]) -> str:
+    """A mail's own lines, without greeting and signature. A lone "Hello" or "Thanks" stays."""
+    lines = [line.rstrip() for line in lines]
+    heads = [line.strip() for line in lines]
+    written = [at for at, head in enumerate(heads) if head.strip(RULE)]
+    for at in written[:2]:
+        greeting = _GREETING.match(heads[at], 0, WIDTH)
+        if not greeting or len(written) == 1 == bool(greeting.end() == len(heads[at])):
+            break
+        lines[at] = heads[at] = heads[at][greeting.end() :]
+    if len(written) == 1 and _CLOSING.fullmatch(heads[written[0]][:100]):
+        return heads[written[0]]
+    lines, heads = (some[written[0] if written else 0 :] for some in (lines, heads))
+    for at in range(len(heads)):
+        if starts_signature(heads, at):
+            sentences = sentences_in(heads[at:])
+            if heads[at + 1 : at + 2] == sentences[:1] != []:
+                continue  # "Thanks." in the middle of the text
+            return "\n".join([*lines[:at], "", *sentences]).strip()
+    return "\n".join(lines).strip()

@@ -20,6 +20,25 @@ class PaperFiles:
 
 
 @dataclass(frozen=True)
+class HeldFiles:
+    size: int
+    number: int
+
+
+@dataclass(frozen=True)
+class OwnSubmission:
+    """A mail to an author about a submission that was held."""
+
+    number: int
+    category: str
+
+
+@dataclass(frozen=True)
+class MissingPdf:
+    id: str
+
+
+@dataclass(frozen=True)
 class RefereeVerdict:
     pass
 
@@ -29,13 +48,25 @@ class Farewell:
     """The reply to `forget`. Its record is erased as soon as it has left."""
 
 
-Topic = ConfirmationRequest | PagedList | PaperFiles | RefereeVerdict | Farewell
+Topic = (
+    ConfirmationRequest
+    | PagedList
+    | PaperFiles
+    | HeldFiles
+    | OwnSubmission
+    | MissingPdf
+    | RefereeVerdict
+    | Farewell
+)
 
 #: Under the names that the database has for them.
 TOPICS: dict[str, type[Topic]] = {
     "confirm": ConfirmationRequest,
     "more": PagedList,
     "files": PaperFiles,
+    "held files": HeldFiles,
+    "submission": OwnSubmission,
+    "no pdf": MissingPdf,
     "verdict": RefereeVerdict,
     "farewell": Farewell,
 }

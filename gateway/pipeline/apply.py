@@ -4,11 +4,11 @@ import zlib
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from gateway import notices
 from gateway.commands.registry import COMMANDS
 from gateway.commands.request import NoReply, Reply, Request, Status, Task
-from gateway.config import DAY
 from gateway.config.section import MB
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
@@ -16,7 +16,8 @@ from gateway.message.dkim_signatures import MAX_HEAD
 from gateway.message.parsing import Message
 from gateway.pipeline import bounces
 from gateway.pipeline.bounces import Bounce
-from gateway.pipeline.replies import log_uses, send_reply
+from gateway.pipeline.receive import addressed_to, is_prepaid
+from gateway.pipeline.replies import command_name, log_uses, send_reply
 from gateway.queue.inbox import IncomingMail
 from gateway.queue.return_addresses import Purpose
 from gateway.senders import confirmations, duplicates, rate_limits
@@ -52,9 +53,10 @@ def apply(
     bounce: Bounce | None,
     now: int,
 ) -> list[Outcome]:
-    ours = filter(None, map(site.addresses.look_up, mail.recipients))
-    if roles := [own.address for own in ours if own.purpose is Purpose.OPERATORS]:
-        _pass_to_operators(db, site, mail, message, roles, now)
+    if is_prepaid(site, mail, message):  # what is really sent is charged below
+        RateLimit.load(db, site, "unproven", message.sender, now).spend(-1)
+    if roles := [own.address for own in addressed_to(site, mail, Purpose.OPERATORS)]:
+        _pass_to_operators(db, site, mail, message, "postmaster", now, roles=roles)
     if not tasks:
         bounces.consider_automatic(db, site, message, bounce, now)
         return [Outcome("postmaster", Status.OK) if roles else Outcome("none", NoReply.AUTOMATIC)]
@@ -68,8 +70,8 @@ def apply(
     if earlier and (earlier.proven or not proven):
         if earlier.content == content:
             return [_redelivered(request, earlier) for request in requests]
-        return [_answer(_unproven(request)) for request in requests]
-    outcomes = [_answer(request) for request in requests]
+        return _answer_all(mail, list(map(_unproven, requests)))
+    outcomes = _answer_all(mail, requests)
     for key in keys:
         fetched = Outcome("get", Status.OK) in outcomes
         duplicates.note(
@@ -94,30 +96,51 @@ def _redelivered(request: Request, earlier: Handled) -> Outcome:
     return Outcome(request.parsed.command, NoReply.DUPLICATE)
 
 
-def _answer(request: Request) -> Outcome:
-    db, site, now, message = request.db, request.site, request.now, request.message
-    name = "confirm" if request.answers else request.parsed.command
+def _answer_all(mail: IncomingMail, requests: list[Request]) -> list[Outcome]:
+    """A mail that was accepted gets one reply at least. Its other commands need room."""
+    first = requests[0]
+    # Forged mails of ten commands must leave room for the real sender's one.
+    room = _limit_of(first).room(1 if first.proven else 0.5) if requests[1:] else 1
+    count = len(requests) if first.proven and first.moderates() else max(room, 1)
+    skipped = [Outcome(request.parsed.command, NoReply.OVER_LIMIT) for request in requests[count:]]
+    return [_answer(mail, request, len(skipped)) for request in requests[:count]] + skipped
+
+
+def _limit_of(request: Request) -> RateLimit:
     kind: rate_limits.Kind = "proven" if request.proven else "unproven"
-    limit = RateLimit.load(db, site, kind, request.sender, now)
-    exempt = request.proven and request.moderates()
-    has_room = exempt or limit.has_room()
-    if not has_room and not (request.proven and COMMANDS[request.parsed.command].past_limit):
-        return Outcome(name, NoReply.OVER_LIMIT)
+    return RateLimit.load(request.db, request.site, kind, request.sender, request.now)
+
+
+def _answer(mail: IncomingMail, request: Request, skipped: int) -> Outcome:
+    db, site, now, message = request.db, request.site, request.now, request.message
+    parsed, name = request.parsed, command_name(request)
     if isinstance(replies := carry_out(request), NoReply):
         return Outcome(name, replies)
-    first = replies[0]
+    first, limit = replies[0], _limit_of(request)
+    exempt = request.proven and request.moderates()
+    if COMMANDS[parsed.command].past_limit and request.proven and not (exempt or limit.room()):
+        return Outcome(name, NoReply.OVER_LIMIT)
+    took_effect = request.answers is not None and first.status in (Status.OK, Status.HELD)
+    is_vague = parsed.guessed and (COMMANDS[parsed.command].hidden or first.status is not Status.OK)
     looping = limit.is_looping(
-        zlib.crc32(f"{request.parsed.line} {first.template} {message.attachments}".encode()),
-        exact=not request.parsed.guessed and not message.is_reply,
-        failed=first.status is Status.ERROR,
+        zlib.crc32(
+            repr(
+                (parsed.line, first.template, request.upload.corrections, message.attachments)
+            ).encode()
+        ),
+        fresh=took_effect or not (parsed.guessed or message.is_reply),
+        understood=bool(message.attachments or request.answers) or not is_vague,
     )
     limit.spend(len(replies))  # sent or not, or silence would let commands be stored without limit
-    if looping or not has_room:
-        return Outcome(name, NoReply.LOOP if looping else NoReply.OVER_LIMIT)
+    # Silence ends a loop. In case it is a person after all, another person must have the mail.
+    if looping and first.values.get("passed_on"):
+        return Outcome(name, NoReply.LOOP)
+    if looping and RateLimit.load(db, site, "postmaster", "", now).take(1 + mail.size // MB):
+        _pass_to_operators(db, site, mail, message, "loop", now)
+        return Outcome(name, NoReply.LOOP)
     for reply in replies:
-        send_reply(
-            request, reply, last_today=reply is replies[-1] and not (exempt or limit.has_room())
-        )
+        last_today = reply is replies[-1] and not (exempt or limit.room())
+        send_reply(request, reply, last_today=last_today, skipped=skipped)
         log_uses(request, reply)
     if request.sender != message.sender and not message.spam:
         # A token proved another address. Its sender learns only where the answer went.
@@ -150,16 +173,13 @@ def carry_out(request: Request) -> list[Reply] | NoReply:
 
 
 def _pass_to_operators(
-    db: Db, site: Site, mail: IncomingMail, message: Message, roles: list[str], now: int
+    db: Db, site: Site, mail: IncomingMail, message: Message, template: str, now: int, **values: Any
 ) -> None:
     if site.outbox.identify(db, [message.message_id]):
         return  # our own mail: an operator's address leads back here
-    if not RateLimit.load(db, site, "postmaster", "", now).take(1 + mail.size // MB):
-        notices.alarm(db, site, f"postmaster {now // DAY}", "postmaster_flood", now)
-        return
     if isinstance(mail.raw, Path):
         file = File("message.eml", mail.raw.name, mail.size)
     else:
         file = site.files.save("message.eml", mail.raw)
     operators = site.settings.archive.operators
-    notices.tell(db, site, operators, "postmaster", now, files=[file], message=message, roles=roles)
+    notices.tell(db, site, operators, template, now, files=[file], message=message, **values)

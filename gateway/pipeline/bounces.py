@@ -3,24 +3,27 @@
 from contextlib import suppress
 
 from gateway import identifiers, notices
-from gateway.archive import papers, people, subscriptions
-from gateway.commands import fetching
+from gateway.archive import moderation, papers, people, subscriptions
+from gateway.commands import deciding, fetching
 from gateway.commands.request import Request, Use
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
 from gateway.message.bounces import BounceKind, judge
 from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
-from gateway.message.topics import PaperFiles
+from gateway.message.topics import ConfirmationRequest, HeldFiles, PaperFiles
 from gateway.pipeline.replies import send_reply
 from gateway.queue import outbox
 from gateway.queue.inbox import IncomingMail
 from gateway.queue.outbox import QUOTED_BYTES, SentMail
-from gateway.senders import duplicates
+from gateway.senders import confirmations, duplicates
+from gateway.senders.confirmations import Question
 from gateway.senders.duplicates import Handled
 from gateway.site import Site
 from gateway.store.database import Db
+from gateway.submission import screening
 from gateway.tokens import token_in
+from gateway.usage.log import reader_hash
 
 SMALLEST_MAIL = 20_000
 
@@ -58,20 +61,48 @@ def came_back(site: Site, db: Db, sent: SentMail, kind: BounceKind, now: int) ->
         if suspended and (orphans := papers.by_keys(db, people.sole_owned(db, sent.to))):
             operators = site.settings.archive.operators
             notices.tell(db, site, operators, "orphans", now, papers=orphans, cause="dead")
-    elif kind is BounceKind.TOO_LARGE and isinstance(sent.about, PaperFiles):
-        with suppress(Problem):  # removed since, or too many parts
-            _send_smaller(db, site, sent, sent.about, now)
+    elif kind is BounceKind.TOO_LARGE:
+        with suppress(Problem):  # removed or decided since, or too many parts
+            if _send_smaller(db, site, sent, now):
+                return
+    staff = site.settings.moderates(sent.to) or sent.to in site.settings.archive.operators
+    if staff and kind in (BounceKind.DEAD, BounceKind.TOO_LARGE):
+        trouble = f"undelivered {reader_hash(site.secret, sent.to)} {kind.value}"
+        notices.alarm(db, site, trouble, "undelivered", now, sent=sent, cause=kind.value)
 
 
-def _send_smaller(db: Db, site: Site, sent: SentMail, files: PaperFiles, now: int) -> None:
-    """Send the same papers as links or in smaller mails: once, however many parts bounce."""
-    key = duplicates.key_of(site.secret, sent.to, f"{sent.at} files {files.size} {files.ids}")
-    most = files.size * 3 // 4  # a mail is a third larger than its files
-    if duplicates.lookup(db, key) or most < SMALLEST_MAIL:
-        return
-    duplicates.note(db, key, Handled(0, False, False, "sent again"), now)
-    wanted = filter(None, map(identifiers.parse, files.ids.split()))
-    uses = [Use(papers.find(db, id, now), "files") for id in wanted]
-    request = Request(site, now, Message(), sent.to, Trust.UNPROVEN, ParsedCommand("get"), db=db)
-    for reply in fetching.deliver(db, site.settings, uses, most, [], again=True):
-        send_reply(request, reply)
+def _send_smaller(db: Db, site: Site, sent: SentMail, now: int) -> bool:
+    """Send the same again with links, in smaller mails or without files, if that can be done."""
+    about = sent.about
+    asked = (
+        confirmations.lookup(db, about.token, now)
+        if isinstance(about, ConfirmationRequest)
+        else None
+    )
+    if asked and asked.question is Question.DECISION:
+        held = moderation.get(db, int(asked.parsed.arguments))
+        if _is_first(db, site, sent.to, f"notice {held.number}", now):
+            screening.call_moderators(db, site, held, now, only=sent.to)
+            return True
+    if not isinstance(about, PaperFiles | HeldFiles):
+        return False
+    most = about.size * 3 // 4  # a mail is a third larger than its files
+    if most >= SMALLEST_MAIL and _is_first(db, site, sent.to, f"{sent.at} {about}", now):
+        if isinstance(about, PaperFiles):
+            wanted = filter(None, map(identifiers.parse, about.ids.split()))
+            uses = [Use(papers.find(db, id, now), "files") for id in wanted]
+            name, replies = "get", fetching.deliver(db, site.settings, uses, most, [], again=True)
+        else:
+            name, replies = "queue", deciding.deliver(moderation.get(db, about.number), most)
+        request = Request(site, now, Message(), sent.to, Trust.UNPROVEN, ParsedCommand(name), db=db)
+        for reply in replies:
+            send_reply(request, reply)
+    return most >= SMALLEST_MAIL
+
+
+def _is_first(db: Db, site: Site, address: str, what: str, now: int) -> bool:
+    """However many parts of an answer bounce, it is sent again once."""
+    key = duplicates.key_of(site.secret, address, what)
+    if first := duplicates.lookup(db, key) is None:
+        duplicates.note(db, key, Handled(0, False, False, "sent again"), now)
+    return first

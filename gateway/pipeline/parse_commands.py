@@ -1,14 +1,20 @@
 """Step 1: what a message asks for: exact commands if it has any, else the router's guess."""
 
 import re
-from itertools import islice
+import unicodedata
+from dataclasses import replace
+from itertools import filterfalse
 
 from gateway.commands.arguments import EVERYDAY
-from gateway.commands.registry import COMMANDS, Command, Who
+from gateway.commands.registry import COMMANDS, Body, Command, Who
 from gateway.config import Settings
 from gateway.documents.reading import is_document
+from gateway.errors import Problem
+from gateway.message import answers
+from gateway.message.answers import Answer, Verb
 from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
+from gateway.message.signatures import HEDGE, is_courtesy
 from gateway.models.router import Router
 from gateway.tokens import token_in
 
@@ -19,6 +25,8 @@ _LINE = re.compile(
     r"(?:,? (?:please|thanks|thank you))?[.!]*(?P<closing>[\"'”’*]*)",
     re.I,
 )
+_CONDITION = re.compile(rf"{HEDGE.pattern}|\b(?:not|don.t|before|after)\b", re.I)
+_WIDE = re.compile(r"[０-９Ａ-Ｚａ-ｚ](?:[．。／－]?[０-９Ａ-Ｚａ-ｚ])*|(?<=\d)[．。](?=\d)")
 _SUBMISSION = re.compile(r"^\W{0,4}title\W{0,3}:.*?^(?:\W{0,4}abstract\b|\\\\)", re.I | re.M | re.S)
 
 
@@ -27,12 +35,21 @@ def _named(name: str) -> Command | None:
     name = _SYNONYMS.get(name, name)
     if name in COMMANDS and not COMMANDS[name].hidden:
         return COMMANDS[name]
-    begun = [c for c in COMMANDS.values() if c.name.startswith(name) and not c.hidden]
+    begun = [
+        c
+        for c in COMMANDS.values()
+        if c.name.startswith(name) and not c.hidden and " " not in c.name
+    ]
     return begun[0] if len(name) >= 3 and len(begun) == 1 and begun[0].who is Who.ANYONE else None
 
 
+def _narrow(text: str) -> str:
+    """Words that were typed with full-width letters or digits, in ASCII."""
+    return _WIDE.sub(lambda word: unicodedata.normalize("NFKC", word[0]).replace("。", "."), text)
+
+
 def _split(line: str) -> tuple[Command, str] | None:
-    line = re.sub(r"(?i)^next page\b", "next", " ".join(line.split()))
+    line = re.sub(r"(?i)^next page\b", "next", " ".join(_narrow(line[:5000]).split()))
     found = _LINE.fullmatch(line) if len(line) <= 2500 else None
     command = _named(found["name"].lower()) if found else None
     if not found or not command:
@@ -40,7 +57,10 @@ def _split(line: str) -> tuple[Command, str] | None:
     if found["name"].lower() in ("stop", "next") and found["arguments"]:
         return None
     quoted = not line[0].isalpha()  # else a closing mark belongs to the arguments
-    return command, (found["arguments"] or "") + ("" if quoted else found["closing"])
+    arguments = (found["arguments"] or "") + ("" if quoted else found["closing"])
+    second, _, more = arguments.partition(" ")
+    longer = COMMANDS.get(f"{command.name} {second.lower()}")
+    return (longer, more) if longer else (command, arguments)
 
 
 def _may_be_title(command: Command, arguments: str, settings: Settings) -> bool:
@@ -49,7 +69,7 @@ def _may_be_title(command: Command, arguments: str, settings: Settings) -> bool:
     return first.isalpha() and not command.takes_files and not settings.taxonomy.lookup(first)
 
 
-def _exact(line: str, has_document: bool, settings: Settings) -> ParsedCommand | None:
+def exact_command(line: str, has_document: bool, settings: Settings) -> ParsedCommand | None:
     """The command that a line is, if it names a command and its arguments fit."""
     split = _split(line)
     if split is None or (has_document and _may_be_title(*split, settings)):
@@ -74,42 +94,66 @@ def parse_commands(
 ) -> list[ParsedCommand]:
     """What to do, in order; one more than MAX_COMMANDS if there are too many."""
     has_document = any(is_document(a.name, a.content_type) for a in message.attachments)
-    found, rest = _exact_commands(message, has_document, settings)
+    if in_subject := subject_command(message, settings, has_document):
+        return [_with_body(in_subject, message, None, category, settings)]
+    found, rest = _body_commands(message.fresh, has_document, settings)
     if not found:
         guess = _guess(message, has_document, category, settings, router)
         found = [guess or ParsedCommand("none", guessed=True)]
-    return [_with_body(parsed, message, rest, category) for parsed in found]
+    return [_with_body(parsed, message, rest, category, settings) for parsed in found]
 
 
-def _exact_commands(
-    message: Message, has_document: bool, settings: Settings
-) -> tuple[list[ParsedCommand], str | None]:
-    """The commands in the Subject; or else those in the body, and the text after them."""
-    if parsed := _exact(message.subject, has_document, settings):
-        return [parsed], None
-    if token := token_in(message.subject):
-        return [ParsedCommand("confirm", token)], None
+def too_many(parsed: list[ParsedCommand]) -> Problem | None:
+    if len(parsed) > MAX_COMMANDS:
+        return Problem("requests.many_commands", most=MAX_COMMANDS)
+    if (
+        sum(COMMANDS[p.command].takes_files and COMMANDS[p.command].changes for p in set(parsed))
+        > 1
+    ):
+        return Problem("requests.files_twice")
+    return None
+
+
+def subject_command(
+    message: Message, settings: Settings, has_document: bool = False
+) -> ParsedCommand | None:
+    token = token_in(message.subject)
+    exact = exact_command(message.subject, has_document, settings)
+    return exact or (ParsedCommand("confirm", token) if token else None)
+
+
+def _body_commands(
+    text: str, has_document: bool, settings: Settings
+) -> tuple[list[ParsedCommand], str]:
+    """The commands in the first lines, each perhaps wrapped once, and the text after them."""
     found: list[ParsedCommand] = []
-    rest = message.fresh
-    for line in islice(re.finditer(r"\S.*", message.fresh), MAX_COMMANDS + 1):
-        parsed = _exact(line[0], has_document, settings)
-        if parsed is None:
+    while len(found) <= MAX_COMMANDS and text:
+        first, _, below = text.partition("\n")
+        second, _, further = below.partition("\n")
+        if parsed := exact_command(first, has_document, settings):
+            text = below.lstrip("\n ")
+        elif _split(first) and (
+            parsed := exact_command(f"{first} {second}", has_document, settings)
+        ):
+            text = further.lstrip("\n ")
+        else:
             break
         found.append(parsed)
-        rest = message.fresh[line.end() :]
-    return found, rest.strip()
+    return found, text
 
 
 def _guess(
     message: Message, has_document: bool, category: str, settings: Settings, router: Router
 ) -> ParsedCommand | None:
     # The Subject of a reply is ours, so "thanks!" must not be read together with it.
-    subject = "Re: " * message.is_reply + message.subject
-    if (has_document and category) or _looks_submitted(message.fresh[:5000] or message.text[:5000]):
+    subject = "Re: " * message.is_reply + _narrow(message.subject)
+    if (has_document and category) or _SUBMISSION.search(
+        (message.fresh or _submitted(message))[:5000]
+    ):
         return ParsedCommand("put", guessed=True)
     route = router.route(
         subject,
-        message.fresh,
+        _narrow(message.fresh[:5000]),
         has_document=has_document,
         categories=settings.taxonomy.names,
         now=message.date,
@@ -127,19 +171,54 @@ def _guess(
     return missed
 
 
-def _looks_submitted(text: str) -> bool:
-    return _SUBMISSION.search(text) is not None
+def _submitted(message: Message) -> str:
+    """Not the example or the paper that we sent."""
+    return message.own.whole if message.ours.name and message.own.quotes_us else message.text
 
 
 def _with_body(
-    parsed: ParsedCommand, message: Message, rest: str | None, category: str
+    parsed: ParsedCommand, message: Message, rest: str | None, category: str, settings: Settings
 ) -> ParsedCommand:
-    command = COMMANDS[parsed.command]
-    text = ""
-    if command.reads_body:
-        text = message.fresh if rest is None else rest
-    elif command.name == "comment":
-        text = f"{message.subject}\n\n{message.text}"
-    elif command.takes_files:
-        text = message.text  # uncut: what looks like a quotation may be part of a submission
-    return ParsedCommand(parsed.command, parsed.arguments, text, parsed.guessed, category)
+    """Give a command the text that it takes, and note what is left over.
+
+    `rest` is the text below the commands, if they are in the body.
+    """
+    command, parsed = COMMANDS[parsed.command], replace(parsed, category=category)
+    if command.body is Body.MESSAGE:
+        return as_message(parsed, message)
+    if not command.changes and command.body is Body.NOTHING:
+        return parsed
+    # Beside commands in the body, the Subject is a heading, unless it sets a condition.
+    is_heading = rest is None or message.prefixed or not _CONDITION.search(message.subject)
+    unused: tuple[str, ...] = () if is_heading or parsed.guessed else (message.subject,)
+    if command.body is Body.SUBMISSION:
+        return replace(parsed, text=_submitted(message), unused=unused)
+    text = message.fresh if rest is None else rest
+    if command.body is Body.OWN_TEXT:
+        return replace(parsed, text=text)
+    written = command.fit(parsed.arguments, settings)
+    if command.body is Body.LAST_ARGUMENT and written and not written[-1] and not parsed.guessed:
+        parsed, text = replace(parsed, text=text), ""
+    elif command.body is Body.FIELDS:
+        parsed = replace(parsed, text=text)
+    if not parsed.guessed:
+        unused += _left_over(text, command, settings)
+    return replace(
+        parsed, unused=(*unused, *message.own.edited, *(a.name for a in message.attachments))
+    )
+
+
+def as_message(parsed: ParsedCommand, message: Message) -> ParsedCommand:
+    return replace(parsed, text=f"{message.subject}\n\n{message.text}")
+
+
+def _left_over(text: str, command: Command, settings: Settings) -> tuple[str, ...]:
+    """The lines that are no courtesy, agreement, or field that the command takes."""
+    try:
+        answer = answers.read(text, settings.taxonomy)
+    except Problem:  # a field that is given twice
+        return (text,)
+    if command.body is Body.FIELDS and answer.corrections:
+        return answer.unused or (() if answer.plain and answer.verb is not Verb.NO else (text,))
+    agrees = answer in (Answer(), Answer(Verb.YES), Answer(Verb.APPROVE))
+    return () if agrees else tuple(filterfalse(is_courtesy, text.split("\n")))

@@ -1,5 +1,6 @@
 """Turns a command's reply into an outgoing mail."""
 
+from gateway.commands.registry import COMMANDS
 from gateway.commands.request import Reply, Request
 from gateway.message.compose import OutgoingMessage
 from gateway.site import Site
@@ -12,10 +13,22 @@ def render(site: Site, reply: Reply, *, echo: bool) -> tuple[str, str]:
     return site.templates.mail(f"replies/{reply.template}.txt", **values)
 
 
-def send_reply(request: Request, reply: Reply, *, last_today: bool = False) -> None:
+def command_name(request: Request) -> str:
+    """As X-Gateway-Command and the log give it."""
+    name = "confirm" if request.answers else request.parsed.command.partition(" ")[0]
+    return "none" if COMMANDS[name].hidden else name
+
+
+def send_reply(
+    request: Request, reply: Reply, *, last_today: bool = False, skipped: int = 0
+) -> None:
     site, parsed = request.site, request.parsed
-    name = "confirm" if request.answers else parsed.command
+    name = command_name(request)
     subject, text = render(site, reply, echo=request.proven)
+    unused = reply.values.get("unused", ())
+    if unused or skipped:
+        account = {"unused": unused, "skipped": skipped, "echo": request.proven}
+        text += "\n" + site.templates.mail("replies/_unused.txt", **account)[1]
     footer = {
         "understood": parsed if parsed.guessed and name not in ("none", "confirm") else None,
         "unkept": reply.template == "problem" and name in ("put", "replace"),

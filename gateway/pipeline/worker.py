@@ -13,25 +13,32 @@ from pathlib import Path
 
 from gateway import commands, notices
 from gateway.commands.registry import COMMANDS
-from gateway.commands.request import NoReply, Task
+from gateway.commands.request import NO_THREAD, NoReply, Task
 from gateway.config import DAY
 from gateway.errors import Problem
 from gateway.message import parsing
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
-from gateway.message.topics import ConfirmationRequest
+from gateway.message.quoting import Ours
 from gateway.pipeline import bounces
 from gateway.pipeline.apply import Outcome, apply
+from gateway.pipeline.authenticate import authenticate
 from gateway.pipeline.fair_queue import FairQueue, Turn
-from gateway.pipeline.parse_commands import MAX_COMMANDS, parse_commands
-from gateway.pipeline.receive import check_sender
+from gateway.pipeline.parse_commands import (
+    parse_commands,
+    too_many,
+)
+from gateway.pipeline.receive import addressed_to, check_sender, may_be_request
 from gateway.process_pool import READING_SECONDS, Died, ProcessPool
 from gateway.queue.inbox import STRANGERS, AlreadyDone, Inbox, IncomingMail
+from gateway.queue.outbox import Thread
 from gateway.queue.return_addresses import Purpose
 from gateway.site import Site
 from gateway.store.database import Database, Db, is_transient
+from gateway.submission import uploads
 from gateway.submission.preparer import Models, Preparer
+from gateway.tokens import token_in
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +68,8 @@ class Worker:
         site, database = self._site, self._database
 
         # 1. Parse. One sender's changes are made in the order in which they came.
-        message, parsed = await self._parse(mail, turn)
+        message, thread = await self._read(mail, turn)
+        message, parsed = self._commands_in(mail, message)
         changes = any(COMMANDS[p.command].changes or p.command == "confirm" for p in parsed)
         if changes and mail.account != STRANGERS:
             await turn.wait()
@@ -69,7 +77,9 @@ class Worker:
         # 2. Authenticate: From by its signature, a token or a bounce by what we sent.
         if mail.trust is None:
             mail = replace(mail, trust=await check_sender(site, mail, message))
-        tasks = await self._authenticate(mail, message, parsed)
+        tasks = await authenticate(
+            site, database, mail, message, thread, parsed, int(self._clock())
+        )
         bounce = None if tasks else await database.read(partial(bounces.trace, site, mail, message))
 
         # 3. Prepare: the slow work that the commands declare, once for lines that are the same.
@@ -92,37 +102,43 @@ class Worker:
                 await database.write(site.files.sweep, first=True)
         return outcomes
 
-    async def _parse(self, mail: IncomingMail, turn: Turn) -> tuple[Message, list[ParsedCommand]]:
-        """Only mail that a person wrote to the archive's address holds commands."""
+    async def _read(self, mail: IncomingMail, turn: Turn) -> tuple[Message, Thread]:
+        """The message, and the mail of ours that it may be answering or quoting."""
         if isinstance(mail.raw, Path):
             await turn.wait()
             message = await self.pool.run(READING_SECONDS, parsing.outline, mail.raw)
         else:
             message = parsing.outline(mail.raw)
-        look_up = self._site.addresses.look_up
-        to = [a for a in map(look_up, mail.recipients) if a and a.purpose is Purpose.REQUESTS]
-        own = look_up(message.sender)
-        from_us = own and own.purpose is not Purpose.OPERATORS
-        if not (to and mail.mail_from and message.sender) or message.automatic or from_us:
-            return message, []
-        settings, router = self._site.settings, self.models.router
-        parsed = parse_commands(message, to[0].category, settings, router)
-        if len(parsed) > MAX_COMMANDS:
-            too_many = Problem("requests.many_commands", most=MAX_COMMANDS)
-            return replace(message, problem=too_many), parsed[:1]
-        return message, parsed
+        thread, archive = NO_THREAD, self._site.settings.archive
+        if not message.automatic and (
+            message.prefixed or message.references or token_in(message.subject)
+        ):
+            if mail.account != STRANGERS:
+                await turn.wait()  # or a later mail could overtake it
+            thread = await self._database.read(lambda db: self._site.outbox.thread(db, message))
+        return replace(
+            message, ours=Ours(archive.name, archive.address, thread.fingerprints)
+        ), thread
 
-    async def _authenticate(
-        self, mail: IncomingMail, message: Message, parsed: list[ParsedCommand]
-    ) -> dict[ParsedCommand, Task]:
-        """Whom each command speaks for: its From, or the address that a token was sent to."""
-        now, trust = int(self._clock()), mail.trust or Trust.SUSPECT
-        tasks = {p: Task(self._site, now, message, message.sender, trust, p) for p in parsed}
-        if message.references or any(COMMANDS[p.command].in_context for p in parsed):
-            return await self._database.read(
-                lambda db: {p: _in_context(db, task) for p, task in tasks.items()}
-            )
-        return tasks
+    def _commands_in(
+        self, mail: IncomingMail, message: Message
+    ) -> tuple[Message, list[ParsedCommand]]:
+        """Only mail that a person wrote to the archive's address has any."""
+        site = self._site
+        if not may_be_request(site, mail, message):
+            return message, []
+        category = addressed_to(site, mail, Purpose.REQUESTS)[0].category
+        parsed = parse_commands(message, category, site.settings, self.models.router)
+        vouched = mail.account != STRANGERS or message.attachments
+        if message.bulk and (parsed[0].guessed or not vouched):
+            return message, []
+        if problem := too_many(parsed):
+            return replace(message, problem=problem), parsed[:1]
+        return message, [
+            p
+            for at, p in enumerate(parsed)
+            if p not in parsed[:at] or not COMMANDS[p.command].changes
+        ]
 
     async def run(self) -> None:
         while True:
@@ -178,19 +194,6 @@ class Worker:
         notices.alarm(db, self._site, trouble, "parked", now, number=mail.id, fault=fault)
 
 
-def _in_context(db: Db, task: Task) -> Task:
-    parent, parsed = task.site.outbox.identify(db, task.message.references[:1]), task.parsed
-    if parent and parsed.guessed and isinstance(parent.about, ConfirmationRequest):
-        parsed = ParsedCommand("confirm", parent.about.token, task.message.fresh)  # a new Subject
-    elif parent and COMMANDS[parsed.command].takes_files and parsed.command != "comment":
-        parsed = replace(parsed, text=task.message.fresh)  # not the example that we sent
-    task, in_context = (
-        replace(task, parent=parent, parsed=parsed),
-        COMMANDS[parsed.command].in_context,
-    )
-    return in_context(db, task) if in_context else task
-
-
 async def _prepare(work: Preparer, task: Task) -> Task:
     """Read a command's arguments, and do the slow work that it declares."""
     command = COMMANDS[task.parsed.command]
@@ -199,13 +202,14 @@ async def _prepare(work: Preparer, task: Task) -> Task:
     if task.result:
         return task
     try:
-        if task.message.problem and (task.proven or task.parsed.command != "none"):
+        if task.message.problem:
             raise task.message.problem
         arguments = command.read_arguments(task)
         if task.answers and await task.site.files.damaged(f.digest for f in task.upload.files):
             raise Problem("files.upload_damaged")
-        if command.takes_files and not task.answers:
-            task = replace(task, upload=replace(task.upload, files=await work.attachments()))
+        if command.takes_files and (attached := await work.attachments()):
+            files = uploads.merged(task.upload.files, attached)
+            task = replace(task, upload=replace(task.upload, files=files, reading=None))
     except Problem as problem:
         return replace(task, result=problem)
     try:

@@ -1,6 +1,8 @@
 """Outgoing mail: posting it, knowing it again in a bounce, and what the operator can do with it."""
 
+import binascii
 import json
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from email.utils import formatdate
@@ -10,10 +12,13 @@ from gateway.config import DAY, Settings
 from gateway.message import compose, escaping
 from gateway.message.bounces import BounceKind
 from gateway.message.compose import Kind, OutgoingMessage
-from gateway.message.topics import TOPICS, Topic
+from gateway.message.parsing import Message
+from gateway.message.quoting import fingerprint
+from gateway.message.topics import TOPICS, ConfirmationRequest, MissingPdf, OwnSubmission, Topic
 from gateway.queue.return_addresses import OwnAddresses
 from gateway.store.database import Db, column, scalar
 from gateway.store.files import FileStore
+from gateway.tokens import token_in
 
 RETENTION = 30 * DAY
 LARGE_BYTES = 500_000
@@ -21,6 +26,8 @@ LARGE_BYTES = 500_000
 PROMPT, PROMPT_LARGE, BULK, BULK_LARGE = LANES = range(4)
 
 QUOTED_BYTES = 1_000_000  # a bounce quotes our header near its start
+_RECENT = 10  # mails to an address that its reply is compared with
+_ASKS = (ConfirmationRequest, OwnSubmission, MissingPdf)  # an answer may stand below these
 _TOPIC_NAMES = {kind: name for name, kind in TOPICS.items()}
 
 
@@ -31,6 +38,16 @@ class SentMail:
     kind: Kind
     at: int
     about: Topic | None
+
+
+@dataclass(frozen=True)
+class Thread:
+    """The mail of ours that a message follows."""
+
+    parent: SentMail | None = None
+    signed: bool = False  # it showed the parent's VERP tag, which only its recipient was sent
+    recent: tuple[SentMail, ...] = ()  # to its sender, the latest first
+    fingerprints: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -66,9 +83,11 @@ class Outbox:
         """Queue a mail, as part of the caller's transaction."""
         mail, about = compose.compose(message, self._sender, _date(now)), message.about
         topic = (_TOPIC_NAMES[type(about)], _json(vars(about))) if about else (None, "")
+        words = fingerprint(message.text, whole=isinstance(about, _ASKS))
         number = db.execute(
-            "INSERT INTO sent_mail (recipient, kind, at, topic, about) VALUES (?, ?, ?, ?, ?)",
-            (message.to, message.kind, now, *topic),
+            "INSERT INTO sent_mail (recipient, kind, at, topic, about, subject, fingerprint)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?)",
+            (message.to, message.kind, now, *topic, _checksum(message.subject), words),
         ).lastrowid
         assert number is not None
         lane = (PROMPT if message.kind in ("reply", "notice") else BULK) + (mail.size > LARGE_BYTES)
@@ -96,6 +115,36 @@ class Outbox:
             if (sent := sent_mail(db, number)) and sent.at == at:
                 return sent
         return None
+
+    def thread(self, db: Db, message: Message) -> Thread:
+        """Some relays replace our Message-ID, so a reply is also known by its Subject."""
+        tagged = self.identify(db, message.references[:1])
+        rows = db.execute(
+            """SELECT id, subject, fingerprint FROM sent_mail WHERE id = ? OR (topic = 'confirm'
+                   AND about = ?) OR id IN (SELECT id FROM sent_mail WHERE recipient = ?
+                                            ORDER BY id DESC LIMIT ?) ORDER BY id DESC""",
+            (
+                tagged and tagged.id,
+                _json({"token": token_in(message.subject)}),
+                message.sender,
+                _RECENT,
+            ),
+        ).fetchall()
+        theirs = [
+            (subject, sent)
+            for id, subject, _ in rows
+            if (sent := sent_mail(db, id)) and sent.to == message.sender
+        ]
+        wanted = _checksum(message.subject) if message.is_reply else None
+        named = next((sent for subject, sent in theirs if wanted and subject == wanted), None)
+        fingerprints = tuple(words for _, _, words in rows if words)
+        return Thread(
+            tagged or named, bool(tagged), tuple(sent for _, sent in theirs), fingerprints
+        )
+
+
+def _checksum(subject: str) -> int:
+    return zlib.crc32(subject.encode(errors="replace").replace(b" ", b"")[:60])
 
 
 def sent_mail(db: Db, number: int) -> SentMail | None:
@@ -196,3 +245,24 @@ def erase_farewells(db: Db) -> bool:
     """Our last mail to a forgotten address is the last trace of it. True if one was erased."""
     query = "DELETE FROM sent_mail WHERE topic = 'farewell' AND id NOT IN (SELECT id FROM outbox)"
     return db.execute(query).rowcount > 0
+
+
+def recall(
+    db: Db, files: FileStore, id: str, digests: Iterable[str], phrases: list[str]
+) -> list[SentMail]:
+    """Take back mail that names a paper and has one of its files or texts.
+
+    Returns that which had not failed. The daily mailing holds its papers in a way of its own.
+    """
+    wanted = [b"".join(phrase.encode().split()) for phrase in phrases]
+    query = "SELECT user FROM file_uses WHERE digest = ?"
+    users = {user for digest in digests for user in column(db, query, digest)}
+    numbers = set()
+    query = "SELECT id, content, about FROM outbox JOIN sent_mail USING (id) WHERE kind != 'daily'"
+    for number, content, about in db.execute(query):
+        text = b"".join((content + binascii.a2b_qp(content) + about.encode()).split())
+        if id.encode() in text and (f"outbox:{number}" in users or any(p in text for p in wanted)):
+            numbers.add(number)
+    waiting = set(column(db, "SELECT id FROM outbox WHERE due NOT NULL")) & numbers
+    drop(db, files, list(numbers))
+    return [sent for number in sorted(waiting) if (sent := sent_mail(db, number))]

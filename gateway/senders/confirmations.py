@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from pydantic import TypeAdapter
 
+from gateway.addresses import ADDRESS, mailbox_of
+from gateway.archive import moderation
+from gateway.archive.papers import Metadata
 from gateway.config import DAY
 from gateway.documents.reading import Reading
 from gateway.errors import Problem
@@ -28,7 +31,18 @@ class Question(StrEnum):
     DECISION = "decision"  # of a held paper, by a moderator
 
 
+_SMALL = 100_000  # bytes: a few commands without files
 _DAYS = {Question.INVITATION: 14, Question.DECISION: 60}
+
+
+@dataclass(frozen=True)
+class Mended:
+    """The held submission that an upload takes the place of."""
+
+    number: int
+    metadata: Metadata
+    embargo: int
+    note: str
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,8 @@ class Upload:
     corrections: tuple[tuple[str, str], ...] = ()  # fields from the author's later answers
     choices: tuple[str, ...] = ()  # the categories that the author was offered
     shown_at: int | None = None  # the paper's version (0 if new) when the author saw the draft
+    mends: Mended | None = None
+    title: str = ""  # for `status`
 
 
 NO_UPLOAD = Upload()
@@ -52,6 +68,7 @@ class Confirmation:
     parsed: ParsedCommand
     upload: Upload = NO_UPLOAD
     token: str = ""
+    proven: bool = True  # if not, the question repeated nothing of what it is about
 
     @property
     def days(self) -> int:
@@ -61,33 +78,60 @@ class Confirmation:
 _COMMAND, _UPLOAD = TypeAdapter(ParsedCommand), TypeAdapter(Upload)
 
 
-def issue(db: Db, site: Site, asked: Confirmation, now: int, *, proven: bool = True) -> str:
-    """Store a command with its files. Unproven commands cannot crowd out proven ones."""
+def issue(db: Db, site: Site, asked: Confirmation, now: int) -> str:
+    """Store a command with its files."""
     size = sum(file.size for file in asked.upload.files)
     if asked.question not in _DAYS and (size := size + len(asked.parsed.text.encode())):
-        query = """SELECT total(bytes), total(bytes * (address = ?)) FROM confirmations
-                   WHERE proven = ?"""
-        taken, own = db.execute(query, (asked.address, proven)).fetchone()
-        room = site.settings.limits.unconfirmed_bytes
-        if taken + size > room or own > room * OWN_SHARE:
-            raise Problem("requests.no_room", days=DAYS)
+        check_room(db, site, asked.address, size, proven=asked.proven)
     token, command = new_token(), _COMMAND.dump_json(asked.parsed).decode()
-    row = (token, asked.address, now + asked.days * DAY, proven, size, command, asked.question)
-    query = "INSERT INTO confirmations VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
-    db.execute(query, (*row, _UPLOAD.dump_json(asked.upload).decode()))
+    row = (
+        token,
+        asked.address,
+        now + asked.days * DAY,
+        asked.proven,
+        size,
+        command,
+        asked.question,
+    )
+    query = "INSERT INTO confirmations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
+    db.execute(query, (*row, _UPLOAD.dump_json(asked.upload).decode(), mailbox_of(asked.address)))
     site.files.keep(db, f"confirmation:{token}", (file.digest for file in asked.upload.files))
     return token
 
 
+def check_room(db: Db, site: Site, address: str, size: int, *, proven: bool = True) -> None:
+    """Unproven mail cannot crowd out proven mail, nor anyone a proven sender's only submission."""
+    query = "SELECT total(bytes), total(bytes * (mailbox = ?)) FROM confirmations WHERE proven = ?"
+    taken, own = db.execute(query, (mailbox_of(address), proven)).fetchone()
+    own += moderation.taken_by(db, address)[1] if proven else 0
+    room = site.settings.limits.unconfirmed_bytes
+    is_only_one = proven and own < _SMALL
+    if own > room * OWN_SHARE or (taken + size > room and not (is_only_one and size <= room)):
+        raise Problem("requests.no_room", days=DAYS)
+
+
 def lookup(db: Db, token: str, now: int) -> Confirmation | None:
-    query = (
-        "SELECT address, kind, command, upload FROM confirmations WHERE token = ? AND expires > ?"
-    )
+    query = """SELECT address, kind, command, upload, proven FROM confirmations
+               WHERE token = ? AND expires > ?"""
     if not (row := db.execute(query, (token, now)).fetchone()):
         return None
-    address, question, command, upload = row
-    parsed = _COMMAND.validate_json(command)
-    return Confirmation(address, Question(question), parsed, _UPLOAD.validate_json(upload), token)
+    address, question, command, upload, proven = row
+    stored = _COMMAND.validate_json(command), _UPLOAD.validate_json(upload)
+    return Confirmation(address, Question(question), *stored, token, bool(proven))
+
+
+def submissions_of(db: Db, address: str, now: int) -> dict[int, Confirmation]:
+    """An author's unconfirmed submissions, each of which gets a number when first listed."""
+    query = (
+        "SELECT token, number FROM confirmations WHERE address = ? AND kind = ? ORDER BY expires"
+    )
+    found = {}
+    for token, number in db.execute(query, (address, Question.REVIEW)).fetchall():
+        if asked := lookup(db, token, now):
+            number = number or moderation.new_number(db)
+            db.execute("UPDATE confirmations SET number = ? WHERE token = ?", (number, token))
+            found[number] = asked
+    return found
 
 
 def address_of(db: Db, token: str, now: int) -> str | None:
@@ -112,7 +156,12 @@ def expire(db: Db, store: FileStore, now: int) -> int:
 
 
 def forget(db: Db, store: FileStore, address: str) -> None:
-    """Drop an address's commands, and others' that name it, such as its invitations."""
+    """Drop an address's commands, its invitations, and others' commands that are about it."""
+    query = """SELECT token, json_extract(command, '$.arguments') FROM confirmations
+               WHERE instr(lower(json_extract(command, '$.arguments')), ?)"""
+    for token, arguments in db.execute(query, (address,)).fetchall():
+        if address in ADDRESS.findall(arguments.lower()):
+            drop(db, store, token)
     _delete(db, store, "address = ?1 OR json_extract(command, '$.text') = ?1", address)
 
 

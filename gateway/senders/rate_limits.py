@@ -7,6 +7,7 @@ of, what the real owner of an address may ask for.
 from dataclasses import dataclass
 from typing import Literal, Self
 
+from gateway.addresses import mailbox_of
 from gateway.config import DAY
 from gateway.site import Site
 from gateway.store.database import Db
@@ -14,12 +15,14 @@ from gateway.usage.log import reader_hash
 
 GRANT_DAYS = 28
 
-#: The last two belong to no address: all unproven addresses together, and mail for postmaster@.
-Kind = Literal["proven", "unproven", "invited", "strangers", "postmaster"]
+#: The last two belong to no address: all unproven addresses together, and unproven mail that is
+#: passed to the operators.
+Kind = Literal["proven", "unproven", "invited", "comments", "strangers", "postmaster"]
 _SHARES: dict[Kind, float] = {
     "proven": 1,
     "unproven": 0.1,
     "invited": 0.1,
+    "comments": 0.05,
     "strangers": 5,
     "postmaster": 2,
 }
@@ -38,7 +41,7 @@ class RateLimit:
 
     @classmethod
     def load(cls, db: Db, site: Site, kind: Kind, address: str, now: int) -> Self:
-        key = _key(site, kind, address)
+        key = _key(site, kind, mailbox_of(address))
         query = "SELECT sent, idle_rounds, last_request FROM rate_limits WHERE key = ? AND day = ?"
         return cls(db, site, kind, key, now, *db.execute(query, (key, now // DAY)).fetchone() or ())
 
@@ -53,25 +56,28 @@ class RateLimit:
     def _strangers(self) -> Self:
         return self.load(self.db, self.site, "strangers", "", self.now)
 
-    def has_room(self) -> bool:
+    def room(self, share: float = 1) -> int:
+        """How many more mails may be sent, within this share of the day's."""
         most = max(int(self._per_day * _SHARES[self.kind]), min(self._per_day, 3))
-        return self.sent < most and (self.kind != "unproven" or self._strangers().has_room())
+        room = max(0, int(most * share) - self.sent)
+        return min(room, self._strangers().room(share)) if self.kind == "unproven" else room
 
     def spend(self, mails: int = 1) -> None:
-        self.sent += mails
+        """Fewer than none gives back what was taken beforehand."""
+        self.sent = max(0, self.sent + mails)
         self.save()
         if self.kind == "unproven":
             self._strangers().spend(mails)
 
     def take(self, mails: int = 1) -> bool:
         """Spend, if there is room."""
-        if room := self.has_room():
+        if room := self.room() > 0:
             self.spend(mails)
         return room
 
-    def is_looping(self, request: int, *, exact: bool, failed: bool) -> bool:
-        """Count an exchange. A machine that answers our answers fails, or repeats itself."""
-        idle = not exact and (failed or request == self.last_request)
+    def is_looping(self, request: int, *, fresh: bool, understood: bool) -> bool:
+        """Count an exchange. A machine that answers us makes no sense, or repeats itself."""
+        idle = not fresh and (not understood or request == self.last_request)
         self.idle_rounds = self.idle_rounds + 1 if idle else 0
         self.last_request = request
         return self.idle_rounds > max(3, self._per_day // 64)
@@ -79,7 +85,14 @@ class RateLimit:
 
 def reset_unproven(db: Db, site: Site, address: str) -> None:
     """Someone has confirmed a request, so they want our mail."""
-    db.execute("DELETE FROM rate_limits WHERE key = ?", (_key(site, "unproven", address),))
+    db.execute(
+        "DELETE FROM rate_limits WHERE key = ?", (_key(site, "unproven", mailbox_of(address)),)
+    )
+
+
+def most_held(site: Site) -> int:
+    """Papers from one mailbox that may wait for a moderator."""
+    return max(3, site.settings.limits.replies_per_day // 20)
 
 
 def papers_per_day(site: Site) -> int:

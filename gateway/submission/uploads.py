@@ -23,6 +23,11 @@ def save_tex(store: FileStore, tex: str, others: tuple[File, ...]) -> tuple[File
     return (store.save("body.tex" if taken else "paper.tex", tex.encode()),)
 
 
+def merged(files: tuple[File, ...], more: tuple[File, ...]) -> tuple[File, ...]:
+    """A later file takes the place of one with its name."""
+    return tuple({file.name: file for file in (*files, *more)}.values())
+
+
 def load(store: FileStore, files: tuple[File, ...]) -> list[tuple[str, bytes]]:
     return [(file.name, store.path(file.digest).read_bytes()) for file in files]
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import authors, numbering, papers, publishing
+from gateway.archive import authors, numbering, papers, publishing, removal
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.documents.names import Author, parse_name
@@ -74,7 +74,7 @@ def test_the_index_follows_versions_and_forgets_a_removed_paper(db, store):
     paper = add(db, store, "Ann Ash")
     paper = publishing.add_version(db, store, paper, Content(Metadata("Ice", ("Bo Birch",))), 1)
     assert (authors.papers_by(db, "Ash"), authors.papers_by(db, "Birch")) == (set(), {paper.key})
-    publishing.remove(db, store, paper, "Gone", 2)
+    removal.remove(db, store, paper, "Gone", 2)
     assert not column(db, "SELECT name FROM author_names UNION SELECT word FROM author_words")
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import citation_keys, publishing, references
+from gateway.archive import citation_keys, publishing, references, removal
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.store.database import connect, scalar
@@ -187,7 +187,7 @@ def test_a_removed_paper_neither_cites_nor_is_cited(db, add, store):
     first = add("2701.00001")
     middle = add("2701.00002", cites=["ice:2701.00001", "ice:2701.00007"])
     last = add("2701.00003", cites=["ice:2701.00001 and ice:2701.00002", "ice:2701.00002"])
-    publishing.remove(db, store, middle, "Copied", 2000)
+    removal.remove(db, store, middle, "Copied", 2000)
     assert references.cited_by(db, first.key) == [last.key]
     assert [r.cited for r in references.of(db, last.key)] == [first.key, None]
     assert references.total(db) == scalar(db, "SELECT count(*) FROM refs") == 2

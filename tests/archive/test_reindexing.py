@@ -1,7 +1,7 @@
 from contextlib import closing
 from dataclasses import replace
 
-from gateway.archive import listings, papers, publishing, references, search, verifying
+from gateway.archive import listings, papers, publishing, references, removal, search, verifying
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.store import database
@@ -20,7 +20,7 @@ def fill(site, db):
 
 def test_all_that_is_derived_is_put_right(site, db):
     fill(site, db)
-    publishing.remove(db, site.files, papers.by_key(db, 4), "A copy", 2000)
+    removal.remove(db, site.files, papers.by_key(db, 4), "A copy", 2000)
     sound = [set(db.execute(f"SELECT * FROM {table}")) for table in DERIVED]
     db.executescript("""
         INSERT INTO search (rowid, title) VALUES (4, 'ice'), (99, 'ice');

@@ -8,7 +8,7 @@ from shutil import copy
 
 import pytest
 
-from gateway.archive import publishing, search, search_query, subscriptions
+from gateway.archive import publishing, removal, search, search_query, subscriptions
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.config import DAY
@@ -226,7 +226,7 @@ def test_a_removed_papers_words_leave_the_database(site, db, add):
     publishing.add_version(db, site.files, paper, Content(paper.metadata, text="zqsecond"), START)
     empty_log(db)
     assert b"zqsecond" in site.settings.database.read_bytes()
-    publishing.remove(db, site.files, paper, "A copy", START)
+    removal.remove(db, site.files, paper, "A copy", START)
     search.purge(db)
     empty_log(db)
     stored = site.settings.database.read_bytes().lower()

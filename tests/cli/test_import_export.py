@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import numbering, papers, people, publishing, references, search
+from gateway.archive import numbering, papers, people, publishing, references, removal, search
 from gateway.archive.metadata import author_fields
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
@@ -110,7 +110,7 @@ def test_numbered_versions_keep_their_numbers(here):
 @pytest.mark.parametrize(
     "change",
     [
-        lambda a: publishing.remove(a.db, a.store, a.paper(), "Copied", NOW),
+        lambda a: removal.remove(a.db, a.store, a.paper(), "Copied", NOW),
         lambda a: publishing.withdraw(a.db, a.store, a.paper(), "Wrong", NOW),
         lambda a: publishing.amend(a.db, replace(a.paper(), categories=("gr-qc",)), NOW),
     ],
@@ -241,7 +241,7 @@ def lived_in(here):
     )
     people.add_owner(db, first.key, "bo@example.org")
     publishing.withdraw(db, store, made[1], "Wrong,\nsorry", NOW + 20)
-    publishing.remove(
+    removal.remove(
         db, store, publishing.withdraw(db, store, made[2], "No", NOW), "Copied", NOW + 30
     )
     return here

@@ -7,7 +7,7 @@ import pytest
 from gateway.archive import publishing
 from gateway.archive.papers import Metadata
 from gateway.store.database import transaction
-from tests.world import GRAPHS, HOLES, READER, START, compose, pdf_of
+from tests.world import AUTHOR, GRAPHS, HOLES, READER, START, compose, pdf_of, to
 
 
 def shelve(world, count, category="hep-th"):
@@ -44,7 +44,7 @@ async def test_prefixes_work_only_where_safe_and_unambiguous(world):
     assert (await world.ask("hel")).command == "help"
     assert (await world.ask("listi")).command == "listing"
     assert (await world.ask("subs hep-th")).status != "ok"
-    assert (await world.ask("Get back to me soon")).command != "get"
+    assert to(AUTHOR, await world.send("Get back to me soon")).command == "none"
 
 
 async def test_the_body_holds_one_command_a_line_up_to_a_limit(world):
@@ -69,7 +69,7 @@ async def test_plain_words_are_understood_and_changes_confirmed(world):
     assert "hep-th" in (await world.confirm(joining)).text
     leaving = await world.ask("Enough", "Please stop sending me these emails.")
     assert (leaving.command, leaving.status) == ("cancel", "ok")
-    lost = await world.ask("Lunch", "The canteen has soup on Thursdays.")
+    lost = await world.ask("hlep")
     assert (lost.command, lost.status) == ("none", "error")
 
 

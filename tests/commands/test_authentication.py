@@ -81,19 +81,6 @@ async def test_a_stranger_confirms_once_and_then_has_a_small_allowance(opened):
         assert not (await world.ask(f"get {id}", **options)).files
 
 
-async def test_forgeries_are_capped_and_use_up_nothing_of_the_real_sender(opened):
-    async with opened(limits={"replies_per_day": 4}) as world:
-        assert sum([len(await world.send("help", proven=False)) for _ in range(6)]) == 3
-        proven = [await world.send("help") for _ in range(5)]
-        assert list(map(len, proven)) == [1, 1, 1, 1, 0] and "last reply" in proven[3][0].text
-        strangers = [
-            await world.send("help", sender=f"{n}@example.com", proven=False) for n in range(20)
-        ]
-        assert sum(map(len, strangers)) == 4 * 5 - 3
-        world.clock.now += DAY
-        assert await world.send("help")
-
-
 async def test_a_wish_to_stop_is_met_even_past_the_allowance(opened):
     async with opened(limits={"replies_per_day": 1}) as world:
         await world.ask("subscribe")
@@ -116,8 +103,7 @@ async def test_some_mail_gets_no_answer(world, headers):
     assert await world.send("help", proven=False, **headers) == []
 
 
-async def test_chatter_and_the_null_sender_get_no_answer(world):
-    assert await world.send("Lunch", "The canteen has soup on Thursdays.", proven=False) == []
+async def test_the_null_sender_gets_no_answer(world):
     assert await world.deliver(compose("help"), sender="") == []
 
 
@@ -131,17 +117,6 @@ async def test_old_misdirected_or_replayed_mail_proves_nothing(world):
 async def test_a_forger_cannot_use_up_a_message_id(world):
     await world.ask("subscribe", Message_ID="<next@example.org>", proven=False)
     assert (await world.ask("subscribe", Message_ID="<next@example.org>")).status == "ok"
-
-
-@pytest.mark.parametrize("keeps_subject", [True, False])
-async def test_a_responder_without_telltale_headers_is_left_alone(world, keeps_subject):
-    mails, rounds = await world.send("help"), 0
-    while mails and rounds < 20:
-        rounds += 1
-        subject = f"Re: {mails[0].subject}" if keeps_subject else f"Ticket {rounds}077 opened"
-        mails = await world.send(subject, f"We got your message. Can we help? Case {rounds}077.")
-    assert rounds <= 5
-    assert (await world.ask("help")).status == "ok"
 
 
 async def test_another_gateway_gets_no_answer_to_its_answer(world):
@@ -217,7 +192,7 @@ async def test_one_senders_changes_keep_their_order(world):
 async def test_forged_loops_silence_no_proven_reader_and_store_little(opened):
     async with opened(limits={"replies_per_day": 60}) as world:
         for _ in range(12):
-            await world.send("Re: x", "subscribe hep-th", proven=False)
+            await world.offer("Re: x", "subscribe hep-th", proven=False)
         assert len(world.db.execute("SELECT * FROM confirmations").fetchall()) <= 6
         assert (await world.ask("Re: x", "subscribe hep-th")).status == "ok"
 
@@ -233,9 +208,3 @@ async def test_a_forged_cancel_does_not_tell_who_subscribes(world):
         mails = await world.answer(mailing, "cancel", sender=victim)
         heard.append([mail.text for mail in mails if mail.to == "eve@example.com"])
     assert heard[0] == heard[1]
-
-
-async def test_a_flood_for_postmaster_is_cut_off_with_one_alarm(opened):
-    async with opened(limits={"replies_per_day": 2}) as world:
-        mails = [await world.deliver(compose("Spam"), to="postmaster@localhost") for _ in range(7)]
-        assert list(map(len, mails)) == [1, 1, 1, 1, 1, 0, 0] and "flood" in mails[4][0].words

@@ -48,7 +48,7 @@ async def test_answers_to_what_was_read(world, answer, status, said):
 
 async def test_a_file_in_an_answer_is_not_passed_over(world):
     [reply] = await world.answer(await world.ask("put", files=PDF), "yes", files={"b.txt": b"b"})
-    assert "cannot change the files" in reply.words
+    assert reply.status == "confirm" and "paper.pdf" in reply.text and "b.txt" in reply.text
 
 
 async def test_a_yes_counts_under_another_subject_and_keeps_its_corrections(world):
@@ -101,7 +101,7 @@ async def test_moderators_remarks_and_numbers(world):
     assert (await world.answer(first, "approve"))[0].status == "error"
     assert "named another" in (await world.answer(again, "reject 1 duplicate"))[0].words
     assert "Did you mean" in (await world.answer(again, "approve hep-tj"))[0].words
-    assert to(READER, await world.answer(again, "Approve. Well-written, e.g. the proofs.")).paper
+    assert to(READER, await world.answer(again, "Looks good, approve. Thanks, Mo")).paper
     other = to(
         MODERATOR,
         await world.send("put", body_of(GRAPHS), files={"a.txt": b"a"}, sender="x@example.com"),
@@ -119,8 +119,8 @@ async def test_categories_in_the_body_narrow_a_subscription(world):
 
 async def test_an_invitation_can_be_taken_back(world):
     id = await world.publish()
-    invitation = to(READER, await world.send(f"share {id} Bob Reader <{READER}>"))
-    assert "taken back" in (await world.ask(f"unshare {id} {READER}")).text
+    invitation = to(READER, await world.confirmed(f"share {id} Bob Reader <{READER}>"))
+    assert "taken back" in (await world.confirmed(f"unshare {id} {READER}"))[0].text
     assert (await world.confirm(invitation)).status == "error"
 
 

@@ -30,7 +30,7 @@ async def test_a_whole_life(world):
     [mailing] = await world.run("announce")
     assert mailing.to == READER and f"preprint:{id}\n" in mailing.text
 
-    mails = by_address(await world.send(f"share {id} {COAUTHOR}", sender=NEWCOMER))
+    mails = by_address(await world.confirmed(f"share {id} {COAUTHOR}", sender=NEWCOMER))
     assert (await world.ask(f"cross {id} gr-qc", sender=COAUTHOR)).status == "error"
     assert set(by_address(await world.answer(mails[COAUTHOR], "yes"))) == {COAUTHOR, NEWCOMER}
     revised = {"paper.pdf": pdf_of(HOLES, body="Revised.")}
@@ -41,7 +41,7 @@ async def test_a_whole_life(world):
     assert record.paper == f"{id}v2" and "@" not in record.text
     assert "Journal-ref: Phys. Rev. D 1 (2027) 2\nDOI: 10.1000/182\n" in record.text
 
-    await world.send(f"unshare {id} {NEWCOMER}", sender=COAUTHOR)
+    await world.confirmed(f"unshare {id} {NEWCOMER}", sender=COAUTHOR)
     assert "last owner" in (await world.ask(f"unshare {id} {COAUTHOR}", sender=COAUTHOR)).text
     assert "announced" in (await world.ask(f"withdraw {id} entirely", sender=COAUTHOR)).text
     await world.confirm(await world.ask(f"withdraw {id}", "Lemma 3 is false.", sender=COAUTHOR))
@@ -127,16 +127,16 @@ async def test_a_paper_is_withdrawn_whole_before_its_mailing(world):
 
 async def test_an_invitation_lapses_with_its_sender(world):
     id = await world.publish()
-    invitation = by_address(await world.send(f"share {id} {COAUTHOR}"))[COAUTHOR]
-    await world.send(f"assign {id} {READER}", sender=MODERATOR)
-    await world.send(f"unshare {id} {AUTHOR}", sender=READER)
+    invitation = by_address(await world.confirmed(f"share {id} {COAUTHOR}"))[COAUTHOR]
+    await world.confirmed(f"assign {id} {READER}", sender=MODERATOR)
+    await world.confirmed(f"unshare {id} {AUTHOR}", sender=READER)
     assert "lapsed" in (await world.confirm(invitation)).text
 
 
 async def test_a_moderator_moves_a_person(world):
     id = await world.publish()
     await world.ask("subscribe hep-th")
-    told = by_address(await world.send(f"move {AUTHOR} {COAUTHOR}", sender=MODERATOR))
+    told = by_address(await world.confirmed(f"move {AUTHOR} {COAUTHOR}", sender=MODERATOR))
     assert set(told) == {AUTHOR, COAUTHOR, MODERATOR}
     assert (await world.ask(f"cross {id} gr-qc")).status == "error"
     assert (await world.ask(f"cross {id} gr-qc", sender=COAUTHOR)).status == "ok"

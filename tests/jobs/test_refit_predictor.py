@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import publishing
+from gateway.archive import publishing, removal
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.config import DAY
@@ -99,7 +99,7 @@ def test_withdrawn_papers_are_not_forecast_or_shown(archive, db):
     early, late = archive.add(70, "Fire"), archive.add(70, "Fire")
     publishing.withdraw(db, archive.site.files, early, "Wrong", at(70))
     archive.run(70)
-    publishing.remove(db, archive.site.files, late, "Copied", at(71))
+    removal.remove(db, archive.site.files, late, "Copied", at(71))
     assert forecasts.latest(db, early.key) is None
     assert forecasts.likely_hits(db, at(70), 5) == []
 

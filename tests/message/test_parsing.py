@@ -323,7 +323,7 @@ def test_plain_mail_loads_no_heavy_library():
      "Subject: [EXT] Undeliverable: hi", "From: postmaster@x.org\n\nIt could not be delivered."],
 )  # fmt: skip
 def test_automatic_mail_is_recognised(lines):
-    assert headed(lines).automatic
+    assert headed(lines).automatic or headed(lines).bulk
 
 
 @pytest.mark.parametrize(
@@ -333,7 +333,7 @@ def test_automatic_mail_is_recognised(lines):
      "From: postmaster@x.org\nSubject: Re: Quantum error correction\n\nreject too short"],
 )  # fmt: skip
 def test_people_and_scripts_are_not_automatic(lines):
-    assert not headed(lines).automatic
+    assert not (headed(lines).automatic or headed(lines).bulk)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import publishing
+from gateway.archive import publishing, removal
 from gateway.store.database import column, connect, scalar, transaction
 from gateway.usage import log, statistics, totals
 from gateway.usage.counting import Counts
@@ -131,7 +131,7 @@ def test_counts_follow_a_paper_to_another_category(db, paper):
 
 def test_a_removed_paper_stays_in_the_total_and_leaves_the_ranking(site, db, paper):
     download(db, paper, NOON, readers=3)
-    publishing.remove(db, site.files, paper, "", NOON)
+    removal.remove(db, site.files, paper, "", NOON)
     stats = statistics.for_archive(db, NOON)
     assert (stats.papers, stats.downloads, stats.most_read) == (0, 3, [])
 

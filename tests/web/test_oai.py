@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 from oaipmh_scythe import HTTPConfig, Scythe
 
-from gateway.archive import publishing
+from gateway.archive import publishing, removal
 from gateway.config import DAY
 from gateway.web import oai
 
@@ -21,7 +21,7 @@ def small_batches(monkeypatch):
 async def test_a_real_harvester_gets_records_sets_and_deletions(reader, method):
     added = [reader.add(f"math/990100{n}", categories=("math.AG", "hep-th")) for n in range(1, 6)]
     reader.add(categories=("math-ph",))
-    reader.change(publishing.remove, added[2], "Plagiarism.")
+    reader.change(removal.remove, added[2], "Plagiarism.")
 
     def harvest():
         with Scythe(f"{reader.origin}/oai", http_config=HTTPConfig(http_method=method)) as scythe:
@@ -60,7 +60,7 @@ async def test_dates_are_inclusive_and_are_those_of_the_last_change(reader):
 async def test_a_change_during_a_harvest_loses_and_repeats_nothing(reader):
     first, *_ = [reader.add(f"2701.0000{n}") for n in (1, 2, 3, 4)]
     token = (await reader.get(f"/oai?{LIST}")).xml.findtext(".//{*}resumptionToken")
-    reader.change(publishing.remove, first, "Plagiarism.")
+    reader.change(removal.remove, first, "Plagiarism.")
     rest = (await reader.get(f"/oai?verb=ListIdentifiers&resumptionToken={token}")).xml
     assert [node.text[-1] for node in rest.iter("{*}identifier")] == ["3", "4"]
     assert rest.findtext(".//{*}resumptionToken") == ""

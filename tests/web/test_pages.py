@@ -7,7 +7,7 @@ import feedparser
 import pytest
 from lxml import html
 
-from gateway.archive import publishing
+from gateway.archive import publishing, removal
 from gateway.config import DAY
 from gateway.web import pages
 from tests.world import AUTHOR, GRAPHS, HOLES, body_of, pdf_of
@@ -53,7 +53,7 @@ async def test_versions_withdrawal_and_removal_show_as_they_are(reader):
     assert (await reader.get("/pdf/2701.00001")).status == 404
     assert (await reader.get("/pdf/2701.00001v1")).body == PDF
 
-    reader.change(publishing.remove, third, "Plagiarism.")
+    reader.change(removal.remove, third, "Plagiarism.")
     for path in ("/abs/2701.00001", "/pdf/2701.00001v1", "/src/2701.00001v1/a.pdf"):
         page = await reader.get(path)
         assert page.status == 410 and "Plagiarism." in page.words and "holes" not in page.words

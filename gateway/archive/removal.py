@@ -1,0 +1,126 @@
+"""Removing a paper or one of its versions for good, and hiding a paper until it is unhidden."""
+
+from dataclasses import dataclass, replace
+
+from pydantic import ConfigDict, TypeAdapter, with_config
+
+from gateway.archive import (
+    announcements,
+    earlier_references,
+    listings,
+    overlap,
+    papers,
+    publishing,
+    references,
+    search,
+)
+from gateway.archive.papers import Paper
+from gateway.archive.publishing import Content
+from gateway.store.database import Db, column, scalar
+from gateway.store.files import FileStore
+
+
+@with_config(ConfigDict(ser_json_bytes="hex", val_json_bytes="hex", defer_build=True))
+@dataclass(frozen=True)
+class _Hidden:
+    versions: list[tuple[int, int, Content]]  # each with its number and date
+    unannounced: bool
+
+
+_JSON = TypeAdapter(_Hidden)
+
+
+def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Paper:
+    """Delete a paper's text and files. Its number stays taken, and answers with the notice.
+
+    With a moderator's notice its sketch stays too, so that a copy is held.
+    """
+    if not notice:
+        overlap.forget(db, paper.key)
+    store.release(db, f"paper:{paper.key}")
+    for table in ("hidden_papers", "corrections"):
+        db.execute(f"DELETE FROM {table} WHERE paper = ?", (paper.key,))
+    return _unpublish(db, paper, notice, now)
+
+
+def _unpublish(db: Db, paper: Paper, notice: str, now: int) -> Paper:
+    listings.count(db, listings.counts(papers.by_key(db, paper.key), -1))
+    references.forget(db, paper.key)
+    for table in ("versions", "full_texts", "news"):
+        db.execute(f"DELETE FROM {table} WHERE paper = ?", (paper.key,))
+    note_deleted_words(db, paper.key)
+    return publishing.put_notice(db, paper.key, notice, paper.latest, paper.categories, now)
+
+
+def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: int) -> Paper:
+    """Delete one version of several. Its number is not given again. Returns the latest."""
+    key, history = version.key, papers.history(db, version.key)
+    others = [other for other in history if other.version != version.version]
+    latest, cited = others[-1], _references_of(db, others[-1], history)
+    listings.count(db, listings.counts(history[-1], -1))
+    for table in ("versions", "corrections"):
+        db.execute(f"DELETE FROM {table} WHERE paper = ? AND version = ?", (key, version.version))
+    db.execute(
+        "INSERT INTO removed_versions VALUES (?, ?, ?, ?)", (key, version.version, now, notice)
+    )
+    store.release(db, f"paper:{key}")
+    store.keep(db, f"paper:{key}", (d for other in others for d in Content.of(other).digests))
+    query = "UPDATE papers SET state = ?, latest = ?, changed = ? WHERE key = ?"
+    db.execute(query, ("withdrawn" if latest.withdrawal else "public", latest.version, now, key))
+    # The full text and the references are those of the last version that has files.
+    was, left = ([v.files for v in some if v.files][-1:] for some in (history, others))
+    if was != left:
+        db.execute("DELETE FROM full_texts WHERE paper = ?", (key,))
+        references.set_bibliography(db, latest, cited, references.prefix_of(db, key))
+    if version.version == history[-1].version:
+        db.execute(
+            "DELETE FROM news WHERE paper = ? AND kind = 'replace' AND edition IS NULL", (key,)
+        )
+    note_deleted_words(db, key)
+    return publishing.reindexed(db, key)
+
+
+def _references_of(db: Db, version: Paper, history: list[Paper]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(r.text for r in earlier_references.of(db, version, history) or ()))
+
+
+def hide(db: Db, paper: Paper, notice: str, now: int) -> Paper:
+    """To readers it is removed, but its versions are kept, and so are its files."""
+    history, prefix = papers.history(db, paper.key), references.prefix_of(db, paper.key)
+    versions = []
+    for version in history:
+        cited, text = _references_of(db, version, history), papers.full_text(db, paper.key)
+        content = replace(Content.of(version), bibliography=cited, prefix=prefix, text=text)
+        versions.append((version.version, version.dated, content))
+    kept = _JSON.dump_json(_Hidden(versions, announcements.unannounced(db, paper.key))).decode()
+    db.execute("INSERT INTO hidden_papers VALUES (?, ?)", (paper.key, kept))
+    return _unpublish(db, paper, notice, now)
+
+
+def is_hidden(db: Db, key: int) -> bool:
+    return bool(scalar(db, "SELECT 1 FROM hidden_papers WHERE paper = ?", key))
+
+
+def unhide(db: Db, store: FileStore, paper: Paper, now: int) -> Paper:
+    [kept] = column(db, "DELETE FROM hidden_papers WHERE paper = ? RETURNING kept", paper.key)
+    hidden = _JSON.validate_json(kept)
+    db.execute("UPDATE papers SET notice = '' WHERE key = ?", (paper.key,))
+    for number, dated, content in hidden.versions:
+        if paper.state != "removed":
+            listings.count(db, listings.counts(paper, -1))
+            earlier_references.keep(db, paper)
+        paper = publishing.put_version(db, store, paper.key, number, content, now, dated)
+    if hidden.unannounced:
+        announcements.note(db, paper.key, "new", now)
+    return paper
+
+
+def note_deleted_words(db: Db, key: int) -> None:
+    db.execute("INSERT OR IGNORE INTO unpurged VALUES (?)", (key,))
+
+
+def purge(db: Db) -> None:
+    """Clear the search index of deleted words, however long ago they were deleted."""
+    if keys := column(db, "SELECT paper FROM unpurged"):
+        search.purge(db)
+        db.executemany("DELETE FROM unpurged WHERE paper = ?", zip(keys))

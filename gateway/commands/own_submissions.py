@@ -1,0 +1,77 @@
+"""What authors do about submissions that are not published yet."""
+
+from dataclasses import replace
+
+from gateway.archive import moderation, papers
+from gateway.commands.arguments import HELD
+from gateway.commands.commenting import is_only_thanks
+from gateway.commands.registry import Confirm, Who, command, follows
+from gateway.commands.request import NoReply, Reply, Request, Task
+from gateway.errors import Problem
+from gateway.message import fields
+from gateway.message.authentication import Trust
+from gateway.message.command import ParsedCommand
+from gateway.message.topics import OwnSubmission
+from gateway.senders import confirmations
+from gateway.senders.confirmations import Mended, Upload
+from gateway.store.database import Db
+
+
+@command("status", who=Who.PROVEN, confirm=Confirm.IF_UNPROVEN)
+def status(request: Request) -> Reply:
+    """List your unconfirmed, held and embargoed submissions."""
+    unconfirmed = confirmations.submissions_of(request.db, request.sender, request.now)
+    return Reply(
+        "status", unconfirmed=unconfirmed, waiting=moderation.waiting(request.db, request.sender)
+    )
+
+
+@command("withdraw submission", HELD, example="7", who=Who.PROVEN, confirm=Confirm.ALWAYS)
+def withdraw_submission(request: Request, number: int) -> Reply:
+    """Take back a submission that is not published yet. Its files are deleted."""
+    db, store = request.db, request.site.files
+    if (held := moderation.undecided(db, number)) and held.address == request.sender:
+        moderation.decide(db, store, number, "dropped")
+        title = held.content.metadata.title
+    elif asked := confirmations.submissions_of(db, request.sender, request.now).get(number):
+        confirmations.drop(db, store, asked.token)
+        title = asked.upload.title
+    else:
+        raise Problem("submissions.not_yours", number=number)
+    return Reply("taken_back", number=number, title=title, event="taken_back")
+
+
+@follows(OwnSubmission)
+def _reply_about_submission(db: Db, task: Task, about: OwnSubmission) -> Task:
+    """Files or fields mend a submission that still waits. Other words go to its moderators."""
+    message, held = task.message, moderation.undecided(db, about.number)
+    if is_only_thanks(task):
+        return replace(task, result=NoReply.NO_REQUEST)
+    if (
+        held
+        and held.address == task.sender
+        and (message.attachments or _has_fields(message.own.whole))
+    ):
+        upload = Upload(
+            held.content.files,
+            mends=Mended(held.number, held.content.metadata, held.embargo, held.note),
+        )
+        name, id = (
+            ("replace", papers.by_key(db, held.replaces).id) if held.replaces else ("put", "")
+        )
+        return replace(
+            task, parsed=ParsedCommand(name, id, message.own.whole, guessed=True), upload=upload
+        )
+    parent = task.thread.parent
+    is_author = task.thread.signed and parent is not None and parent.to == task.sender
+    parsed = ParsedCommand(
+        "answer", str(about.number), message.own.whole.strip(), True, about.category
+    )
+    return replace(task, parsed=parsed, trust=Trust.PROVEN if is_author else task.trust)
+
+
+def _has_fields(text: str) -> bool:
+    try:
+        return bool(fields.parse(text).values)
+    except Problem:  # which `put` will report
+        return True
