@@ -48,15 +48,6 @@ class Taxonomy:
         """The category or group with this code or name, in any case."""
         return self._spellings.get(text.strip(" .,;()[]\"'").casefold())
 
-    def named_in(self, line: str) -> list[str]:
-        """The categories that a short answer names: by their codes, or one by its name."""
-        whole = self.lookup(line.strip().removeprefix("in "))
-        if whole in self.categories:
-            return [whole]
-        codes = {code.casefold(): code for code in self.categories}
-        words = (word.strip(".,;:!()").casefold() for word in line.split())
-        return [codes[word] for word in dict.fromkeys(words) if word in codes]
-
     def choice(self, text: str) -> str:
         """A category or a group."""
         code = self.lookup(text)

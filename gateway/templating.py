@@ -98,7 +98,7 @@ class Templates:
         try:
             return self.environment.get_template(template).render(values)
         except UndefinedError as error:
-            if self._shipped is None:
+            if self._shipped is None or not (SHIPPED / template).exists():
                 raise
             log.warning(
                 "an override of %s or its parts fails, and is passed over: %s", template, error

@@ -170,7 +170,7 @@ def test_every_accepted_message_takes_effect_once_and_is_answered(tmp_path, requ
     more = f"[relay]\nport = {server.port}\n[limits]\nreplies_per_day = 100000\n"
     gateway = Watched(tmp_path, more)
     people, interrupted = People(gateway.port, relay), Counter()
-    gateway.run("verify")  # makes the data directory
+    gateway.run("check")  # makes the data directory
     with gateway.database() as db, transaction(db):
         for address in SUBSCRIBERS:
             subscriptions.choose(db, address, ["hep-th"])

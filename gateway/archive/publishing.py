@@ -221,6 +221,8 @@ def reindex(db: Db) -> None:
         if paper.state != "removed":
             text = papers.full_text(db, key)
             overlap.remember(db, key, overlap.sketch(paper.title, paper.abstract, text))
+        elif paper.notice:  # its sketch is all that is left of it
+            overlap.remember(db, key, overlap.sketch_of(db, key))
 
     for table, key in (("shelves", "paper"), ("authorships", "paper"), ("search", "rowid")):
         strays = db.execute(f"SELECT {key} FROM {table} EXCEPT SELECT key FROM papers").fetchall()

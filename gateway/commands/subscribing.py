@@ -156,8 +156,9 @@ def _apply(request: Request, changes: list[tuple[str, str]]) -> Reply:
     searches = sum(":" in choice for choice in chosen)
     if len(chosen) > MAX_CHOICES or searches > MAX_SEARCHES:
         raise Problem("requests.many_choices", most=MAX_CHOICES, searches=MAX_SEARCHES)
-    subscriptions.choose(db, address, chosen)
-    if not chosen:
+    if chosen:
+        subscriptions.choose(db, address, chosen)
+    else:
         subscriptions.stop(db, address, "daily")
     return Reply(
         "subscription", choices=sorted(chosen), reports=reports, mailing=request.settings.mailing

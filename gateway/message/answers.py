@@ -40,6 +40,7 @@ _MEANINGS = {
 _LONGEST = max(map(len, _MEANINGS))
 # A question mark, an ellipsis or an emoji is a word that is not known.
 _WORD = re.compile(r"""\w+(?:[.-]\w+)*|\.\.+|[^\s\w.,!:;"'“”‘’()*#\-–—。、]""")
+_BY_NAME = re.compile(r"(?is)^(?:(approve|yes)[\s,.:!]+(?:in )?)?(.*)")  # a category's name
 # What follows these is free text. "Rejected by a journal" is no decision.
 _WITH_TEXT = re.compile(
     r"""["'*]*(?:(?P<reject>reject(?:ed(?= *(?:[.:!,–—-]|\n|$)))?)|ask)\b(?![?/]|-\w)"""
@@ -118,10 +119,9 @@ def _signs(line: str, said: str) -> bool:
 def _phrases(line: str, taxonomy: Taxonomy) -> list[Verb | int | str] | None:
     """The verbs, numbers and categories of a line; None if it has any other word."""
     line = unicodedata.normalize("NFKC", line[:500]).strip()
-    if (
-        whole := taxonomy.lookup(re.sub(r"(?i)^(?:approve|yes)\W+(?:in )?", "", line))
-    ) in taxonomy.categories:
-        line = re.sub(r"(?i)^((?:approve|yes)\W+)?.*", rf"\1 {whole}", line, count=1)  # by its name
+    verb, name = _BY_NAME.findall(line)[0]
+    if (whole := taxonomy.lookup(name)) in taxonomy.categories and ".." not in name:
+        line = f"{verb} {whole}"
     words = _WORD.findall(line.lower())
     found: list[Verb | int | str] = []
     while words:

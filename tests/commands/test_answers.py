@@ -58,8 +58,8 @@ def decisions(world):
 @pytest.mark.parametrize("signature", SIGNATURES)
 @pytest.mark.parametrize(
     "text",
-    ["yes", "OK", "I confirm.", "Looks good, thanks!", "ja", "Oui, merci", "ＹＥＳ", "是的", "*Yes*",
-     "Hello,\n\nyes please", "Dzień dobry,\n\ntak", "Yes. Thanks, Ann", "Yes,\nplease go ahead"],
+    ["yes", "OK", "I confirm.", "Looks good, thanks!", "ja", "Oui, merci", "ＹＥＳ", "是的",
+     "*Yes*", "Hello,\n\nyes please", "Dzień dobry,\n\ntak", "Yes. Thanks, Ann", "Yes,\nplease go ahead"],
 )  # fmt: skip
 def test_a_plain_yes_is_one(text, signature):
     assert read(text + signature) == Answer(Verb.YES)

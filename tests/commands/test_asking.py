@@ -69,7 +69,7 @@ async def test_plain_words_are_understood_and_changes_confirmed(world):
     assert "hep-th" in (await world.confirm(joining)).text
     leaving = await world.ask("Enough", "Please stop sending me these emails.")
     assert (leaving.command, leaving.status) == ("cancel", "ok")
-    lost = await world.ask("hlep")
+    lost = await world.ask("Lunch on Thursday")
     assert (lost.command, lost.status) == ("none", "error")
 
 

@@ -194,6 +194,7 @@ async def test_forged_loops_silence_no_proven_reader_and_store_little(opened):
         for _ in range(12):
             await world.offer("Re: x", "subscribe hep-th", proven=False)
         assert len(world.db.execute("SELECT * FROM confirmations").fetchall()) <= 6
+        assert len([mail for mail in await world.mails() if mail.to == AUTHOR]) <= 6
         assert (await world.ask("Re: x", "subscribe hep-th")).status == "ok"
 
 

@@ -73,7 +73,7 @@ async def test_the_daemon_makes_up_a_mailing_at_start_up(opened):
 async def test_a_failing_job_is_reported_once_and_tried_again(opened, tmp_path):
     override = tmp_path / "own" / "mailing" / "entry.txt"
     override.parent.mkdir(parents=True)
-    override.write_text("{{ no_such_thing }}")
+    override.write_text("{{ 1 / 0 }}")
     async with opened(archive={"templates": "own"}) as world:
         subscriptions.choose(world.db, READER, ["all"])
         await world.publish(files={"a.txt": b"text"})

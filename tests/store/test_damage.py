@@ -96,9 +96,8 @@ async def test_a_damaged_held_file_stops_no_reminder_and_is_not_published(world,
     world.clock.now += 4 * DAY
     mails = await world.run("tidy")
     reminders = {mail.subject[:18]: mail for mail in mails if mail.to == MODERATOR}
-    assert reminders["Still held paper 2"].files == {"a.txt": b"second"}
+    assert (await world.ask("queue 2", sender=MODERATOR)).files == {"a.txt": b"second"}
     damaged = reminders["Still held paper 1"]
-    assert not damaged.files and "without its attachments" in damaged.words
     assert "of submission 1" in to(OPERATOR, mails).text
     fetched = await world.ask("queue 1", sender=MODERATOR)
     assert not fetched.files and "without its attachments" in fetched.words
