@@ -59,14 +59,15 @@ def decisions(world):
 @pytest.mark.parametrize(
     "text",
     ["yes", "OK", "I confirm.", "Looks good, thanks!", "ja", "Oui, merci", "ＹＥＳ", "是的",
-     "*Yes*", "Hello,\n\nyes please", "Dzień dobry,\n\ntak", "Yes. Thanks, Ann", "Yes,\nplease go ahead"],
+     "*Yes*", "Hello,\n\nyes please", "Dzień dobry,\n\ntak", "Yes. Thanks, Ann",
+     "Yes,\nplease go ahead"],
 )  # fmt: skip
 def test_a_plain_yes_is_one(text, signature):
     assert read(text + signature) == Answer(Verb.YES)
 
 
 PLAIN = st.sampled_from(["yes", "Yes.", "OK", "no", "approve", "Approve.", "approve hep-th"])
-WORDS = "if they add an ethics statement but not before march wait maybe bob check first unless"
+WORDS = "if they add some ethics statement but not before march wait maybe bob check first unless"
 LEFTOVERS = st.lists(st.sampled_from(WORDS.split()), min_size=2, max_size=8).map(" ".join) | (
     st.sampled_from(
         ["?", "👎", "...", "Wait", "Not Yet", "STOP NOW", "erst im Mai", "但是请等到三月。"]
@@ -122,7 +123,7 @@ async def test_words_that_may_not_be_for_the_author_are_shown_first(world, text,
 
 async def test_a_command_with_words_below_it_is_shown_first(world):
     await hold(world)
-    asked = await world.ask("approve 1", "if they add an ethics statement", sender=MODERATOR)
+    asked = await world.ask("approve 1", "if they add some ethics statement", sender=MODERATOR)
     assert (
         asked.status == "confirm"
         and "ethics statement" in asked.text

@@ -98,8 +98,9 @@ async def test_a_damaged_held_file_stops_no_reminder_and_is_not_published(world,
     reminders = {mail.subject[:18]: mail for mail in mails if mail.to == MODERATOR}
     assert (await world.ask("queue 2", sender=MODERATOR)).files == {"a.txt": b"second"}
     damaged = reminders["Still held paper 1"]
+    mails = await with_alarm(world, await world.send("queue 1", sender=MODERATOR))
     assert "of submission 1" in to(OPERATOR, mails).text
-    fetched = await world.ask("queue 1", sender=MODERATOR)
+    fetched = to(MODERATOR, mails)
     assert not fetched.files and "without its attachments" in fetched.words
     assert "still waits" in to(MODERATOR, await world.answer(damaged, "approve")).words
     path_of(world, b"first").write_bytes(b"first")
