@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from gateway.config.models import Usage
 from gateway.errors import OperatorError
 
 EXAMPLE = '192.0.2.1 - - [14/Mar/2026:09:26:53 +0000] "GET /pdf/2603.00001 HTTP/1.1" 200 5120'
+CLOCK_SKEW = 120  # seconds by which a web server's clock may be ahead of ours
 _QUOTED = r'[^"\\]*+(?:\\.[^"\\]*+)*+'
 # A virtual host may come first, as in Debian's other_vhosts_access.log, and other fields last.
 _LINE = re.compile(
@@ -44,9 +46,12 @@ class LogFile:
     """A log, and what going through its hits has shown about it."""
 
     path: Path
+    now: float = math.inf
     lines: int = 0
     unreadable: int = 0
     first_unreadable: int = 0
+    future: int = 0
+    first_future: int = 0
     unfinished: bool = False
     days: set[int] = field(default_factory=set)
 
@@ -64,12 +69,16 @@ class LogFile:
                     self.unreadable += 1
                     self.first_unreadable = self.first_unreadable or self.lines
                 continue
-            self.days.add(at // DAY)
             combined = found["agent"] is not None
+            if at > self.now + CLOCK_SKEW:
+                self.future += 1
+                self.first_future = self.first_future or self.lines
+                continue
+            self.days.add(at // DAY)
             # 206 is one of the many pieces in which a PDF viewer goes on to fetch a file.
             if found["status"] in ("200", "304") and (target := _TARGET.match(found["request"])):
                 yield Hit(at, found["ip"], found["agent"], target[1])
-        if self.unreadable and not self.days:
+        if self.unreadable and not (self.days or self.future):
             raise OperatorError(
                 f"{self.path}, line {self.first_unreadable}: not an access log in the common or"
                 f" the combined format, as plain UTF-8 or gzipped. A line should read\n  {EXAMPLE}"
@@ -125,6 +134,8 @@ class Links:
             if key is None and (wanted := identifiers.parse(found[1])):
                 key = self._keys.get(wanted.id.lower())
                 version = f"v{wanted.version}" if wanted.version else ""
+                if key is not None and not request and found[1].lower().endswith(".pdf"):
+                    return Link(key, True, f"pdf/{version}".strip("/"))  # as our own pages serve it
             if key is not None:
                 link = path[: found.start(1)] + version + path[found.end(1) :]
                 return Link(key, request, link.strip("/"))

@@ -1,5 +1,6 @@
 """The counting rules, which follow COUNTER Release 5.1, section 7. No SQL."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter, sub
@@ -58,6 +59,21 @@ def tally(rows: Iterable[Row]) -> dict[int, list[int]]:
             counts[_UNIQUE_FULL] += session not in requested
             requested.add(session)
     return days
+
+
+def with_plain_links(rows: Iterable[Row], versions: Sequence[tuple[int, int]]) -> list[Row]:
+    """Make /pdf/IDv2 in an access log the same link as /pdf/ID, while version 2 was the latest.
+
+    `versions` has each version's number and date. Links are stored as they were written, since
+    that is how an event is known when its log is imported again.
+    """
+    plain: list[Row] = []
+    for reader, at, request, link, source, left_out, times in rows:
+        if source == "log" and "v" in link:
+            latest = max((number for number, dated in versions if dated <= at), default=1)
+            link = re.sub(rf"(?<![A-Za-z0-9])v{latest}(?![A-Za-z0-9])", "", link).strip("/")
+        plain.append((reader, at, request, link, source, left_out, times))
+    return plain
 
 
 def reach(first: int, last: int) -> tuple[int, int]:

@@ -20,7 +20,7 @@ from gateway.config.models import Usage
 from gateway.store.database import Db, scalar, transaction, write_in_batches
 from gateway.usage import log, totals
 from gateway.usage.access_logs import Hit, Links, LogFile
-from gateway.usage.counting import HOUR, Row, changes, reach, tally
+from gateway.usage.counting import HOUR, Row, changes, reach
 from gateway.usage.totals import ROW
 
 PIECE = 2000  # events of one paper that are added at a time
@@ -119,7 +119,8 @@ def _merge(db: Db, paper: int, rows: list[Row], no_browser: int, result: Importe
             "REPLACE INTO usage_events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [(paper, row[1] // HOUR, *row) for row in fresh.values()],
         )
-        totals.add(db, paper, changes(tally(old), tally(had.values())))
+        counted = totals.count(db, paper, had.values())
+        totals.add(db, paper, changes(totals.count(db, paper, old), counted))
 
 
 class _Served:

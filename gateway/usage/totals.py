@@ -1,11 +1,11 @@
 """Keeps the tables of totals equal to what the rules make of the events."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from gateway.store.database import Db, column, snapshot, transaction, write_in_batches
-from gateway.usage.counting import Counts, changes, summed, tally
+from gateway.usage.counting import Counts, Row, changes, summed, tally, with_plain_links
 
 COUNTS = ", ".join(Counts._fields)
 SUMS = ", ".join(f"sum({name})" for name in Counts._fields)
@@ -22,6 +22,15 @@ _ADD_SHELVES = f"""
     INSERT INTO usage_shelves SELECT shelf, strftime('%Y-%m', ?2 * 86400, 'unixepoch'), ?3, ?4, ?5,
         ?6, ?7, ?8, ?9, ?10
     FROM shelves WHERE paper = ?1 AND shelf != '' {_ADD}"""
+
+
+def count(db: Db, paper: int, events: Iterable[Row]) -> dict[int, list[int]]:
+    """The counts of some of a paper's events, by day."""
+    rows = list(events)
+    if any(row[4] == "log" for row in rows):
+        versions = db.execute("SELECT version, dated FROM versions WHERE paper = ?", (paper,))
+        rows = with_plain_links(rows, versions.fetchall())
+    return tally(rows)
 
 
 def add(db: Db, paper: int, days: Mapping[int, Sequence[int]]) -> None:
@@ -43,7 +52,8 @@ def rebuild(db: Db) -> int:
     wrong = 0
     for paper in column(db, "SELECT key FROM papers"):
         with snapshot(db):
-            true = tally(db.execute(f"SELECT {ROW} FROM usage_events WHERE paper = ?", (paper,)))
+            events = db.execute(f"SELECT {ROW} FROM usage_events WHERE paper = ?", (paper,))
+            true = count(db, paper, events)
             rows = db.execute(f"SELECT day, {COUNTS} FROM usage_days WHERE paper = ?", (paper,))
             days = changes({day: counts for day, *counts in rows}, true)
         if days:
