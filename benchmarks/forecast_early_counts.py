@@ -15,6 +15,7 @@ import numpy as np
 
 from gateway.cli.predict import as_cases, read_records
 from gateway.models.predictor.blocks import Features
+from gateway.models.predictor.cases import Case
 from gateway.models.predictor.evaluation import METHODS, fixed, score
 from gateway.models.predictor.model import by_date, folds
 from gateway.models.predictor.representations import LATER
@@ -22,18 +23,24 @@ from gateway.models.predictor.representations import LATER
 SHUFFLES = 10  # one paper decides a quarter of the error, so one shuffle says little
 
 
-def main(data: str, year: str = "2019") -> None:
+def medrxiv(data: str) -> tuple[list[Case], list[Case]]:
+    """Each paper when it was new, and at the end of its first calendar month."""
     records = read_records(Path(data) / "downloads/medrxiv.jsonl.gz")
-    new, sharpened = [], []
-    for record, case in zip(records, as_cases(records), strict=True):
+    new, sharpened = as_cases(records), []
+    for record, case in zip(records, new, strict=True):
         date = time.gmtime(case.date)
-        if date.tm_year == int(year):
-            days = calendar.monthrange(date.tm_year, date.tm_mon)[1] - date.tm_mday + 1
-            seen = record.raw["downloads_by_month"].get(time.strftime("%Y-%m", date), 0)
-            left = record.raw["window_days"] - days
-            new.append(case)
-            sharpened.append(replace(case, seen=seen, days_seen=days, days_left=left))
+        days = calendar.monthrange(date.tm_year, date.tm_mon)[1] - date.tm_mday + 1
+        seen = record.raw["downloads_by_month"].get(time.strftime("%Y-%m", date), 0)
+        left = record.raw["window_days"] - days
+        sharpened.append(replace(case, seen=seen, days_seen=days, days_left=left))
+    return new, sharpened
 
+
+def main(data: str, year: str = "2019") -> None:
+    new, sharpened = (
+        [case for case in cases if time.gmtime(case.date).tm_year == int(year)]
+        for cases in medrxiv(data)
+    )
     print(f"{len(new)} papers; 10-fold errors are the mean of {SHUFFLES} shuffles")
     print(f"{'':34}10-fold    least     most  no outlier  in range  by date  in range")
     for name, method, cases in (

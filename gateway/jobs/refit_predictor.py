@@ -11,6 +11,7 @@ from gateway.usage.history import Window
 
 FEWEST = 40  # papers to learn from: half of these validate
 MOST = 20_000  # the latest; older ones say little of today's readers, and cost time
+RECENT = 1000  # papers whose misses the ranges adapt to; earlier ones would have no weight
 
 
 def run(job: Run) -> str:
@@ -68,13 +69,14 @@ def _forecast(
     stood = (history.as_it_stood(job.db, *each, job.now) for each in (*past, *wanted))
     cases = list(filter(None, stood))
     features = Features(cases)
-    prediction = predict(features, features.counted, features.uncounted)
+    window, days_seen = wanted[0]
+    recent = history.outcomes(job.db, window.days, not days_seen, job.now, RECENT)
+    prediction = predict(features, features.counted, features.uncounted, recent)
 
     def store(row: int) -> None:
         case, figures = cases[row], prediction.of(row)
-        days = case.days_seen + case.days_left
         forecast = Forecast(
-            int(case.id), job.now, case.days_seen, *figures, prediction.model, days=days
+            int(case.id), job.now, case.days_seen, *figures, prediction.model, days=window.days
         )
         forecasts.store(job.db, forecast, int(prediction.median[row]))
 

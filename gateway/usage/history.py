@@ -1,11 +1,13 @@
 """Papers as they stood on a given day, with their counts: what the predictor learns from."""
 
 from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
 
 from gateway.config import DAY
-from gateway.models.predictor.cases import Case
+from gateway.models.predictor.cases import Case, Outcome
 from gateway.store.database import Db, column, scalar
-from gateway.usage.statistics import logged_spans
+from gateway.usage.coverage import logged_spans
 
 
 @dataclass(frozen=True)
@@ -21,14 +23,6 @@ class Window:
         return self.submitted // DAY
 
 
-def _spans(db: Db, now: int) -> list[tuple[int, int]]:
-    """The logged stretches of days. The gateway's own log runs on through days without a reader."""
-    spans = logged_spans(db)
-    if scalar(db, "SELECT 1 FROM usage_spans WHERE source != 'log'"):
-        spans[-1] = (spans[-1][0], now // DAY)
-    return spans
-
-
 def to_score(db: Db, now: int) -> list[Window]:
     """Closed windows whose forecasts lack their count, or have one that a late log has changed.
 
@@ -40,7 +34,7 @@ def to_score(db: Db, now: int) -> list[Window]:
                AND submitted / :day + days <= :now / :day""",
         {"day": DAY, "now": now},
     )
-    spans, closed = _spans(db, now), [(Window(*row), actual) for *row, actual in rows]
+    spans, closed = logged_spans(db, now), [(Window(*row), actual) for *row, actual in rows]
     return [
         window
         for window, actual in closed
@@ -55,10 +49,38 @@ def count(db: Db, window: Window, days: int) -> int:
     return scalar(db, query, window.key, window.first_day, days) or 0
 
 
+def outcomes(db: Db, days: int, first: bool, now: int, limit: int) -> list[Outcome]:
+    """How first forecasts, or else later ones, are turning out: all open, and the latest scored.
+
+    A paper's later forecasts miss together, so one of them stands for all, each stage in turn.
+    """
+    rows = db.execute(
+        """SELECT key, submitted, days_seen, downloads, actual
+           FROM papers CROSS JOIN forecasts ON paper = key
+           WHERE days = :days AND (days_seen = 0) = :first AND state = 'public'
+               AND (actual IS NOT NULL OR submitted / :day + days > :now / :day)
+           ORDER BY submitted DESC, key DESC, days_seen""",
+        {"days": days, "first": first, "day": DAY, "now": now},
+    )
+    found: list[Outcome] = []
+    for _, of_paper in groupby(rows, itemgetter(0)):
+        stages = list(of_paper)
+        key, submitted, days_seen, expected, actual = stages[len(found) % len(stages)]
+        window = Window(key, submitted, days)
+        closed = None if actual is None else window.first_day + days
+        seen = count(db, window, days_seen)  # which a late log may have raised past the forecast
+        came = count(db, window, days) - seen
+        found.append(Outcome(closed, days_seen, max(0, expected - seen), came))
+        if (limit := limit - (closed is not None)) == 0:
+            break
+    rows.close()
+    return found
+
+
 def closed_windows(db: Db, days: int, now: int, limit: int) -> list[Window]:
     """The latest papers whose first days are over and were all logged, oldest first."""
     found = []
-    for first, last in _spans(db, now):
+    for first, last in logged_spans(db, now):
         found += _windows(db, days, first, min(last + 1, now // DAY) - days, limit)
     return sorted(found, key=lambda window: window.submitted)[-limit:]
 
@@ -66,7 +88,9 @@ def closed_windows(db: Db, days: int, now: int, limit: int) -> list[Window]:
 def open_windows(db: Db, days: int, now: int) -> list[Window]:
     """The papers that are still in their first days, and have been logged throughout."""
     today = now // DAY
-    start = min((first for first, last in _spans(db, now) if last >= today - 1), default=today)
+    start = min(
+        (first for first, last in logged_spans(db, now) if last >= today - 1), default=today
+    )
     return _windows(db, days, max(today - days + 1, start), today, -1)
 
 

@@ -6,7 +6,8 @@ import pytest
 from gateway.config import DAY
 from gateway.models.predictor import evaluation, model
 from gateway.models.predictor.blocks import BLOCKS, FITTED, Features
-from gateway.models.predictor.cases import Case, with_citations
+from gateway.models.predictor.cases import Case, Outcome, with_citations
+from gateway.models.predictor.ranges import Ranges
 from gateway.models.predictor.regression import estimate
 from gateway.models.predictor.representations import FIRST, LATER, PUBLISHED
 from tests.simulated_papers import LEVELS, simulated
@@ -146,3 +147,32 @@ def test_the_top_protocol_and_the_outlier():
     score = evaluation.score(lambda *_: np.zeros((3, 100)), *tests["all"])
     assert score.errors == pytest.approx((np.mean(counts), np.mean(counts), 49, 49))
     assert score.inside == 0.01
+
+
+def missed(count, spread, seed, closed=range):
+    """Outcomes of forecasts of 1,000, one a day."""
+    actual = 1000 * np.random.default_rng(seed).lognormal(0, spread, count)
+    return [Outcome(day, 0, 1000, each) for day, each in zip(closed(count), actual, strict=True)]
+
+
+def held(recent, coming):
+    ranges = Ranges(missed(2000, 0.3, 1))
+    [low], [high] = ranges.around(np.array([1000]), np.array([0]), ranges.margin(recent))
+    return np.mean([low <= outcome.actual <= high for outcome in coming])
+
+
+@pytest.mark.parametrize(("old", "new"), [(0.3, 0.3), (0.3, 0.9), (0.9, 0.3), (0.3, 0.15)])
+def test_ranges_follow_their_latest_misses(old, new):
+    recent = missed(500, old, 2) + missed(400, new, 3, lambda count: range(500, 500 + count))
+    assert held(recent, missed(2000, new, 4)) == pytest.approx(0.8, abs=0.05)
+
+
+def test_a_few_misses_change_nothing():
+    coming = missed(500, 0.9, 4)
+    assert held(missed(19, 0.9, 2), coming) == held([], coming) < 0.4
+
+
+def test_growing_counts_widen_a_range_once_past_it_and_never_narrow_it():
+    coming = missed(500, 0.3, 4)
+    assert held([Outcome(None, 0, 1000, 5)] * 50, coming) == held([], coming)
+    assert held([Outcome(None, 0, 1000, 3000)] * 50, [Outcome(0, 0, 1000, 2900)]) == 1

@@ -24,6 +24,16 @@ class Case:
     downloads: float | None = None
 
 
+@dataclass(frozen=True)
+class Outcome:
+    """A forecast of the downloads still to come, and how many came."""
+
+    closed: float | None  # the day on which the count became final; None while it grows
+    days_seen: int
+    expected: float
+    actual: float
+
+
 def with_citations(cases: Sequence[Case]) -> list[Case]:
     """Fill in `cited_by` from the papers' references to each other."""
     citing = defaultdict(set)

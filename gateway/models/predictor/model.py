@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.linear_model import PoissonRegressor
 from sklearn.model_selection import KFold
 
 from gateway.models.predictor.blocks import Features, Rows, Values
+from gateway.models.predictor.cases import Outcome
+from gateway.models.predictor.ranges import Ranges
 from gateway.models.predictor.regression import estimate
 from gateway.models.predictor.representations import FIRST, LATER, Representation
 
 Split = tuple[Rows, Rows]  # rows to train on, and rows held out
 
 FEWEST = 10  # counted papers that `predict` can work from
-NARROWEST = 0.05  # a range's least reach each way, as a share: the fit itself is no more exact
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +54,13 @@ def by_date(features: Features, rows: Rows) -> list[Split]:
     return [(rows[:cut], rows[cut:])]
 
 
-def predict(features: Features, train: Rows, wanted: Rows) -> Prediction:
-    """Choose, calibrate and fit on `train`, validating in the way that `wanted` will test it."""
+def predict(
+    features: Features, train: Rows, wanted: Rows, recent: Sequence[Outcome] = ()
+) -> Prediction:
+    """Choose, calibrate and fit on `train`, validating in the way that `wanted` will test it.
+
+    The ranges adapt to `recent`, the outcomes of earlier forecasts.
+    """
     ahead = features.dates[wanted].min(initial=np.inf) > np.quantile(features.dates[train], 0.8)
     splits = by_date(features, train) if ahead else folds(train, 5)
     held = np.concatenate([test for _, test in splits])
@@ -65,7 +70,8 @@ def predict(features: Features, train: Rows, wanted: Rows) -> Prediction:
     best = _simplest_winner(trials, actual)
 
     to_come = estimate(features, candidates[best], train)
-    low, high = _range(features, held, trials[best], to_come)
+    ranges = Ranges(outcomes(features, held, trials[best]))
+    low, high = ranges.around(to_come, features.days_seen, ranges.margin(recent))
     point = np.rint(to_come)
     return Prediction(
         model=candidates[best].name,
@@ -83,6 +89,20 @@ def held_out(features: Features, representation: Representation, splits: list[Sp
     return np.concatenate([estimate(features, representation, fit)[test] for fit, test in splits])
 
 
+def outcomes(features: Features, rows: Rows, to_come: Values) -> list[Outcome]:
+    """How the estimates for some counted rows turned out."""
+    return [
+        Outcome(
+            features.dates[row] + case.days_seen + case.days_left,
+            case.days_seen,
+            expected,
+            features.downloads[row] - case.seen,
+        )
+        for row, expected in zip(rows, to_come, strict=True)
+        for case in [features.cases[row]]
+    ]
+
+
 def _simplest_winner(trials: Sequence[Values], actual: Values) -> int:
     """A candidate wins if it beats the best before it by a standard error, and the median outright.
 
@@ -96,19 +116,3 @@ def _simplest_winner(trials: Sequence[Values], actual: Values) -> int:
         if gain.mean() > gain.std() / np.sqrt(len(gain)) and errors[rival] < errors[0]:
             best = rival
     return best
-
-
-def _range(features: Features, held: Rows, trial: Values, to_come: Values) -> tuple[Values, Values]:
-    """Normalised conformal prediction: the middle 80% of held-out misses, in logarithms.
-
-    Small counts and young papers miss by more, so each miss is divided by its expected size.
-    """
-    misses = np.log1p((features.downloads - features.seen)[held]) - np.log1p(trial)
-    known = np.log1p(np.column_stack([trial, features.days_seen[held]]))
-    every = np.log1p(np.column_stack([to_come, features.days_seen]))
-    size = PoissonRegressor(alpha=5 / len(held)).fit(known, np.abs(misses) + 1e-3).predict
-    ends = np.quantile(misses / size(known), [0.1, 0.9], method="weibull")
-    sizes = size(np.clip(every, known.min(axis=0), known.max(axis=0)))
-    down, up = np.minimum(ends[0] * sizes, -NARROWEST), np.maximum(ends[1] * sizes, NARROWEST)
-    low, high = np.expm1(np.log1p(to_come) + np.array([down, up])).round(6)
-    return np.ceil(low), np.floor(high)  # the whole numbers within it, and no more
