@@ -54,6 +54,7 @@ COMMANDS = {
     "export": "transfer:export",
     "import-log": "usage:import_log",
     "stats": "usage:stats",
+    "report": "usage:report",
     "classify": "classify:classify",
     "predict": "predict:predict",
     "read": "read:read",

@@ -1,4 +1,4 @@
-"""`stats` and `import-log`."""
+"""`stats`, `report` and `import-log`."""
 
 import json
 from pathlib import Path
@@ -10,7 +10,7 @@ from gateway import identifiers
 from gateway.archive import listings, papers
 from gateway.cli import context
 from gateway.store.database import Db
-from gateway.store.directory import lock
+from gateway.store.directory import is_serving, lock
 from gateway.templating import plural
 from gateway.usage import log, periods, sheets, statistics, tables
 from gateway.usage.periods import ALWAYS, Period
@@ -131,19 +131,53 @@ def _plain(found: statistics.Stats) -> dict[str, object]:
 
 
 @click.command()
+@click.option("--period", required=True, metavar="PERIOD", help="A year or month: 2026, 2026-03.")
+@click.option(
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write it to this file as one HTML page, and mail nothing.",
+)
+def report(period: str, output: Path | None) -> None:
+    """Mail the operators the report of a year or month, fit to pass on."""
+    from gateway.jobs import period_report
+    from gateway.jobs.run import Run
+
+    found, now = periods.period(period), context.now()
+    if found is None or not found.months:
+        raise click.UsageError(f"{period!r} is no year or month; write it as 2026 or 2026-03")
+    if found.since > now:
+        raise click.UsageError(f"{period} has not begun")
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise click.UsageError(f"the report is an HTML page; name it {output.stem}.html")
+    with context.archive() as (site, db):
+        job = Run(site, db, now, by_hand=True)
+        if output:
+            output.write_text(period_report.page(job, found), "utf-8")
+            click.echo(f"Wrote {output}.")
+            return
+        click.echo(f'Sent the operators "{period_report.send(job, found)}".')
+    if not is_serving(site.settings):
+        click.echo("The daemon is not running, so mail waits in the outbox.", err=True)
+
+
+@click.command()
 @click.argument("paths", nargs=-1, required=True, type=context.INPUT, metavar="FILE...")
 def import_log(paths: tuple[Path, ...]) -> None:
     """Count the use of papers in web servers' access logs. Safe to repeat."""
     from gateway.usage.access_logs import LogFile
     from gateway.usage.importing import import_logs
 
-    files = [LogFile(path) for path in paths]
+    files = [LogFile(path, context.now()) for path in paths]
     with context.archive() as (site, db):
         result = import_logs(db, site.secret, site.settings.usage, files, context.progress)
     for file in files:
         if file.unreadable:
             skipped = f"skipped {plural(file.unreadable, 'line')} not in the format of a log"
             click.echo(f"{file.path}, line {file.first_unreadable}: {skipped}", err=True)
+        if file.future:
+            skipped = f"skipped {plural(file.future, 'line')} dated in the future"
+            advice = "check both machines' clocks"
+            click.echo(f"{file.path}, line {file.first_future}: {skipped}; {advice}", err=True)
         if file.unfinished:
             click.echo(f"{file.path}, line {file.lines}: unfinished; left for next time", err=True)
     click.echo(f"Added {plural(result.new, 'event')}.")
@@ -154,5 +188,5 @@ def import_log(paths: tuple[Path, ...]) -> None:
     ):
         if count:
             click.echo(f"Passed over {count:,} {fate}.")
-    if not any(vars(result).values()):
+    if not any(vars(result).values()) and not any(file.future for file in files):
         click.echo("No successful GET matches abstract_urls or full_text_urls under [usage].")

@@ -67,7 +67,7 @@ def stats(request: Request, subject: PaperId | str, period: Period | None) -> Re
     if isinstance(subject, PaperId):
         paper = papers.find(db, subject, now)
         owns = request.sender in people.owners(db, paper.key)
-        forecast = forecasts.latest(db, paper.key) if owns else None
+        forecast = forecasts.current(db, paper, now) if owns else None
         found = statistics.for_paper(db, paper.key, now, period)
         return Reply("stats_paper", paper=paper, stats=found, forecast=forecast)
     if subject == MINE:
@@ -76,7 +76,7 @@ def stats(request: Request, subject: PaperId | str, period: Period | None) -> Re
             (
                 paper,
                 statistics.for_paper(db, paper.key, now, period),
-                forecasts.latest(db, paper.key),
+                forecasts.current(db, paper, now),
             )
             for paper in papers.by_keys(db, owned[: MOST_OF_MINE if request.proven else 20])
         ]

@@ -14,6 +14,7 @@ from gateway.message.compose import GeneratedFile, OutgoingMessage
 from gateway.store.database import Db, column, scalar
 from gateway.usage import forecasts, sheets, tables
 from gateway.usage.counting import NOTHING
+from gateway.usage.coverage import Coverage
 from gateway.usage.forecasts import Forecast
 from gateway.usage.periods import ALWAYS, Period
 from gateway.usage.tables import UsageRow
@@ -54,7 +55,9 @@ class Entry:
     forecast: Forecast | None
 
 
-def letter(job: Run, address: str, month: Period, ranks: Ranks) -> OutgoingMessage | None:
+def letter(
+    job: Run, address: str, month: Period, ranks: Ranks, coverage: Coverage
+) -> OutgoingMessage | None:
     """None if they had no paper then, or have asked for no more mail since the run began."""
     db = job.db
     if not scalar(
@@ -62,7 +65,7 @@ def letter(job: Run, address: str, month: Period, ranks: Ranks) -> OutgoingMessa
     ):
         return None
     owned = papers.by_keys(db, people.owned(db, address))
-    entries = [_entry(db, paper, month, ranks) for paper in owned if paper.submitted < month.until]
+    entries = [_entry(job, paper, month, ranks) for paper in owned if paper.submitted < month.until]
     if not entries:
         return None
     entries.sort(key=lambda entry: (-entry.line.counts.requests, -len(entry.citing)))
@@ -77,6 +80,7 @@ def letter(job: Run, address: str, month: Period, ranks: Ranks) -> OutgoingMessa
         "total": sum(sum(entry.months.values()) for entry in entries),
         "citations": sum(len(entry.citing) for entry in entries),
         "token": token,
+        "coverage": coverage,
     }
     subject, text = job.site.templates.mail("reports/author.txt", **values)
     html = job.site.templates.render("reports/author.html", **values)
@@ -90,7 +94,8 @@ def _name(month: Period) -> str:
     return f"{month.first:%Y-%m}"
 
 
-def _entry(db: Db, paper: Paper, month: Period, ranks: Ranks) -> Entry:
+def _entry(job: Run, paper: Paper, month: Period, ranks: Ranks) -> Entry:
+    db = job.db
     lines = tables.by_time(db, "month", Period(ALWAYS.since, month.until), key=paper.key)
     counts = next((line.counts for line in lines if line.label == _name(month)), NOTHING)
     citing = column(
@@ -100,7 +105,7 @@ def _entry(db: Db, paper: Paper, month: Period, ranks: Ranks) -> Entry:
         paper.key,
         *month,
     )
-    forecast = forecasts.latest(db, paper.key)
+    forecast = forecasts.current(db, paper, job.now)
     current = forecast and paper.submitted + forecast.days * DAY > month.since
     return Entry(
         paper,

@@ -1,6 +1,7 @@
-"""The operators' report on a week, a year, or the days up to now."""
+"""The operators' report on a week, a year, or the days up to now, and its public part."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import Any
 
@@ -12,59 +13,87 @@ from gateway.message.compose import GeneratedFile, OutgoingMessage
 from gateway.queue import outbox
 from gateway.store.database import Db, snapshot
 from gateway.usage import forecasts, sheets, statistics, tables
+from gateway.usage.comparison import compare
 from gateway.usage.counting import HOUR
+from gateway.usage.coverage import Coverage
 from gateway.usage.periods import Period
 from gateway.usage.tables import UsageRow
 
 TOP, FEW, IN_SHEET = 10, 5, 1000
 
 
+@dataclass(frozen=True)
+class Report:
+    values: dict[str, Any]  # for its templates
+    images: dict[str, bytes]
+    sheets: list[GeneratedFile]
+
+    def letters(self, job: Run, template: str) -> list[OutgoingMessage]:
+        """One for each operator."""
+        subject, text = job.site.templates.mail(f"{template}.txt", **self.values)
+        html = job.site.templates.render(f"{template}.html", **self.values)
+        extras = [
+            GeneratedFile(f"{name}.png", "image/png", image, f"{name}@report")
+            for name, image in self.images.items()
+        ] + self.sheets
+        return [
+            OutgoingMessage(to, subject, text, "notice", html, extras=extras)
+            for to in dict.fromkeys(job.site.settings.archive.operators)
+        ]
+
+
 def letters(job: Run, kind: str, period: Period) -> list[OutgoingMessage]:
-    """One for each operator. `kind` is "week", "year" or "now"."""
+    """`kind` is "week", "year" or "now"."""
+    with snapshot(job.db):
+        report = on_use(job, kind, period)
+        report.values.update(_news(job, kind, period, report.values["most_read"]))
+        report.values.update(_upkeep(job, period))
+    return report.letters(job, "reports/operators")
+
+
+def on_use(job: Run, kind: str, period: Period) -> Report:
+    """The part of a report that is public. `kind` may also be "month"."""
     db, unit = job.db, "month" if kind == "year" else "day"
-    with snapshot(db):
-        by_time = tables.by_time(db, unit, period)
-        by_category = tables.by_category(db, period, tables.categories(db))
-        by_paper = tables.most_read(db, period, "", IN_SHEET)
-        drawn = _charts(db, kind, period)
-        values = _use(job, kind, period, by_time, by_category, by_paper) | _upkeep(job, period)
-    extras = [
-        GeneratedFile(f"{name}.png", "image/png", charts.bars(bars), f"{name}@report")
-        for name, bars in drawn.items()
+    by_time = tables.by_time(db, unit, period)
+    by_category = tables.by_category(db, period, tables.categories(db))
+    by_paper = tables.most_read(db, period, "", IN_SHEET)
+    earlier = Period(2 * period.since - period.until, period.since)
+    if kind in ("year", "month"):
+        earlier = Period.around(period.first - timedelta(1), kind)
+    as_far = earlier
+    if job.now < period.until:
+        as_far = Period(
+            earlier.since, min(earlier.until, earlier.since + job.now + 1 - period.since)
+        )
+    coverage, drawn = Coverage(db, job.now), _charts(db, kind, period)
+    values = {
+        "kind": kind,
+        "period": period,
+        "now": job.now,
+        "charts": drawn,
+        "lines": by_time,
+        "this": tables.total(by_time),
+        "before": tables.total(tables.by_time(db, "year", as_far)),
+        "coverage": coverage,
+        "comparison": compare(db, coverage, period, earlier),
+        "fields": [line for line in by_category if "." not in line.label][:TOP],
+        "most_read": by_paper[:TOP],
+    }
+    files = [
+        GeneratedFile(f"{period.last}-by-{by}.csv", sheets.TYPE, sheets.file(by, lines))
+        for by, lines in ((unit, by_time), ("category", by_category), ("paper", by_paper))
+        if lines
     ]
-    for by, lines in ((unit, by_time), ("category", by_category), ("paper", by_paper)):
-        if lines:
-            extras.append(
-                GeneratedFile(f"{period.last}-by-{by}.csv", sheets.TYPE, sheets.file(by, lines))
-            )
-    values |= {"kind": kind, "period": period, "now": job.now, "charts": drawn}
-    subject, text = job.site.templates.mail("reports/operators.txt", **values)
-    html = job.site.templates.render("reports/operators.html", **values)
-    operators = dict.fromkeys(job.site.settings.archive.operators)
-    return [OutgoingMessage(to, subject, text, "notice", html, extras=extras) for to in operators]
+    return Report(values, {name: charts.bars(bars) for name, bars in drawn.items()}, files)
 
 
-def _use(
-    job: Run,
-    kind: str,
-    period: Period,
-    by_time: list[UsageRow],
-    by_category: list[UsageRow],
-    by_paper: list[UsageRow],
-) -> dict[str, Any]:
-    db, most_read = job.db, by_paper[:TOP]
-    before = Period(2 * period.since - period.until, period.since)
-    if kind == "year":
-        before = Period.around(period.first - timedelta(1), "year")
+def _news(job: Run, kind: str, period: Period, most_read: list[UsageRow]) -> dict[str, Any]:
+    db = job.db
     above = forecasts.far_above(db, *period, FEW)
     hits = forecasts.likely_hits(db, max(period.since, period.until - 31 * DAY), FEW)
     latest = _latest(db, job.now) if kind == "now" else []
     return {
-        "this": tables.total(by_time),
-        "before": tables.total(tables.by_time(db, "year", before)),
         "stats": statistics.for_archive(db, job.now),
-        "fields": [line for line in by_category if "." not in line.label][:TOP],
-        "most_read": most_read,
         "latest": [p for p in latest if p.id not in {line.label for line in most_read}],
         "above": [(papers.by_key(db, f.key), f, count) for f, count in above],
         "hits": [(papers.by_key(db, f.key), f) for f in hits],
@@ -117,7 +146,8 @@ def _charts(db: Db, kind: str, period: Period) -> dict[str, list[charts.Bar]]:
             for first, last in [(str(span.first), str(span.last))]
         ]
 
-    use, growth = (("month", 24),) * 2 if kind == "year" else (("day", 42), ("week", 26))
+    use = ("month", 24) if kind == "year" else ("day", 61 if kind == "month" else 42)
+    growth = ("month", 24) if kind in ("year", "month") else ("week", 26)
     drawn = {
         "downloads": chart(*use, lambda line: line.counts.requests),
         "papers": chart(*growth, lambda line: line.submitted),

@@ -8,7 +8,8 @@ from gateway.jobs import author_report, operator_report
 from gateway.jobs.run import Run
 from gateway.store.database import Db, transaction, write_in_batches
 from gateway.templating import plural
-from gateway.usage import log, tables
+from gateway.usage import tables
+from gateway.usage.coverage import Coverage
 from gateway.usage.periods import Period, day_of
 
 
@@ -17,7 +18,6 @@ def run(job: Run) -> str:
         until = Period.around(day_of(job.now), "day").until
         _to_operators(job, "now", Period(until - 7 * DAY, until))
         return "Sent the operators a report on the seven days up to now."
-    log.still_logging(job.db, job.now)
     sent = [f"the {unit}ly report" for unit in ("week", "year") if _operators_if_due(job, unit)]
     if authors := _authors_if_due(job):
         sent.append(plural(authors, "author's report", "authors' reports"))
@@ -73,9 +73,10 @@ def _authors_if_due(job: Run) -> int:
         return 0
     addresses = [address for address in people.report_readers(db) if address > reached]
     ranks = author_report.Ranks(db, month) if addresses else None
+    coverage = Coverage(db, job.now)
 
     def serve(address: str) -> bool:
-        if letter := ranks and author_report.letter(job, address, month, ranks):
+        if letter := ranks and author_report.letter(job, address, month, ranks, coverage):
             job.site.outbox.post(db, letter, job.now)
         _note(db, "authors", month, address)
         return bool(letter)

@@ -2,6 +2,7 @@
 
 from dataclasses import astuple, dataclass
 
+from gateway.archive.papers import Paper
 from gateway.config import DAY
 from gateway.store.database import Db
 
@@ -20,6 +21,11 @@ class Forecast:
     actual: int | None = None
     days: int = 60
 
+    @property
+    def typical(self) -> bool:
+        """No model beat the median, so this says nothing of the paper itself."""
+        return self.model == "median"
+
 
 @dataclass(frozen=True)
 class TrackRecord:
@@ -27,6 +33,7 @@ class TrackRecord:
     error: float  # mean absolute
     median_error: float  # that of forecasting the median for every paper
     inside: float  # the share of counts within their range, from 0 to 1
+    typical: bool  # all of them were the median
 
 
 _COLUMNS = "paper, made, days_seen, downloads, low, high, model, actual, days"
@@ -56,12 +63,29 @@ def latest(db: Db, paper_key: int) -> Forecast | None:
     return Forecast(*row) if row else None
 
 
+def current(db: Db, paper: Paper, now: int) -> Forecast | None:
+    """The forecast to show: none for a withdrawn paper, or for a closed window with no count."""
+    forecast = latest(db, paper.key) if paper.state == "public" else None
+    if (
+        forecast
+        and forecast.actual is None
+        and paper.submitted // DAY + forecast.days <= now // DAY
+    ):
+        return None
+    return forecast
+
+
 def likely_hits(db: Db, since: int, limit: int) -> list[Forecast]:
-    """The highest of the latest forecasts for papers that are new since then."""
+    """The highest of the latest forecasts for papers that are new since then.
+
+    A hit is above the median paper, which is the `median` of its first forecast.
+    """
     rows = db.execute(
         f"""SELECT {_COLUMNS} FROM papers CROSS JOIN forecasts ON paper = key AND (days, days_seen)
                 = (SELECT days, days_seen FROM forecasts WHERE paper = key {_NEWEST})
-            WHERE submitted >= ? AND state = 'public' AND model != 'median'
+            WHERE submitted >= ? AND state = 'public' AND model != 'median' AND downloads > (
+                SELECT median FROM forecasts AS first WHERE paper = key AND days = forecasts.days
+                ORDER BY days_seen LIMIT 1)
             ORDER BY downloads DESC, key LIMIT ?""",
         (since, limit),
     )
@@ -91,7 +115,7 @@ def track_record(db: Db, since: int, until: int) -> TrackRecord | None:
     """How the first forecasts scored in that time did. Later ones would flatter the model."""
     row = db.execute(
         """SELECT count(*), avg(abs(actual - downloads)), avg(abs(actual - median)),
-               avg(actual BETWEEN low AND high)
+               avg(actual BETWEEN low AND high), min(model = 'median')
            FROM forecasts WHERE scored >= ? AND scored < ? AND days_seen = 0""",
         (since, until),
     ).fetchone()

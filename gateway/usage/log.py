@@ -10,7 +10,7 @@ from typing import Literal
 
 from gateway.store.database import Db, column
 from gateway.usage import totals
-from gateway.usage.counting import HOUR, Row, changes, reach, tally
+from gateway.usage.counting import HOUR, Row, changes, reach
 from gateway.usage.totals import ROW
 from gateway.usage.totals import rebuild as rebuild
 
@@ -79,7 +79,8 @@ def record(db: Db, event: Event) -> None:
            ON CONFLICT DO UPDATE SET times = times + 1""",
         (paper, at // HOUR, *row),
     )
-    totals.add(db, paper, changes(tally(near), tally([*near, row])))
+    before, after = (totals.count(db, paper, rows) for rows in (near, [*near, row]))
+    totals.add(db, paper, changes(before, after))
     cover(db, event.channel, 0, at, at)
 
 
@@ -104,8 +105,3 @@ def forget(db: Db, reader: int) -> None:
         db.execute(
             f"UPDATE {events} SET reader = ? {theirs} AND paper = ?", (nobody, reader, paper)
         )
-
-
-def still_logging(db: Db, now: int) -> None:
-    """Note that the days since the last live event were quiet, not missing from the log."""
-    db.execute("UPDATE usage_spans SET last = ?1 WHERE source != 'log' AND last < ?1", (now,))

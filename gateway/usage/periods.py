@@ -50,6 +50,11 @@ class Period(NamedTuple):
         return self.since // DAY, (self.until - 1) // DAY
 
     @property
+    def length(self) -> int:
+        """In days."""
+        return (self.until - self.since) // DAY
+
+    @property
     def months(self) -> tuple[str, str] | None:
         """The first and the last month, if it is made of whole months."""
         whole = self.first.day == 1 == day_of(self.until).day

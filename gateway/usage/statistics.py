@@ -44,6 +44,7 @@ class PaperStats(Stats):
 
 @dataclass(frozen=True)
 class CategoryStats(Stats):
+    primary: int  # of the papers, those that are not here as cross-lists
     submitted: int  # within the period
     year: int  # the current one
     this_year: int
@@ -67,19 +68,6 @@ def logged_since(db: Db) -> dict[str, int]:
     return dict(db.execute(query))
 
 
-def logged_spans(db: Db) -> list[tuple[int, int]]:
-    """The first and last day of each unbroken stretch of the log, oldest first."""
-    spans: list[tuple[int, int]] = []
-    for first, last in db.execute(
-        "SELECT first / ?1, last / ?1 FROM usage_spans ORDER BY 1", [DAY]
-    ):
-        if spans and first <= spans[-1][1] + 1:
-            spans[-1] = (spans[-1][0], max(last, spans[-1][1]))
-        else:
-            spans.append((first, last))
-    return spans
-
-
 def for_paper(db: Db, key: int, now: int, period: tuple[int, int] | None = None) -> PaperStats:
     query = "SELECT count(DISTINCT position) FROM refs WHERE citing = ?"
     return PaperStats(
@@ -98,6 +86,9 @@ def for_category(
     return CategoryStats(
         **use,
         papers=tables.papers_on(db, shelf),
+        primary=scalar(
+            db, "SELECT coalesce(sum(primaries), 0) FROM shelf_counts WHERE shelf = ?", shelf
+        ),
         submitted=tables.total(use["years"]).submitted,
         year=day_of(now).year,
         this_year=this_year,

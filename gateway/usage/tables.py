@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import date
 
 from gateway.store.database import Db, column, scalar
 from gateway.taxonomy import within
@@ -20,6 +21,12 @@ class UsageRow:
     submitted: int
     counts: Counts
     title: str = ""
+
+    @property
+    def period(self) -> Period:
+        """That of a day, month or year."""
+        unit = next(unit for unit, width in _WIDTHS.items() if width == len(self.label))
+        return Period.around(date.fromisoformat(f"{self.label}-01-01"[:10]), unit)
 
 
 def by_time(

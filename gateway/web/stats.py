@@ -3,7 +3,8 @@
 from aiohttp import web
 
 from gateway.store.database import Db
-from gateway.usage import statistics
+from gateway.usage import statistics, tables
+from gateway.usage.coverage import Coverage
 from gateway.web.page_request import PageRequest
 from gateway.web.pages import shelf_of
 
@@ -11,4 +12,15 @@ from gateway.web.pages import shelf_of
 def page(visit: PageRequest, db: Db) -> web.Response:
     shelf, now = shelf_of(visit, db), visit.now
     found = statistics.for_category(db, shelf, now) if shelf else statistics.for_archive(db, now)
-    return visit.render("stats.html", shelf=shelf, stats=found)
+    parts = {
+        code: tables.papers_on(db, code)  # as on that subject's own page
+        for code in tables.categories(db, shelf)
+        if code != shelf and (shelf or "." not in code)
+    }
+    return visit.render(
+        "stats.html",
+        shelf=shelf,
+        stats=found,
+        subjects=sorted(parts.items(), key=lambda part: -part[1]),
+        coverage=Coverage(db, now),
+    )

@@ -66,7 +66,7 @@ def test_forecasts_are_made_sharpened_and_scored(archive, db):
     assert (first.days_seen, first.model, first.days) == (0, "linear", DAYS)
     assert first.downloads == pytest.approx(10, abs=1)
     assert forecasts.latest(db, fire.key).downloads == pytest.approx(30, abs=2)
-    assert [hit.key for hit in forecasts.likely_hits(db, at(70), 5)] == [fire.key, ice.key]
+    assert [hit.key for hit in forecasts.likely_hits(db, at(70), 5)] == [fire.key]
 
     archive.read(fire, range(70, 82), 3)
     archive.read(ice, range(70, 82), 6)
@@ -137,3 +137,35 @@ def test_a_past_paper_is_seen_as_it_stood(archive, db):
     assert history.as_it_stood(db, window, 7, at(9)).downloads is None
     hindsight = history.with_hindsight(db, new, at(30))
     assert (hindsight.journal_ref, hindsight.cited_by) == ("Nature 1", old.cited_by)
+
+
+def test_ranges_widen_as_soon_as_forecasts_are_seen_to_miss(archive, db):
+    archive.fill()
+    with transaction(db):
+        surprises = [archive.add(70) for _ in range(25)]
+    archive.run(70)
+    assert forecasts.latest(db, surprises[0].key).high < 15
+    with transaction(db):
+        for paper in surprises:
+            archive.read(paper, [70], 20)
+    after = archive.add(71)
+    archive.run(71)
+    assert 20 <= forecasts.latest(db, after.key).high < 25
+
+    archive.run(80)
+    first, later = (history.outcomes(db, DAYS, which, at(80), 3) for which in (True, False))
+    assert [(o.closed, o.actual) for o in first] == [(None, 0), *[(START + 80, 20)] * 3]
+    assert {(o.days_seen, o.actual) for o in later if o.closed} == {(1, 0)}
+
+
+def test_a_hit_is_above_the_typical_paper(archive, db):
+    slow, quick = archive.add(0), archive.add(0)
+    for paper, days_seen, downloads, median in (
+        (slow, 0, 30, 20),
+        (slow, 7, 9, 7),
+        (quick, 0, 10, 20),
+        (quick, 7, 90, 95),
+    ):
+        made = forecasts.Forecast(paper.key, at(days_seen), days_seen, downloads, 0, 99, "linear")
+        forecasts.store(db, made, median)
+    assert [hit.key for hit in forecasts.likely_hits(db, at(0), 5)] == [quick.key]

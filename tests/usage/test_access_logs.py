@@ -4,15 +4,17 @@ import gzip
 
 import pytest
 
+from gateway.archive import publishing
 from gateway.config import DAY
 from gateway.errors import OperatorError
 from gateway.store.database import scalar
-from gateway.usage import importing, log, statistics
+from gateway.usage import coverage, importing, log, statistics
 from gateway.usage.access_logs import LogFile
 from gateway.usage.counting import Counts
 from tests.usage.making import at, publish
 
 NOON = at("2026-03-14T12:00")
+NOW = at("2026-04-01T12:00")
 AGENT = "Mozilla/5.0 (X11; Linux x86_64; rv:128.0) Gecko/20100101 Firefox/128.0"
 
 
@@ -32,7 +34,7 @@ def paper(site, db):
 @pytest.fixture
 def load(site, db, paper, tmp_path):
     def load(*contents, usage=site.settings.usage):
-        load.files = [LogFile(tmp_path / f"access.log.{n}") for n in range(len(contents))]
+        load.files = [LogFile(tmp_path / f"access.log.{n}", NOW) for n in range(len(contents))]
         for file, content in zip(load.files, contents, strict=True):
             file.path.write_bytes(content if isinstance(content, bytes) else content.encode())
         load.result = importing.import_logs(db, site.secret, usage, load.files, lambda i, *_: i)
@@ -163,5 +165,42 @@ def test_a_long_silence_is_a_hole_in_the_log(db, load):
         "".join(line(day=f"{day}/Mar/2026") for day in ("01", "04", "20")), line(day="21/Mar/2026")
     )
     first = at("2026-03-01") // DAY
-    assert statistics.logged_spans(db) == [(first, first + 3), (first + 19, first + 20)]
+    assert coverage.logged_spans(db, NOW) == [
+        (first, first + 3),
+        (first + 19, first + 20),
+    ]
     assert statistics.logged_since(db) == {"web": first * DAY}
+
+
+@pytest.mark.parametrize(
+    ("day", "first", "second", "downloads"),
+    [
+        ("01/Feb/2026", "/pdf/{}", "/pdf/{}v1", 1),
+        ("01/Feb/2026", "/pdf/{}v1.pdf", "/pdf/{}.pdf", 1),
+        ("01/Feb/2026", "/src/{}/a.tex", "/src/{}v1/a.tex", 1),
+        ("01/Feb/2026", "/abs/{}.pdf", "/pdf/{}v1", 1),
+        ("01/Feb/2026", "/src/{}", "/pdf/{}v1", 2),
+        ("14/Mar/2026", "/pdf/{}", "/pdf/{}v2", 1),
+        ("14/Mar/2026", "/pdf/{}", "/pdf/{}v1", 2),
+    ],
+)
+def test_two_paths_to_one_file_are_a_double_click(
+    site, db, paper, load, day, first, second, downloads
+):
+    publishing.add_version(
+        db, site.files, paper, publishing.Content(paper.metadata), at("2026-03-01")
+    )
+    one = line(first.format(paper.id), day=day)
+    other = line(second.format(paper.id), "12:00:05 +0000", day=day)
+    load(one)
+    counts = load(other)
+    assert (counts.requests, counts.double_clicks) == (downloads, 2 - downloads)
+    assert load(one + other) == counts and load.result.new == 0
+
+
+def test_lines_from_the_future_are_named_and_not_counted(db, load):
+    ahead = line(day="01/Apr/2026", time="12:30:00 +0000") + line(day="14/Mar/2062")
+    assert load(ahead + "stray\n").requests == 0
+    assert load(line() + ahead).requests == 1
+    assert (load.files[0].future, load.files[0].first_future) == (2, 2)
+    assert coverage.logged_spans(db, at("2070-01-01")) == [(NOON // DAY, NOON // DAY)]
