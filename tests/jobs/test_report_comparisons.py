@@ -14,6 +14,7 @@ from gateway.store.database import transaction
 from gateway.usage import forecasts, log, periods
 from tests.jobs.test_reports import APRIL, MONDAY, sheet, take, words
 from tests.usage.making import at, download, publish
+from tests.world import AUTHOR
 
 CHANGE = re.compile(r"\b(?:up|down) \d")
 
@@ -161,3 +162,22 @@ def test_a_period_that_cannot_be_reported_is_refused(db, shell, period):
     result = shell("--period", period)
     assert result.exit_code == 2 and re.search("no year or month|not begun", result.stderr)
     assert take(db) == []
+
+
+@pytest.mark.parametrize(
+    ("model", "days_seen", "said"),
+    [
+        ("median", 0, "A typical paper gets about 6 downloads"),
+        ("median", 7, "With what a typical paper gets from here on"),
+        ("linear", 0, "6 downloads in its first 60 days (80% range: 3 to 9)"),
+    ],
+)
+async def test_stats_by_mail_words_a_forecast_as_reports_do(world, model, days_seen, said):
+    site, db, now = world.site, world.db, world.clock.now
+    paper = publish(site, db, now, owner=AUTHOR)
+    forecasts.store(db, forecasts.Forecast(paper.key, now, days_seen, 6, 3, 9, model), 6)
+    for subject in (f"stats {paper.id}", "stats mine"):
+        answer = (await world.ask(subject, sender=AUTHOR)).words
+        assert said in answer and ("orecast" in answer) == (model != "median")
+    publishing.withdraw(db, site.files, paper, "Wrong", now)
+    assert "80% range" not in (await world.ask(f"stats {paper.id} 2027", sender=AUTHOR)).words
