@@ -121,9 +121,11 @@ def unwrapped(upper: str, lower: str) -> str | None:
 def in_order(lists: Iterable[list[str]]) -> tuple[str, ...]:
     """The lists as one. Namesakes may share a list; a name in a later list is the same person."""
     found: list[str] = []
+    seen: set[str] = set()
     for listed in lists:
-        seen = {tuple(re.findall(r"\w+", simplified(name))) for name in found}
-        found += [n for n in listed if tuple(re.findall(r"\w+", simplified(n))) not in seen]
+        keys = [re.sub(r"\W", "", simplified(name)) for name in listed]
+        found += [name for name, key in zip(listed, keys, strict=True) if key not in seen]
+        seen.update(keys)
     # "Lee A, Kim BC", as in medicine.
     turned = [re.fullmatch(r"(.*[a-zà-ž]) ((?:[A-Z]\.?){1,3})", name) for name in found]
     if len(found) > 1 and all(turned):

@@ -26,7 +26,20 @@ def title(lines: list[Line], chances: Table) -> list[int]:
 
 
 def abstract(lines: list[Line], chances: Table) -> list[int]:
-    return _best(lines, chances, Role.ABSTRACT, Role.MORE_ABSTRACT, _hints(lines))
+    hints = _hints(lines)
+    if max(hints) <= 0:  # nothing is labelled, so the first plain prose under the byline may be it
+        for at in range(int((chances[:, Role.AUTHORS] > 0.5).argmax()) + 1, len(lines)):
+            if hints[at] == END or any(_after(h, lines[at]) == "" for h in ("digest", "summary")):
+                break
+            if chances[at, Role.MARGIN] < 0.3 and _opens_prose(lines[at]):
+                hints[at] = STRONG
+                break
+    return _best(lines, chances, Role.ABSTRACT, Role.MORE_ABSTRACT, hints)
+
+
+def _opens_prose(line: Line) -> bool:
+    cued = any(wording.mentions(cue, line.text) for cue in wording.WORDS if cue != "claim")
+    return line.text[0].isupper() and len(re.findall(" [a-z]{2}", line.text)) > 6 and not cued
 
 
 def is_beside(one: Line, other: Line) -> bool:
@@ -44,7 +57,7 @@ def _hints(lines: list[Line]) -> list[float]:
     """Positive for a line that is labelled as the abstract, negative for one that is no part."""
     hints: list[float] = []
     is_next = False
-    for line in lines:
+    for before, line in pairwise([lines[0], *lines]):
         label, keywords, introduction = (
             _after(heading, line) for heading in ("abstract", "keywords", "introduction")
         )
@@ -53,7 +66,7 @@ def _hints(lines: list[Line]) -> list[float]:
         if is_label or is_section or (keywords is not None and keywords[:1] in ":—"):
             hints.append(END)
         elif line.text[0] in "∗*†‡©":
-            hints.append(-2 * STRONG)
+            hints.append(END if before.text[-1] == "." else -2 * STRONG)
         else:
             hints.append(STRONG if is_next or label is not None else 0)
         is_next = is_label
@@ -77,6 +90,7 @@ def _best(
     cuts = STRONG * np.array([0, *bound, 0])  # the cost of beginning or ending before each line
     # A line in the field counts for something even if it is unclear whether it is the first.
     opens = np.log((chances[:, first] + 0.02 * inside) / outside) - cuts[:-1] + hints
+    opens -= STRONG * np.array([bool(re.match("[a-z]+ ", line.text)) for line in lines])
     excess = np.maximum(np.log(inside / outside) - MOST_GAIN, 0)
     goes_on = np.minimum(np.log((chances[:, more] + 0.05 * inside) / outside), MOST_GAIN)
     goes_on = np.where(cuts[:-1], np.maximum(goes_on, -1), goes_on) + np.minimum(hints, 0)
@@ -106,6 +120,8 @@ def _best(
     apart: list[tuple[float, list[int]]] = [(-STRONG - 1, [])]
     for gain, run in runs:
         if not any(set(run) & set(other) for _, other in apart):
-            worth = min(gain, 2 * MOST_GAIN) if first == Role.ABSTRACT else min(gain, 0)
+            worth = min(gain, MOST_GAIN) if first == Role.ABSTRACT else min(gain, 0)
             apart.append((opens[run[0]] + worth, run))
-    return max(apart, key=lambda pair: pair[0])[1]
+    # Where the first of them is likely enough, a later one must be clearly better.
+    earliest = min((run[0] for worth, run in apart if worth > 0), default=0)
+    return max(apart, key=lambda pair: pair[0] + STRONG / 2 * (pair[1][:1] == [earliest]))[1]

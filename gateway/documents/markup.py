@@ -34,7 +34,8 @@ _UNSEEN_NAMES = """bibitem label cite citep citet nocite ref eqref footnote foot
     footnotetext thanks index thanksref tnoteref fnref corref inst orcidID orcidlink orcid
     IEEEauthorrefmark hspace vspace includegraphics bibliographystyle bibliography usepackage
     documentclass color textcolor pagestyle thispagestyle bibinfo bibfield BibitemShut
-    selectlanguage end keywords pacs phantom parbox input IEEEmembership titlenote"""
+    selectlanguage end keywords pacs phantom parbox input IEEEmembership titlenote setstretch
+    linespread"""
 # Commands that print nothing, and how many arguments go with each.
 _UNSEEN = dict.fromkeys(_UNSEEN_NAMES.split(), 1) | {"addcontentsline": 3}
 _UNSEEN |= dict.fromkeys(("setlength", "addtolength", "setcounter", "fontsize", "rule"), 2)

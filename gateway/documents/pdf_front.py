@@ -12,7 +12,7 @@ from gateway.documents.pdf import RAISED, Line, joined
 
 MOST_PAGES = 4  # a manuscript's abstract may come after several cover pages
 MOST_LINES = 400
-SURE = 0.85  # a field is doubted if the role of any line that bears on it is less likely than this
+DOUBT = 0.2  # a field is doubted if more lines than this are expected to be wrong
 
 _NOTE_MARK = re.compile(rf"{RAISED}(?:[\d, ]*[*∗⋆†‡§?][^{RAISED}]*|[a-z]\)){RAISED}|[*∗⋆†‡✩☆]+$")
 
@@ -43,12 +43,17 @@ def read(lines: list[Line]) -> Front:
     authors, whole = _authors([lines[at] for at in in_byline])
 
     on_page = np.array([line.page == lines[in_title[0] if in_title else 0].page for line in lines])
-    sureness = {
-        "title": _sureness(chances[:, : Role.AUTHORS].sum(1) * on_page, in_title),
-        "authors": _sureness(chances[:, Role.AUTHORS] * on_page, in_byline) * whole,
-        "abstract": _sureness(chances[:, Role.ABSTRACT : Role.MARGIN].sum(1), in_abstract),
+    # Away from the abstract, only a line that might open another one counts against it.
+    near = np.isin(range(len(lines)), [at + step for at in in_abstract for step in (-1, 0, 1)])
+    as_abstract = chances[:, Role.ABSTRACT] + chances[:, Role.MORE_ABSTRACT] * near
+    in_doubt = {
+        "title": _errors(chances[:, : Role.AUTHORS].sum(1) * on_page, in_title),
+        "authors": _errors(chances[:, Role.AUTHORS] * on_page, in_byline) + (not whole),
+        # One line more or less matters little in a long abstract.
+        "abstract": _errors(as_abstract, in_abstract) / max(len(in_abstract) / 3, 1)
+        + bool(re.match(r"[a-z]+ |.*[a-z,]$", abstract)),  # it seems cut in mid-sentence
     }
-    return Front(title, authors, abstract, tuple(f for f in sureness if sureness[f] < SURE))
+    return Front(title, authors, abstract, tuple(f for f in in_doubt if in_doubt[f] > DOUBT))
 
 
 def _byline(lines: list[Line], likely: Table, title: list[int], abstract: list[int]) -> list[int]:
@@ -109,11 +114,11 @@ def _authors(lines: list[Line]) -> tuple[tuple[str, ...], bool]:
     return bylines.in_order(lists), whole
 
 
-def _sureness(inside: Table, chosen: list[int]) -> float:
-    """The chance of the least likely of the decisions to take or to leave a line."""
-    right = 1 - inside
-    right[chosen] = inside[chosen]
-    return float(right.min()) if chosen else 0
+def _errors(inside: Table, chosen: list[int]) -> float:
+    """How many lines the model expects to be wrongly taken or left, slight chances aside."""
+    wrong = inside.copy()
+    wrong[chosen] = 1 - inside[chosen]
+    return float(wrong[wrong > 0.1].sum()) if chosen else 1
 
 
 def _unlabelled(text: str, *headings: str) -> str:

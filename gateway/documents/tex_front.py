@@ -137,6 +137,7 @@ def _names(block: str) -> list[str]:
         return rows
     names: list[str] = []
     expected = listing = True
+    marks_first = tex_lines.with_marks(block[:200]).startswith(RAISED)
     for line in filter(None, map(tex_lines.with_marks, _BREAK.split(block))):
         pieces, found = bylines.pieces(line), bylines.names(line)
         if not pieces:
@@ -149,7 +150,7 @@ def _names(block: str) -> list[str]:
         elif not expected:
             marked = RAISED in line[1:] or re.match(r"and |[A-Z]\.", line)
             likely = len(found) == len(pieces) and all(map(bylines.is_likely_name, found))
-            opens_address = line.startswith(RAISED) and not listing
+            opens_address = line.startswith(RAISED) and not marks_first
             found = found if likely and (marked or listing) and not opens_address else []
         names += found
         listing = bool(found) and len(found) == len(pieces)

@@ -1,4 +1,5 @@
 from pathlib import Path
+from textwrap import wrap
 
 import pytest
 
@@ -59,11 +60,53 @@ def line_numbers(sheet):
         sheet.put(25, 71 + 14.4 * number, str(number + 1), 6)
 
 
-@pytest.mark.parametrize("layout", [journal, grid, unlabelled, typed, capitals, line_numbers])
+def cover_page(sheet):
+    sheet.put(400, 40, "Tidal heating", 12).block("Title: " + TITLE, 12, after=14)
+    for text in (
+        "Running title: Tides of Rocky Planets",
+        "Ann Lee, PhD; Bo Kim, MD, MPH; Cy van Dam, MSc",
+        "Department of Earth Sciences, Leiden University, The Netherlands",
+        "Corresponding author:\nBo Kim\nPalo Alto\nbo@example.org",
+        "Word count: 3120",
+    ):
+        sheet.block(text, 12, after=14)
+    sheet.add_page()
+    sheet.block("Abstract", 12).block(ABSTRACT, 12).block("Keywords: tides, orbits", 12)
+
+
+def copyright_first(sheet):
+    sheet.block(TITLE, 18).block("Ann Lee, Bo Kim, and Cy van Dam", 12)
+    notice = "This is an open access article that anyone may copy under a Creative Commons licence"
+    sheet.block(f"Copyright © 2027 Ann Lee et al. {notice}, if they name its source.", 9)
+    sheet.block(ABSTRACT, 9, after=20).block("1. Introduction", 12)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [journal, grid, unlabelled, typed, capitals, line_numbers, cover_page, copyright_first],
+)
 def test_the_front_of_each_layout(layout):
     layout(sheet := Sheet())
     found = reading(sheet.block(PROSE, 10 if layout not in (typed, line_numbers) else 12))
     assert (found.title, found.authors, found.abstract) == (TITLE, NAMES, ABSTRACT)
+
+
+@pytest.mark.parametrize(("x", "step"), [(30, 1), (30, 5), (550, 1)])
+def test_line_numbers_in_the_type_of_the_text_are_left_out(x, step):
+    sheet = Sheet()
+    rows = [*wrap(TITLE, 30), ", ".join(NAMES), "Abstract", *wrap(ABSTRACT, 60), "Introduction"]
+    for number, row in enumerate(rows + wrap(PROSE * 2, 60), 1):
+        if number % step == 0:
+            sheet.put(x, 60 + 28 * number, str(number), 12)
+        sheet.put(60, 60 + 28 * number, row, 15 if number < 3 else 12)
+    found = reading(sheet)
+    assert (found.title, found.authors, found.abstract) == (TITLE, NAMES, ABSTRACT)
+    assert not any(map(str.isdigit, found.text))
+
+
+def test_a_clear_page_raises_no_doubt_and_a_missing_field_does():
+    assert read([("a.pdf", pdf(TITLE, NAMES, ABSTRACT, PROSE))]).doubts == ()
+    assert "abstract" in read([("a.pdf", pdf(TITLE, NAMES, "", PROSE))]).doubts
 
 
 def test_an_abstract_goes_on_past_a_footnote_to_the_next_page():

@@ -28,6 +28,34 @@ FRONTS = {
     "macros": r"""\newcommand{\what}[2][rocky]{#1 #2}\def\kim{Bo Kim}
         % \title{An old title}
         \title{Tides on \what{planets}}\author{Ann Müller and \kim}""",
+    "copernicus": r"""\title{Tides on rocky planets}\Author[1][a@example.org]{Ann}{Müller}
+        \Author[2]{Bo}{Kim}\affil[1]{Leiden}""",
+    "mdpi": r"""\Title{Tides on rocky planets}\TitleCitation{Tides}\AuthorNames{Ann Müller}
+        \Author{Ann Müller $^{1,\dagger}$\orcidA{} and Bo Kim $^{2,}$*}""",
+    "springer": r"""\title[Tides]{Tides on rocky planets}\author*[1]{\fnm{Ann} \sur{Müller}}
+        \email{a@example.org}\author[2]{\fnm{Bo} \sur{Kim}}\affil*[1]{\orgname{Leiden}}""",
+    "bmc": r"""\title{Tides on rocky planets}\author[addressref={a},email={a@example.org}
+        ]{\inits{AM}\fnm{Ann} \snm{Müller}}\author[addressref={b}]{\fnm{Bo} \snm{Kim}}""",
+    "ims": r"""\title{Tides on rocky planets}\author[A]{\fnms{Ann}~\snm{Müller}\thanksref{t}
+        \ead[label=e1]{a@example.org}}\and\author[B]{\fnms{Bo}~\snm{Kim}\orcid{0000-1}}""",
+    "pnas": r"""\title{Tides on rocky planets}\author{Ann Müller\affil{1}{Plant Biology, Davis}
+        \affil{2}{Genome Center}\and Bo Kim\affil{1}{}}""",
+    "agu": r"""\title{Tides on rocky planets}\authors{Ann Müller\affil{1}, Bo Kim\affil{2}}
+        \affiliation{1}{Leiden}\correspondingauthor{Ann Müller}{a@example.org}""",
+    "jmlr": r"""\title{Tides on rocky planets}\author{\name Ann Müller \email a@example.org \\
+        \addr Bell Labs\\ Murray Hill \AND \name Bo Kim \email b@example.org\\ \addr Pisa}""",
+    "bmvc": r"""\title{Tides on rocky planets}\addauthor{Ann Müller}{a@example.org}{1}
+        \addauthor{Bo Kim}{http://example.org}{2}""",
+    "table": r"""\title{Tides on rocky planets}\author{\begin{tabular}{cc}Ann Müller & Bo Kim\\
+        Leiden University & Bell Labs\end{tabular}}""",
+    "rows": r"""\title{Tides on rocky planets}\author{Ann Müller$^1$ \\ \textbf{Bo Kim}$^2$\\
+        $^1$Santa Barbara \quad $^2$Palo Alto}""",
+    "own Title": r"""\newcommand{\Title}{Tides on rocky planets}\title{\Title}
+        \newcommand{\Authors}{Ann Müller, Bo Kim}\author{\Authors}""",
+    "own macros, by hand": r"""\newcommand{\Title}[1]{\begin{center}{\Large #1}\end{center}}
+        \Title{Tides on rocky planets}\Author{Ann Müller and Bo Kim}\Address{Leiden}""",
+    "centerline": r"""\rightline{CERN-TH-2027-001}\vskip 2cm\centerline{\bf Tides on rocky planets}
+        \bigskip\centerline{Ann Müller$^a$ and Bo Kim$^b$}\centerline{\it $^a$Leiden University}""",
     "by hand": r"""\begin{center}{\Large\bf Tides on rocky}\\{\Large\bf planets}\vskip 1cm
         Ann Müller\footnote{a@example.org} and Bo Kim\\{\it Leiden University}\end{center}""",
 }
@@ -49,6 +77,8 @@ def test_the_front_of_each_class(style):
     "abstract",
     [
         r"\abstract{We study tides.}\maketitle More.",
+        r"\abstract{}{}{We study tides.}{}{}",
+        r"\begin{summary}We study tides.\end{summary} More.",
         r"\begin{abstract}We study tides.\keywords{sea}\end{abstract}",
         "\\centerline{\\bf Abstract}\n\nWe study tides.\n\nThe sea has long been watched.",
     ],
@@ -132,3 +162,8 @@ def test_only_cited_entries_are_taken_from_a_bib_file():
     assert found.bibliography == (
         "Müller, Ann, Tides, x = 1, Icarus 5 (1966) 375, arXiv:2701.00001",
     )
+
+
+def test_what_is_missing_from_the_tex_is_doubted():
+    assert read([("a.tex", paper(FRONTS["article"] + ABSTRACT))]).doubts == ()
+    assert read([("a.tex", paper(r"\title{Tides}"))]).doubts == ("authors", "abstract")

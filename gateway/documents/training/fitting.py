@@ -16,7 +16,8 @@ from gateway.documents import line_model, markup, pdf_front, wording
 from gateway.documents.line_features import context, features
 from gateway.documents.line_model import Network, Role
 from gateway.documents.pdf import Line
-from gateway.documents.training.fronts import KINDS, Composer
+from gateway.documents.training.fronts import Composer
+from gateway.documents.training.house_style import KINDS
 from gateway.documents.training.phrases import Sample, Writer
 from gateway.documents.training.typesetting import typeset
 

@@ -1,61 +1,22 @@
 """Makes up the first pages of a paper: a manuscript, a TeX preprint or a journal's article."""
 
 from dataclasses import replace
-from typing import Any
 
 from gateway.documents.line_model import Role
 from gateway.documents.pdf import GAP, RAISED
+from gateway.documents.training.house_style import HouseStyle
 from gateway.documents.training.phrases import Writer, sentences
-from gateway.documents.training.typesetting import Document, Paragraph, Style
-
-KINDS = ("manuscript", "preprint", "journal")
+from gateway.documents.training.typesetting import Paragraph, Style
 
 
-class Composer:
+class Composer(HouseStyle):
     """`document` is the result; `title`, `authors` and `abstract` are what it should be read as."""
 
     def __init__(self, writer: Writer, kind: str) -> None:
-        self.writer, self.kind = writer, KINDS.index(kind)
-        pick, uniform = writer.pick, writer.uniform
-        self.typed = kind == "manuscript"
-        size = pick(*((12, 12, 11, 10), (10, 11, 12), (8.5, 9, 9.5, 10))[self.kind])
-        leading = pick(1.15, 1.3, 1.7, 2.3, 2.3) if self.often(1, 0.15, 0) else uniform(1.1, 1.4)
-        align = "justify" if self.often(0.4, 1, 0.8) else "left"
-        self.body = Style(size, "Regular", align, leading)
-        self.gap = pick(0, 8, 10, size * leading, size * leading) if self.typed else uniform(5, 20)
-        self.align = "center" if self.often(0.45, 0.85, 0.15) else "left"
-        self.plain = replace(self.body, align=pick(self.align, "left"), before=self.gap)
-        self.small = replace(self.plain, size=size - pick(0, 0, 1, 2), align=self.align)
-        if not self.typed:
-            self.small = replace(self.small, size=size - pick(0, 1, 2), leading=1.2)
-        self.heading = self._varied(replace(self.plain, before=self.gap + pick(0, 8)), 0.85, 4)
-        self.document = Document(pick(72, 90) if self.typed else uniform(40, 130 - 30 * self.kind))
-        self.columns, self.new_page = 1, False
+        super().__init__(writer, kind)
         self.styled = True  # whether the abstract's looks tell it from the text that follows
         self.title, self.authors, self.abstract = writer.paper.title, writer.paper.authors, ""
         self._compose()
-
-    def often(self, *chances: float) -> bool:
-        """True by a chance that depends on the kind of paper, in the order of KINDS."""
-        return self.writer.maybe(chances[self.kind])
-
-    def add(self, text: str, style: Style, role: Role = Role.OTHER, **more: Any) -> None:
-        new_page = self.new_page and bool(self.document.flow)
-        self.document.flow.append(Paragraph(text, style, role, new_page, self.columns, **more))
-        self.new_page = False
-
-    def say(self, style: Style, *phrases: str) -> None:
-        """Phrases as one block, with a line or more for each."""
-        for at, phrase in enumerate(phrases):
-            self.add(self.writer.say(phrase), replace(style, before=0) if at else style)
-
-    def _varied(self, style: Style, bold: float, larger: float) -> Style:
-        writer = self.writer
-        font = "Bold" if writer.maybe(bold) else writer.pick("Regular", "Regular", "Italic", "Sans")
-        if self.typed and font != "Bold" and writer.maybe(0.7):
-            font = "Regular"
-        grown = 0 if self.often(0.6, 0.25, 0.15) else round(writer.uniform(0, larger) * 2) / 2
-        return replace(style, font=font, size=style.size + grown)
 
     def _compose(self) -> None:
         writer, often = self.writer, self.often
@@ -114,10 +75,10 @@ class Composer:
         """A repository's or a series' page before the paper."""
         writer = self.writer
         if writer.maybe(0.5):
-            self.say(self._varied(self.plain, 0.5, 8), "publisher")
+            self.say(self.varied(self.plain, 0.5, 8), "publisher")
         if writer.maybe(0.7):
             self._title()
-            self.add(", ".join(self.authors), self._varied(self.plain, 0.2, 2), Role.AUTHORS)
+            self.add(", ".join(self.authors), self.varied(self.plain, 0.2, 2), Role.AUTHORS)
         for phrase in writer.sample(["notice", "citation", "source", "date", "rights"], 3):
             self.say(replace(self.plain, before=25), phrase)
         self.new_page = True
@@ -128,20 +89,20 @@ class Composer:
             self.say(replace(self.body, align="right"), *["number"] * writer.randint(1, 3))
         if self.often(0.04, 0.1, 0.55):
             style = replace(self.plain, align=writer.pick("left", "center", "right"), leading=1.2)
-            self.say(self._varied(style, 0.5, 18 if self.kind == 2 else 6), "publisher")
+            self.say(self.varied(style, 0.5, 18 if self.kind == 2 else 6), "publisher")
         if self.often(0, 0.02, 0.15):  # a logo
             self.say(replace(self.plain, size=writer.uniform(14, 40), font="Logo"), "logo")
         if self.often(0.02, 0.15, 0.5):
             self.say(replace(self.small, size=8), *["source"] * writer.randint(1, 2))
         if self.often(0.25, 0.02, 0.65):
-            self.say(self._varied(self.plain, 0.5, 6), "cover" if self.typed else "genre")
+            self.say(self.varied(self.plain, 0.5, 6), "cover" if self.typed else "genre")
         if self.often(0.1, 0, 0):
             self.say(self.plain, writer.pick("running", "running", "notice", "counts"))
 
     def _title(self) -> None:
         writer, text = self.writer, self.title
         style = replace(self.plain, align=self.align, before=self.gap + writer.pick(0, 0, 15, 60))
-        style = self._varied(style, 0.85 if self.typed else 0.6, 5)
+        style = self.varied(style, 0.85 if self.typed else 0.6, 5)
         if not self.typed:
             size = style.size + writer.uniform(0 if self.kind == 1 else 4, 9 + 2 * self.kind)
             leading = writer.pick(self.body.leading, writer.uniform(1.05, 1.6))
@@ -166,14 +127,14 @@ class Composer:
         if self.often(0.15, 0, 0):
             self.say(self.plain, "running")
         elif writer.maybe(0.04):
-            self.say(self._varied(self.small, 0.2, 3), writer.pick("genre", "cover", "date"))
+            self.say(self.varied(self.small, 0.2, 3), writer.pick("genre", "cover", "date"))
         elif writer.maybe(0.03) and style.size > self.body.size + 3:  # a standfirst
             self.say(replace(self.plain, size=self.body.size + 1, align=self.align), "sentence")
 
     def _byline(self) -> None:
         writer = self.writer
         style = replace(self.plain, align=self.align, before=self.gap + writer.pick(0, 5, 15))
-        style = self._varied(style, 0.3, 1 if self.typed else 3)
+        style = self.varied(style, 0.3, 1 if self.typed else 3)
         place = replace(self.small, font=writer.pick("Regular", "Regular", "Italic"))
         place = replace(style, font="Regular") if writer.maybe(0.2) else place
         names = [name.upper() for name in self.authors] if writer.maybe(0.12) else [*self.authors]
