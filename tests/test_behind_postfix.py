@@ -93,6 +93,14 @@ async def test_signed_mail_is_believed_once_and_only_as_it_was_signed(send):
     assert await send(signed(mail("subscribe math"), include_headers=MICROSOFT)) == ["ok"]
 
 
+async def test_an_answer_to_someone_else_does_nothing_when_it_is_readdressed(send):
+    answer = mail("Re: subscribe hep-th", "No, sorry.", to="eve@example.net")
+    bare = mail("Re: cancel", to="eve@example.net")
+    for raw in (answer, bare):
+        resent = signed(raw, include_headers=MICROSOFT)
+        assert await send(resent.replace(b"eve@example.net", ARCHIVE.encode())) == ["confirm"]
+
+
 async def test_the_domains_policy_decides_what_a_failure_means(send):
     forged = f"Authentication-Results: {HOME}; dmarc=pass header.from=example.org\r\n".encode()
     assert await send(forged + mail()) == []

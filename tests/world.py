@@ -30,7 +30,7 @@ GRAPHS = {
     "proper edge colouring with few colours, and we give a bound on the chromatic number of "
     "hypergraphs that settles a conjecture on matchings.",
 }
-_numbers = itertools.count(1)
+_numbers = itertools.count(1000)  # above the Message-IDs in the upgrade test's archive
 
 
 def body_of(fields, **more):

@@ -26,13 +26,17 @@ def differences(old: Metadata, new: Metadata) -> tuple[str, ...]:
 def correct(
     db: Db, store: FileStore, paper: Paper, mended: Metadata, sketch: bytes, correction: Correction
 ) -> Paper:
-    row = (correction.version, correction.at, correction.by_moderator, " ".join(correction.fields))
-    db.execute("INSERT INTO corrections VALUES (?, ?, ?, ?, ?)", (paper.key, *row))
+    note(db, paper.key, correction)
     publishing.restate(db, store, paper, replace(Content.of(paper), metadata=mended), correction.at)
     overlap.remember(db, paper.key, sketch)
     removal.note_deleted_words(db, paper.key)
     unversioned = {name: getattr(mended, name) for name in ("categories", "journal_ref", "doi")}
     return publishing.amend(db, replace(paper, **unversioned), correction.at)
+
+
+def note(db: Db, key: int, correction: Correction) -> None:
+    row = (correction.version, correction.at, correction.by_moderator, " ".join(correction.fields))
+    db.execute("INSERT INTO corrections VALUES (?, ?, ?, ?, ?)", (key, *row))
 
 
 def of(db: Db, key: int) -> list[Correction]:

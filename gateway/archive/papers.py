@@ -4,6 +4,7 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
+from itertools import count
 from typing import Any
 
 from gateway.documents.names import Author, parse_name
@@ -131,6 +132,15 @@ def _paper(row: Any) -> Paper:
     )
 
 
+@dataclass(frozen=True)
+class RemovedVersion:
+    """What stands for a version that was removed alone."""
+
+    version: int
+    at: int
+    notice: str
+
+
 def by_id(db: Db, id: str) -> Paper | None:
     row = db.execute(f"{_LATEST} WHERE id = ?", (id,)).fetchone()
     return _paper(row) if row else None
@@ -166,14 +176,20 @@ def find(db: Db, wanted: PaperId, now: int) -> Paper:
     for version in history(db, paper.key):
         if version.version == wanted.version:
             return version
-    if notice := removed_versions(db, paper.key).get(wanted.version):
-        raise Problem("papers.version_removed", paper=paper, version=wanted.version, notice=notice)
+    if gone := removed_versions(db, paper.key).get(wanted.version):
+        raise Problem("papers.version_removed", paper=paper, gone=gone)
     raise Problem("papers.no_such_version", paper=paper)
 
 
-def removed_versions(db: Db, key: int) -> dict[int, str]:
-    """The notice that stands for each version that was removed alone."""
-    return dict(db.execute("SELECT version, notice FROM removed_versions WHERE paper = ?", (key,)))
+def removed_versions(db: Db, key: int) -> dict[int, RemovedVersion]:
+    query = "SELECT version, at, notice FROM removed_versions WHERE paper = ? ORDER BY version"
+    return {row[0]: RemovedVersion(*row) for row in db.execute(query, (key,))}
+
+
+def next_version(db: Db, key: int, latest: int) -> int:
+    """A removed version's number is not given again."""
+    removed = removed_versions(db, key)
+    return next(number for number in count(latest + 1) if number not in removed)
 
 
 def full_text(db: Db, key: int) -> str:

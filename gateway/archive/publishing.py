@@ -80,7 +80,7 @@ def add_version(
     if content.text and content.files != current.files:  # a new text may cite nothing
         references.set_bibliography(db, current, ())
     dated = now if dated is None else dated
-    version = max([current.latest, *papers.removed_versions(db, paper.key)]) + 1
+    version = papers.next_version(db, paper.key, current.latest)
     return put_version(db, store, paper.key, version, content, now, dated)
 
 

@@ -1,6 +1,6 @@
 """Removing a paper or one of its versions for good, and hiding a paper until it is unhidden."""
 
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from pydantic import ConfigDict, TypeAdapter, with_config
 
@@ -14,7 +14,7 @@ from gateway.archive import (
     references,
     search,
 )
-from gateway.archive.papers import Paper
+from gateway.archive.papers import Paper, RemovedVersion
 from gateway.archive.publishing import Content
 from gateway.store.database import Db, column, scalar
 from gateway.store.files import FileStore
@@ -60,9 +60,7 @@ def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: i
     listings.count(db, listings.counts(history[-1], -1))
     for table in ("versions", "corrections"):
         db.execute(f"DELETE FROM {table} WHERE paper = ? AND version = ?", (key, version.version))
-    db.execute(
-        "INSERT INTO removed_versions VALUES (?, ?, ?, ?)", (key, version.version, now, notice)
-    )
+    note_removed(db, key, RemovedVersion(version.version, now, notice))
     store.release(db, f"paper:{key}")
     store.keep(db, f"paper:{key}", (d for other in others for d in Content.of(other).digests))
     query = "UPDATE papers SET state = ?, latest = ?, changed = ? WHERE key = ?"
@@ -78,6 +76,10 @@ def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: i
         )
     note_deleted_words(db, key)
     return publishing.reindexed(db, key)
+
+
+def note_removed(db: Db, key: int, gone: RemovedVersion) -> None:
+    db.execute("INSERT INTO removed_versions VALUES (?, ?, ?, ?)", (key, *astuple(gone)))
 
 
 def _references_of(db: Db, version: Paper, history: list[Paper]) -> tuple[str, ...]:

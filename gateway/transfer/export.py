@@ -6,8 +6,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gateway.archive import papers, people, references
-from gateway.archive.papers import Metadata, Paper
+from gateway.archive import corrections, papers, people, references
+from gateway.archive.corrections import Correction
+from gateway.archive.papers import Metadata, Paper, RemovedVersion
 from gateway.errors import OperatorError
 from gateway.store.database import Db, column, scalar
 from gateway.store.files import File, FileStore
@@ -36,6 +37,8 @@ def record(db: Db, key: int, locate: Callable[[File], Path]) -> dict[str, Any]:
         extras |= _references(db, paper) | {
             "files": [str(locate(file)) for file in paper.files],
             "versions": [_version(db, old, paper, locate) for old in papers.history(db, key)],
+            "removed_versions": [_dated(one) for one in papers.removed_versions(db, key).values()],
+            "corrections": [_dated(one) for one in corrections.of(db, key)],
             "reclassified": bool(scalar(db, "SELECT corrected FROM papers WHERE key = ?", key)),
             "full_text": papers.full_text(db, key),
         }
@@ -68,6 +71,10 @@ def copy(store: FileStore, folder: Path, file: File) -> Path:
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(store.path(file.digest), folder / path)
     return path
+
+
+def _dated(event: RemovedVersion | Correction) -> dict[str, Any]:
+    return vars(event) | {"at": dates.written(event.at)}
 
 
 def _references(db: Db, paper: Paper) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from gateway.archive import listings, papers, people, publishing, references
+from gateway.archive import corrections, listings, papers, people, publishing, references, removal
 from gateway.archive.papers import Metadata, Paper
 from gateway.archive.publishing import Content
 from gateway.store.database import Db, scalar, write_in_batches
@@ -88,7 +88,7 @@ class Importer:
         return _remarked(result, one.record)
 
     def _add(self, ready: Ready, now: int) -> ImportResult:
-        db, record, (first, _) = self.db, ready.record, ready.versions[0]
+        db, record, (first, first_date) = self.db, ready.record, ready.versions[0]
         date = _date(record, now)
         key = publishing.reserve(db, record.id, date, imported=not record.submitted_here)
         if gone := record.removed:
@@ -99,7 +99,13 @@ class Importer:
             if own := first.metadata.preprint_doi:
                 paper = publishing.amend(db, replace(paper, preprint_doi=own), paper.changed)
         else:
-            paper = publishing.put_version(db, self.intake.store, key, 1, first, now, date)
+            for correction in record.corrections:
+                corrections.note(db, key, correction)
+            for version in record.removed_versions:
+                removal.note_removed(db, key, version)
+            number = papers.next_version(db, key, 0)
+            dated = date if number == 1 or first_date is None else first_date
+            paper = publishing.put_version(db, self.intake.store, key, number, first, now, dated)
             if record.reclassified:
                 publishing.amend(db, paper, now, corrected=True)
             paper = self._extend(paper, ready.versions[1:], now)
@@ -112,6 +118,8 @@ class Importer:
     def _update(self, ready: Ready, paper: Paper, now: int) -> ImportResult:
         """What a record leaves out stays, and so does what owners and moderators have changed."""
         db, record, (content, _) = self.db, ready.record, ready.versions[-1]
+        if record.removed_versions or papers.removed_versions(db, paper.key):
+            return _noted("kept", record, "a version of it was removed")
         query = "SELECT state, owners FROM imports WHERE paper = ?"
         state, owners = db.execute(query, (paper.key,)).fetchone() or (None, None)
         untouched = state in _states(paper)
@@ -206,7 +214,8 @@ def _obstacle(record: Record, paper: Paper | None) -> ImportResult | None:
         )
     if record.removed:
         return _noted("refused", record, "it is public here, and only a moderator removes a paper")
-    if own and (len(record.versions), record.metadata) != (paper.latest, paper.metadata):
+    skipped = sum(gone.version < paper.latest for gone in record.removed_versions)
+    if own and (len(record.versions) + skipped, record.metadata) != (paper.latest, paper.metadata):
         return _noted("kept", record, "an import never changes a paper that was submitted here")
     return ImportResult("unchanged") if own else None
 

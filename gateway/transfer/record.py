@@ -2,14 +2,15 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from gateway.archive.corrections import Correction
 from gateway.archive.metadata import author_fields, keywords_in
-from gateway.archive.papers import Metadata
+from gateway.archive.papers import Metadata, RemovedVersion
 from gateway.documents.tex_accents import untex
 from gateway.transfer import dates
 from gateway.transfer.record_authors import authors_of
@@ -89,6 +90,8 @@ class Record:
     withdrawal: str = ""  # of a record without `versions`
     links: tuple[str, ...] = ()  # at which a harvested paper's PDF may be
     remarks: tuple[str, ...] = ()  # what the operator should know of how it was read
+    removed_versions: tuple[RemovedVersion, ...] = ()  # whose numbers `versions` skips
+    corrections: tuple[Correction, ...] = ()
 
 
 def parsed(raw: object, place: str, *, dated: bool = False) -> Record | Fault:
@@ -114,7 +117,12 @@ def from_mapping(raw: object, place: str) -> Record:
     versions, withdrawal = _versions(given, metadata), _withdrawal(given, metadata)
     if versions and withdrawal and not versions[-1].withdrawal:
         versions = (*versions[:-1], replace(versions[-1], withdrawal=withdrawal))
-    date = versions[0].date if versions and versions[0].date is not None else _date(given, "date")
+    gaps = {
+        number: RemovedVersion(number, at, note(one, "notice"))
+        for number, at, one in _events(given, "removed_versions")
+    }
+    date = versions[0].date if versions and 1 not in gaps else None
+    date = _date(given, "date") if date is None else date
     return Record(
         id,
         metadata,
@@ -134,7 +142,22 @@ def from_mapping(raw: object, place: str) -> Record:
         removed,
         withdrawal,
         tuple(link for link in items(given, "links") if isinstance(link, str)),
+        removed_versions=tuple(gaps.values()),
+        corrections=tuple(
+            Correction(
+                number, at, one.get("by_moderator") is True, tuple(texts(one, "fields", " "))
+            )
+            for number, at, one in _events(given, "corrections")
+        ),
     )
+
+
+def _events(given: dict[str, Any], key: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """What befell single versions, each with the version's number and the time."""
+    for one in (keys(raw, key) for raw in items(given, key)):
+        if not re.fullmatch(r"[1-9]\d{0,3}", number := line(one, "version")):
+            raise ValueError(f"{key}: each needs the number of its version")
+        yield int(number), _date(one, "at") or 0, one
 
 
 def _withdrawal(given: dict[str, Any], metadata: Metadata) -> str:

@@ -6,6 +6,7 @@ from gateway import identifiers
 from gateway.addresses import ADDRESS
 from gateway.archive import (
     bibtex,
+    corrections,
     earlier_references,
     harvest,
     listings,
@@ -62,6 +63,8 @@ def abstract(visit: PageRequest, db: Db) -> web.Response | files.Download:
         by_author=search_query.by_author,
         pdf=files.pdf_of(visit.site.files, paper),
         versions=versions,
+        removed=papers.removed_versions(db, paper.key).values(),
+        corrections=corrections.of(db, paper.key),
         references_lost=kept is None and bool(references.texts(db, paper.key)),
         citing=Page.of(db, references.cited_by(db, paper.key), size=FEW),
         bibtex=bibtex.entry(paper, visit.site.settings),

@@ -39,6 +39,7 @@ _STATUS = {
     "slow_search": 503,
     "damaged": 503,
     "removed": 410,
+    "version_removed": 410,
     "long_query": 400,
     "bad_year": 400,
     "bad_order": 400,

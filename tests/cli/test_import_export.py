@@ -7,7 +7,17 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import numbering, papers, people, publishing, references, removal, search
+from gateway.archive import (
+    corrections,
+    numbering,
+    papers,
+    people,
+    publishing,
+    references,
+    removal,
+    search,
+)
+from gateway.archive.corrections import Correction
 from gateway.archive.metadata import author_fields
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
@@ -134,8 +144,10 @@ V2 = "Date (revised v2): Wed, 5 Mar 2008 04:00:00 GMT   (8kb)\n"
 
 
 def test_an_abs_record_is_kept_whole(here):
-    here.take("a.abs", abs_record(V1, more="MSC-class: 35K05\nACM-class: F.2.2\n"))
+    more = "Comments: accepted by The Glass\n  Journal\nMSC-class: 35K05\nACM-class: F.2.2\n"
+    here.take("a.abs", abs_record(V1, more=more))
     paper = here.paper("0801.0005")
+    assert paper.comments == "accepted by The Glass Journal"
     assert (paper.msc_class, paper.acm_class, paper.et_al) == ("35K05", "F.2.2", True)
     assert paper.people[0].affiliation == "Oslo"
 
@@ -261,6 +273,24 @@ def test_export_then_import_gives_the_same_archive(lived_in, make, tmp_path, to_
     assert numbering.next_id(there.db, None, NOW) == "2701.00004"
     for archive in (there, lived_in):
         assert "6 unchanged" in archive.run("import", source).stdout
+
+
+@pytest.mark.parametrize("number", [1, 2, 3])
+def test_a_removed_version_keeps_its_number_through_an_export(lived_in, make, tmp_path, number):
+    db, store, source = lived_in.db, lived_in.store, tmp_path / "all"
+    paper, before = lived_in.paper("2701.00001"), lived_in.run("export").stdout
+    corrections.note(db, paper.key, Correction(2, NOW + 40, True, ("title", "authors")))
+    removal.remove_version(db, store, papers.history(db, paper.key)[number - 1], "Libel", NOW + 50)
+    source.write_text(exported := lived_in.run("export").stdout)
+    there = make("snow")
+    there.run("import", source)
+    assert there.everything() == lived_in.everything()
+    assert exported.count("Libel") == there.run("export").stdout.count("Libel") == 1
+    assert corrections.of(there.db, paper.key) == corrections.of(db, paper.key)
+    assert "6 unchanged" in lived_in.run("import", source).stdout
+    source.write_text(before)
+    assert "0 updated" in there.run("import", source).stdout
+    assert there.everything() == lived_in.everything()
 
 
 def test_export_leaves_a_folder_that_is_in_use_alone(here):

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from gateway.archive import papers
 from gateway.config import Settings
 from gateway.message import answers
 from gateway.message.answers import Answer, Verb
@@ -235,3 +236,19 @@ async def test_an_id_may_be_typed_in_full_width(world):
     assert (
         await world.ask("A request", "Could you send me ２７０１．００００１?")
     ).paper == f"{id}v1"
+
+
+@pytest.mark.parametrize(
+    ("name", "doi"),
+    [("doi-hash.eml", "10.1000/ex4.3.0.co;2-#"), ("doi-percent-url.eml", "10.1000/1520(1996)077")],
+)
+async def test_a_doi_is_stored_as_it_is_meant(world, name, doi):
+    id = await world.publish(sender=ANN)
+    await world.deliver(sample(name, proven=True, **{" ID ": f" {id} "}))
+    assert papers.by_id(world.db, id).doi == doi
+    assert "10.1000/" in (await world.ask(f"get {id}.bib")).text
+
+
+async def test_a_doi_with_more_after_it_is_refused(world):
+    [reply] = await world.deliver(sample("doi-malformed.eml", proven=True))
+    assert reply.status == "error" and "DOI" in reply.text

@@ -47,7 +47,7 @@ def read(tmp_path):
         "\ufeff" + LINES.replace("\n", "\r\n"),
         LINES.replace("\n", "\n\n \n\ufeff"),
         LINES.replace("\n", "\r"),
-        gzip.compress(LINES.encode()),
+        gzip.compress(LINES.encode(), mtime=0),
         json.dumps([ONE, TWO]),
         "\n" + json.dumps([ONE, TWO], indent=2),
         json.dumps(ONE, indent=2) + json.dumps(TWO, indent=2),
@@ -133,7 +133,7 @@ def test_an_array_goes_on_after_a_broken_record(read):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (gzip.compress(LINES.encode())[:-20], "cut short"),
+        (gzip.compress(LINES.encode(), mtime=0)[:-20], "cut short"),
         (LINES.encode("utf-16"), "not UTF-8"),
         ("Dear all,\nhere is the list.\n", "not JSON, BibTeX or .abs"),
     ],

@@ -30,7 +30,7 @@ trusted_authserv_id = "{AUTHSERV}"
 """
 STARS = {
     "Title": "Rotation of young stars in open clusters",
-    "Authors": "Dora Draft",
+    "Authors": "Dora Dunn",
     "Abstract": "We measure rotation periods of young low-mass stars in three open clusters from "
     "their light curves, and compare stellar spin-down with models of magnetic braking.",
 }
@@ -44,7 +44,7 @@ async def work(world):
     await world.confirm(await world.ask(f"get {id}", sender="granted@example.com", proven=False))
     await world.ask(f"get {id}v1", sender="stranger@example.com", proven=False)
     await world.ask("subscribe gr-qc", sender="joining@example.com", proven=False)
-    await world.confirmed(f"share {id} invited@example.net")
+    await world.send(f"share {id} invited@example.net")
     await world.ask(f"withdraw {id}", "Lemma 3 is false.")
     await world.send(
         "put", body_of(GRAPHS), files={"g.pdf": pdf_of(GRAPHS)}, sender="held@example.com"

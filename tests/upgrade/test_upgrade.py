@@ -75,7 +75,10 @@ async def test_submissions_under_way_are_finished(world):
     assert "submission 1, which is held too" in notice.words
     approved = to("held@example.com", await world.answer(world.last[MODERATOR], "approve"))
     assert list((await world.ask(f"get {approved.paper}")).files) == ["g.pdf"]
-    published = await world.confirm(world.last["draft@example.org"])
+    shown = await world.confirm(world.last["draft@example.org"])
+    assert shown.status == "confirm" and "Dora Dunn" in shown.text
+    published = await world.confirm(shown)
+    assert published.paper
     assert "Rotation of young stars" in published.text and "Comments: 4 pages" in published.text
     whole = await world.ask("put 2/2", files={"t.csv": b"1,2"}, sender="parts@example.org")
     assert "s.pdf" in whole.text and "t.csv" in whole.text

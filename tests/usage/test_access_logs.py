@@ -63,7 +63,7 @@ def load(site, db, paper, tmp_path):
         "\ufeff" + line().strip(),
         line(agent=None).strip(),
         line().encode().replace(b"Linux", b"Lin\xfcx"),
-        gzip.compress(line().encode()),
+        gzip.compress(line().encode(), mtime=0),
     ],
 )
 def test_a_download_is_read_however_it_was_logged(load, text):
@@ -147,7 +147,9 @@ def test_stray_lines_are_named_and_the_rest_counts(load):
     assert (load.files[0].unreadable, load.files[0].first_unreadable) == (2, 3)
 
 
-@pytest.mark.parametrize("bad", ['{"path": "/pdf/1"}\n', gzip.compress(line().encode())[:-9]])
+@pytest.mark.parametrize(
+    "bad", ['{"path": "/pdf/1"}\n', gzip.compress(line().encode(), mtime=0)[:-9]]
+)
 def test_a_file_that_is_no_log_stops_the_whole_import(db, load, bad):
     with pytest.raises(OperatorError, match=r"access\.log\.1"):
         load(line(), bad)

@@ -7,7 +7,8 @@ import feedparser
 import pytest
 from lxml import html
 
-from gateway.archive import publishing, removal
+from gateway.archive import corrections, overlap, publishing, removal
+from gateway.archive.corrections import Correction
 from gateway.config import DAY
 from gateway.web import pages
 from tests.world import AUTHOR, GRAPHS, HOLES, body_of, pdf_of
@@ -59,6 +60,21 @@ async def test_versions_withdrawal_and_removal_show_as_they_are(reader):
         assert page.status == 410 and "Plagiarism." in page.words and "holes" not in page.words
     for path in ("/list/all", "/feed/all", "/search?q=holes", "/stats", "/sitemap1.xml"):
         assert "/abs/" not in (await reader.get(path)).text
+
+
+async def test_a_removed_version_and_a_correction_are_on_the_record(reader):
+    first = reader.add(files={"a.pdf": PDF})
+    second = reader.change(publishing.add_version, first, publishing.Content(first.metadata))
+    mended, noted = replace(first.metadata, title="Grey"), Correction(2, 0, True, ("title",))
+    corrections.correct(
+        reader.world.db, reader.world.site.files, second, mended, overlap.sketch("", "", ""), noted
+    )
+    reader.change(removal.remove_version, first, "It names <b>patients</b>.")
+    words = (await reader.get("/abs/2701.00001")).words
+    assert "Version 1, removed" in words and "a moderator on 1 January 1970: title" in words
+    for path in ("/abs/2701.00001v1", "/pdf/2701.00001v1"):
+        page = await reader.get(path)
+        assert page.status == 410 and "&lt;b&gt;patients" in page.text
 
 
 async def test_held_papers_and_owners_do_not_show(reader):

@@ -26,13 +26,13 @@ ALTER TABLE pending RENAME TO confirmations;
 ALTER TABLE confirmations RENAME COLUMN request TO command;
 ALTER TABLE confirmations ADD COLUMN kind TEXT NOT NULL DEFAULT 'yes';
 ALTER TABLE confirmations ADD COLUMN upload TEXT NOT NULL DEFAULT '{}';  -- JSON
+-- A draft's files will be read again, perhaps otherwise, so it no longer counts as shown.
 UPDATE confirmations SET
     kind = json_extract(command, '$.stage'),
     upload = json_object(
         'files', json(coalesce(json_extract(command, '$.files'), '[]')),
         'corrections', json(json_extract(command, '$.corrections')),
-        'choices', json(json_extract(command, '$.choices')),
-        'shown_at', iif(json_extract(command, '$.shown'), 0, NULL)),
+        'choices', json(json_extract(command, '$.choices'))),
     command = json_remove(command, '$.stage', '$.files', '$.corrections', '$.choices', '$.shown');
 UPDATE confirmations SET command = json_set(command, '$.command', 'accept')
 WHERE kind = 'invitation';
