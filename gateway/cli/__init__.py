@@ -56,6 +56,7 @@ COMMANDS = {
     "stats": "usage:stats",
     "report": "usage:report",
     "classify": "classify:classify",
+    "fetch-model": "classify:fetch_model",
     "predict": "predict:predict",
     "read": "read:read",
     "references": "references:references",

@@ -1,7 +1,8 @@
-"""`gateway classify`, and making a classifier from the shell's arguments."""
+"""`gateway classify`, `gateway fetch-model`, and making a classifier from the shell's arguments."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -9,8 +10,9 @@ import click
 from gateway.cli import context
 from gateway.cli.inputs import sound_records
 from gateway.errors import OperatorError
-from gateway.jobs.refit_classifier import as_article
-from gateway.models.classifier import Article, Classifier
+from gateway.models.classifier import Article, Classifier, sentences
+from gateway.submission import classifying
+from gateway.transfer.record import Record
 
 GUESSES = 10
 
@@ -30,21 +32,69 @@ def classify(file: Path, train: Sequence[Path]) -> None:
     wanted = sound_records(file)
     if not wanted:
         raise OperatorError(f"{file}: there are no records")
-    classifier = fitted(labelled(*train)) if train else in_use()
-    for record in wanted:
-        guesses = classifier.rank(as_article(record.metadata))[:GUESSES]
+    taught, citable = lessons(*train)
+    classifier = fitted(taught) if train else in_use()
+    for record, article in zip(wanted, as_submitted(wanted, citable, classifier), strict=True):
+        guesses = classifier.rank(article)[:GUESSES]
         categories = [{"name": g.name, "probability": g.probability} for g in guesses]
         click.echo(json.dumps({"id": record.id, "categories": categories}))
 
 
-def labelled(*files: Path) -> list[Article]:
+@click.command()
+@click.option(
+    "--output",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder to put it in. Default: where the archive looks for it.",
+)
+def fetch_model(output: Path | None) -> None:
+    """Download the sentence encoder that helps to file papers in your own categories."""
+    folder = output
+    if folder is None:
+        with context.archive() as (site, _):
+            folder = site.settings.sentence_model
+    sentences.fetch(folder)
+    click.echo(f"Saved {sentences.REPOSITORY} in {folder}.")
+    first = "Name the folder in learning.sentence_model, then run" if output else "Now run"
+    click.echo(f"{first}: gateway run refit-classifier")
+
+
+def labelled(*files: Path) -> list[Record]:
     """Give the records that have categories, oldest first."""
-    found = sorted(sound_records(*files), key=lambda record: record.date or 0)
-    articles = [as_article(r.metadata, corrected=r.reclassified) for r in found]
-    articles = [article for article in articles if article.categories]
-    if files and not articles:
+    found = [record for record in sound_records(*files) if record.metadata.categories]
+    if files and not found:
         raise OperatorError(f"no record of {', '.join(map(str, files))} has `categories`")
-    return articles
+    return sorted(found, key=lambda record: record.date or 0)
+
+
+def lessons(*files: Path) -> tuple[list[Article], dict[str, str]]:
+    """Give the labelled records as articles that cite each other, and their categories by id."""
+    records = labelled(*files)
+    citable = {record.id: record.metadata.categories[0] for record in records}
+    return as_articles(records, citable), citable
+
+
+def as_articles(records: Sequence[Record], citable: Mapping[str, str]) -> list[Article]:
+    return [
+        replace(
+            classifying.as_article(record.metadata),
+            corrected=record.reclassified,
+            cited=[citable[id] for id in record.references if id in citable and id != record.id],
+        )
+        for record in records
+    ]
+
+
+def as_submitted(
+    records: Sequence[Record], citable: Mapping[str, str], classifier: Classifier
+) -> list[Article]:
+    """Give records the evidence of a submission. They cite the `citable`, or else the archive."""
+    settings, articles = context.settings_or_defaults(), as_articles(records, citable)
+    entries = [(*record.references, *record.bibliography) for record in records]
+    if classifier.learnt and not citable and any(entries):
+        with context.archive() as (_, db):
+            cited = [classifying.cited_categories(db, e, settings.archive.prefix) for e in entries]
+        articles = [replace(a, cited=codes) for a, codes in zip(articles, cited, strict=True)]
+    return classifying.with_vectors(settings, classifier.own, articles)
 
 
 def in_use() -> Classifier:
@@ -61,7 +111,9 @@ def fitted(articles: Sequence[Article]) -> Classifier:
     from gateway.models.classifier.training import train
 
     click.echo(f"Fitting on {len(articles):,} papers.", err=True)
-    described = context.settings_or_defaults().descriptions
+    settings = context.settings_or_defaults()
+    described = settings.descriptions
     codes = sorted({article.categories[0] for article in articles})
     categories = {code: described.get(code, code) for code in codes}
-    return Classifier(categories, train(articles, categories)[0])
+    model, _ = train(classifying.as_lessons(settings, categories, articles), categories)
+    return Classifier(categories, model)

@@ -61,11 +61,13 @@ def score_classifier(
 
     if not (file or posts or benchmark) or (peer and not (file and train)):
         raise click.UsageError("Give FILE, --posts or --benchmark; --peer needs FILE and --train.")
-    tests, taught = classify.labelled(file) if file else [], classify.labelled(*train)
+    wanted = classify.labelled(file) if file else []
+    taught, citable = classify.lessons(*train)
     if train:
         classifier, our_time = _timed("the classifier", lambda: classify.fitted(taught))
     else:
         classifier = classify.in_use()
+    tests = classify.as_submitted(wanted, citable, classifier)
     if file:
         if foreign := sum(article.categories[0] not in classifier.names for article in tests):
             click.echo(f"The classifier lacks the category of {foreign:,} of the papers.", err=True)

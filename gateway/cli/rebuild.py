@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from gateway.cli import context
-from gateway.cli.classify import labelled
+from gateway.cli.classify import lessons
 from gateway.cli.inputs import sound_records
 from gateway.models.classifier.starter import STARTER_FILE
 from gateway.models.patterns import sections
@@ -24,7 +24,7 @@ def starter(files: tuple[Path, ...], output: Path) -> None:
     """Fit the starter classifier on FILES of arXiv records."""
     from gateway.models.classifier.training import train_starter
 
-    model = train_starter(labelled(*files))
+    model = train_starter(lessons(*files)[0])
     model.save(output)
     size = output.stat().st_size
     click.echo(f"Wrote {output}: {len(model.categories)} categories, {size:,} bytes.")

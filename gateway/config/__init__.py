@@ -112,6 +112,10 @@ class Settings(Section):
     def models_dir(self) -> Path:
         return self.archive.data_dir / "models"
 
+    @property
+    def sentence_model(self) -> Path:
+        return self.learning.sentence_model or self.models_dir / "sentences"
+
     @model_validator(mode="after")
     def _has_oauth(self) -> Self:
         for server in (self.mailbox, self.relay):

@@ -33,6 +33,12 @@ class Learning(Section):
         None, "Fit on this Dask cluster; needs the dask extra.", "tcp://127.0.0.1:8786"
     )
     memory_bytes: PositiveInt = key(12_000 * MB, "The address space that a job may take.")
+    sentence_model: Location | None = key(
+        None,
+        "The folder of a sentence encoder; needs the vectors extra."
+        " Unset: models/sentences in the data directory, if `gateway fetch-model` has made it.",
+        "all-MiniLM-L6-v2",
+    )
 
 
 class Referee(Section):

@@ -2,20 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import compress
 
-from gateway.archive import papers
-from gateway.archive.papers import Metadata
 from gateway.errors import OperatorError
 from gateway.jobs.run import Run
-from gateway.models.classifier import MODEL_FILE, Article, Classifier
-from gateway.store.database import column
+from gateway.models.classifier import MODEL_FILE, Classifier
+from gateway.submission import classifying
 
 CLUSTER_PATIENCE = 30  # seconds to wait for the scheduler, and for its first worker
-
-
-def as_article(paper: Metadata, *, corrected: bool = False) -> Article:
-    known = paper.authors, paper.comments, paper.journal_ref, paper.categories
-    return Article(paper.title, paper.abstract, *known, corrected)
 
 
 def run(job: Run) -> str:
@@ -26,22 +20,28 @@ def run(job: Run) -> str:
     current = Classifier.load(settings.models_dir, settings.descriptions)
     if current.damaged:
         path.unlink()
-    corrected = set(column(job.db, "SELECT key FROM papers WHERE corrected"))
-    articles = [as_article(p, corrected=p.key in corrected) for p in papers.every(job.db)]
+    articles = classifying.as_lessons(settings, settings.descriptions, classifying.archived(job.db))
+    if articles and current.outdated(articles[-1].encoder):
+        current = Classifier(settings.descriptions)  # its successor need not wait for new papers
     with _cluster(settings.learning.dask_scheduler):
         model, trial = train(articles, settings.descriptions, current)
 
-    in_use = "the model in use" if current.learnt else "the starter model"
+    rival = "the model in use" if current.learnt else "the starter model"
+    in_use = "the model in use" if path.exists() else rival
     if not trial or not trial.papers:
         return f"Kept {in_use}: too few new papers to fit and test another on."
     result = (
         f"of {trial.papers:,} recent papers that neither had learnt from, the new model filed"
-        f" {trial.new_right:,} rightly and {in_use} {trial.old_right:,}"
+        f" {trial.new_right:,} rightly and {rival} {trial.old_right:,}"
     )
     if model is None:
         return f"Kept {in_use}, as the new one was not clearly as good: {result}."
     model.save(path)
-    return f"Installed a model fitted on {model.sizes.sum():,} papers: {result}."
+    said = f"Installed a model fitted on {model.sizes.sum():,} papers: {result}."
+    if current.own:
+        trusted = current.own.keys() & compress(model.categories, model.sure_from <= 1)
+        said += f" It files unasked in {len(trusted)} of your {len(current.own)} own categories."
+    return said
 
 
 @contextmanager

@@ -64,8 +64,8 @@ def test_break_even_counts_every_label(gateway, tmp_path):
     assert re.search(r"break-even +87.50%", result.stdout)
 
 
-def test_the_starter_is_rebuilt_from_text_alone(gateway, tmp_path):
+def test_the_starter_is_rebuilt_from_text_and_authors(gateway, tmp_path):
     assert gateway("rebuild starter ice.jsonl bees.jsonl --output starter.npz").exit_code == 0
     model = SubjectModel.load(tmp_path / "starter.npz")
     assert model.categories == ("bees", "ice")
-    assert [len(vocabulary) > 0 for vocabulary in model.vocabularies] == [True, False, False]
+    assert [len(vocabulary) > 0 for vocabulary in model.vocabularies] == [True, True, False]

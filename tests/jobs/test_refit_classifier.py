@@ -15,7 +15,7 @@ from gateway.errors import OperatorError
 from gateway.jobs import refit_classifier
 from gateway.jobs.run import Run
 from gateway.models.classifier import MODEL_FILE, Classifier
-from gateway.models.linear import load_arrays
+from gateway.models.linear import load_arrays, save_arrays
 from gateway.site import Site
 from gateway.store.database import connect, scalar, transaction
 from tests.models.subject_papers import papers
@@ -98,6 +98,20 @@ def test_a_damaged_model_is_replaced(configure):
     (settings.models_dir / MODEL_FILE).write_bytes(b"")
     assert refit(settings).startswith("Installed")
     assert best(settings, "bees") == "y"
+
+
+def test_a_model_of_the_first_release_proposes_and_is_refitted_without_new_papers(configure):
+    settings = configure(categories=SECTIONS)
+    assert refit(settings, SORTED).endswith("unasked in 3 of your 3 own categories.")
+    arrays = load_arrays(settings.models_dir / MODEL_FILE)
+    for name in ("sure_from", "discriminants", "encoder"):
+        del arrays[name]
+    arrays["blend"] = np.delete(arrays["blend"], [6, 7])
+    save_arrays(settings.models_dir / MODEL_FILE, arrays)
+    classifier = Classifier.load(settings.models_dir, settings.descriptions)
+    judgement = classifier.judge(papers("bees", 1, seed="unseen")[0])
+    assert (judgement.ranked[0].name, judgement.sure) == ("y", False)
+    assert refit(settings).startswith("Installed")
 
 
 def test_a_cluster_fits_the_same_model_even_if_a_worker_dies(configure, tmp_path):

@@ -42,7 +42,23 @@ def test_the_starter_files_a_clear_paper_and_shows_why():
     assert sum(guess.probability for guess in judgement.ranked) == pytest.approx(1)
     assert "primes" in [term.label for term in judgement.words]
     assert total(judgement.words) > 0
-    assert STARTER_FILE.stat().st_size <= 10_000_000
+    assert STARTER_FILE.stat().st_size <= 15_000_000
+
+
+def test_the_starter_knows_each_category_of_arxiv_and_todays_subjects():
+    classifier = Classifier(ARXIV)
+    assert not classifier.own
+    paper = Article(
+        "Jailbreaking LLM agents",
+        "Prompt injection lets an attacker bypass the guardrails of LLM agents. We evaluate"
+        " jailbreak attacks and backdoors, and propose a defense.",
+    )
+    assert best(classifier, paper) == "cs.CR"
+
+
+def test_an_own_category_may_have_the_code_of_a_group_of_arxiv():
+    classifier = Classifier({"math": "Mathematics, number theory", "sky": "Astronomy, galaxies"})
+    assert [best(classifier, paper) for paper in (PRIMES, GALAXIES)] == ["math", "sky"]
 
 
 def test_a_vague_paper_is_not_filed_unasked():
@@ -90,7 +106,8 @@ def test_a_part_of_arxiv_holds_papers_from_the_rest():
 @pytest.mark.parametrize("categories", [OWN, ARXIV | OWN, {"ice": OWN["ice"]}])
 def test_own_categories_work_from_their_descriptions(categories):
     judgement = Classifier(categories).judge(GLACIER)
-    assert (judgement.ranked[0].name, judgement.sure, judgement.screened) == ("ice", True, None)
+    assert (judgement.ranked[0].name, judgement.screened) == ("ice", None)
+    assert judgement.sure == (len(categories) == 1)
     assert "glacier" in [term.label for term in judgement.words]
 
 
@@ -181,8 +198,8 @@ def test_a_new_file_is_noticed_and_a_damaged_one_falls_back(tmp_path):
 def test_judging_imports_neither_sklearn_nor_scipy():
     script = """
 import sys
-from gateway.models.classifier import Article, Classifier
+from gateway.models.classifier import Article, Classifier, sentences
 Classifier({"hep-th": "", "ice": "Glaciers"}).judge(Article("Strings", "We study strings."))
-print({"sklearn", "scipy"} & set(sys.modules))
+print({"sklearn", "scipy", "onnxruntime"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -43,6 +43,9 @@ def conduct(
     holds = [(j.screened, j.disagrees, o) for j, o in zip(judgements, overlapping, strict=True)]
     screened, doubted, copied = zip(*holds, strict=True)
     return accuracy([j.ranked[0].name for j in judgements], articles) | {
+        "primary in the best three": share(
+            [truth[0] in [g.name for g in j.ranked[:3]] for j, truth in pairs]
+        ),
         "calibration error": np.abs(gaps).sum() / len(pairs),
         "filed unasked": len(filed) / len(pairs),
         "  of those, primary right": share([guess == truth[0] for guess, truth in filed]),

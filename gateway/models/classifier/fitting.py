@@ -30,32 +30,42 @@ _COST = 0.5
 _NEAREST = 8  # a category's SVM sees the papers that rank it among this many centroids,
 _OTHERS = 4000  # and this many of the rest
 _CROSS_LISTED = 0.4  # how much a paper counts against a category that it is cross-listed in
-_CORRECTED = 3.0  # how much a moderator's decision counts
 _SVM_WEIGHTS = 9_000  # kept for each category
 _CENTROID_WEIGHTS = 8_000
 _DIGEST = 60
+_ANCHOR_PAPERS = 4  # a description counts as this many papers towards a category's mean vector,
+_ANCHOR_LENGTH = 0.4  # at about the distance of such a mean from that of all papers
+_SHRINKAGE = 0.01  # added to the variance of sentence vectors in every direction
 
 # liblinear has one random generator a process: two fits at once would not be repeatable.
 _LIBLINEAR = threading.Lock()
 
 
 def fit_parts(
-    articles: Sequence[Article], blocks: Sequence[Blocks], categories: Sequence[str], blend: Floats
+    articles: Sequence[Article],
+    blocks: Sequence[Blocks],
+    importance: Floats,
+    blend: Floats,
+    *,
+    starter: bool = False,
 ) -> SubjectModel:
-    """Fit on articles whose primary categories are all among, and cover, `categories`."""
+    """Learn the articles' primary categories. A starter is kept small: its SVMs read only the
+    text, and it knows only the authors of several papers."""
+    categories = sorted({article.categories[0] for article in articles})
     primary = membership([article.categories[:1] for article in articles], categories)
     listed = membership([article.categories for article in articles], categories)
-    importance = np.array([_CORRECTED if article.corrected else 1.0 for article in articles])
 
     rarest = min(5, 1 + len(articles) // 20_000)
     columns = list(zip(*blocks, strict=True))
-    vocabularies = tuple(map(Vocabulary.fit, columns, (rarest, 1, rarest)))
+    vocabularies = tuple(map(Vocabulary.fit, columns, (rarest, 2 if starter else 1, rarest)))
     matrices = list(map(Vocabulary.matrix, vocabularies, columns))
     prose, authors, _ = matrices
 
-    sums = sparse.csr_matrix(primary.T, dtype=np.float32) @ prose
+    sums = sparse.csr_matrix(primary.T * importance.astype(np.float32)) @ prose
     centroids = _stack(_largest(row, _CENTROID_WEIGHTS) for row in _unit(sums.sqrt()))
     scaled = [matrix * weight for matrix, weight in zip(matrices, BLOCK_WEIGHTS, strict=True)]
+    if starter:
+        scaled[1:] = [sparse.csr_matrix(matrix.shape, dtype=np.float32) for matrix in scaled[1:]]
     return SubjectModel(
         categories=tuple(categories),
         vocabularies=vocabularies,
@@ -66,6 +76,9 @@ def fit_parts(
         digests=np.array([_digest(row, vocabularies[0]) for row in sums]),
         seen=np.sort(fingerprints(articles)),
         blend=blend,
+        discriminants=_discriminants(articles, categories),
+        sure_from=np.full(len(categories), np.inf),
+        encoder=max(article.encoder for article in articles),
     )
 
 
@@ -127,6 +140,25 @@ def _history(authors: Matrix, primary: Mask, listed: Mask) -> Matrix:
     shares = sparse.csr_matrix(listed, dtype=np.float32).multiply(1 / listed.sum(axis=1)[:, None])
     papers = _stack([sparse.csr_matrix(primary, dtype=np.float32), shares], 1).T @ wrote
     return papers.multiply(1 / (1 + wrote.getnnz(axis=0)))
+
+
+def _discriminants(articles: Sequence[Article], categories: Sequence[str]) -> Floats:
+    """Linear discriminant analysis of the sentence vectors, for the archive's own categories."""
+    known = [(a.categories[:1], a.embedding) for a in articles if a.embedding]
+    if not known:
+        return np.zeros((len(categories), 0))
+    member = membership([primary for primary, _ in known], categories)
+    vectors, anchors = np.array([embedding.vector for _, embedding in known]), known[0][1].anchors
+    centre = vectors.mean(axis=0)
+    vectors -= centre
+    described = _ANCHOR_LENGTH * np.array([anchors.get(code, 0 * centre) for code in categories])
+    means = member.T @ vectors + _ANCHOR_PAPERS * described
+    means /= member.sum(axis=0)[:, None] + _ANCHOR_PAPERS
+    covariance = vectors.T @ vectors / len(vectors) + _SHRINKAGE * np.eye(len(centre))
+    weights = np.linalg.solve(covariance, means.T).T
+    biases = -(weights * (centre + means / 2)).sum(axis=1)
+    rows: Floats = np.column_stack([weights, biases]) * np.isin(categories, list(anchors))[:, None]
+    return rows
 
 
 def _digest(sums: Matrix, vocabulary: Vocabulary) -> NDArray[np.uint32]:

@@ -1,7 +1,8 @@
 """A fitted model of subjects: the evidence that it draws from a paper, and how it is weighed."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -18,9 +19,18 @@ Floats = NDArray[np.float64]
 
 BLOCK_WEIGHTS = (1.0, 0.45, 0.3)  # of the text, the authors and the notes
 _LINEAR_PARTS = ("svm", "centroids", "history")
-_ARRAY_PARTS = ("sizes", "digests", "seen", "blend")
+_ARRAY_PARTS = ("sizes", "digests", "seen", "blend", "discriminants", "sure_from")
 _LONGEST = 10_000  # characters read of a field
 _MOST_AUTHORS = 30
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding:
+    """A paper's sentence vector, and those of the archive's own categories to compare it with."""
+
+    encoder: str  # vectors of different encoders have nothing in common
+    vector: Floats
+    anchors: Mapping[str, Floats]
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,13 @@ class Article:
     journal_ref: str = ""
     categories: Sequence[str] = ()
     corrected: bool = False  # a moderator chose the categories
+    guessed: bool = False  # the classifier did, so they are no test of it
+    cited: Sequence[str] = ()  # the primary category of each paper of the archive that it cites
+    embedding: Embedding | None = None
+
+    @property
+    def encoder(self) -> str:
+        return self.embedding.encoder if self.embedding else ""
 
     @property
     def prose(self) -> str:
@@ -50,8 +67,9 @@ class Blocks(NamedTuple):
     notes: Terms
 
     @classmethod
-    def of(cls, article: Article) -> Self:
-        forms = [form for author in article.authors[:_MOST_AUTHORS] for form in _forms(author)]
+    def of(cls, article: Article, *, initials: bool = True) -> Self:
+        authors = article.authors[:_MOST_AUTHORS]
+        forms = [form for author in authors for form in _forms(author)[0 if initials else 1 :]]
         notes = re.sub(r"\d+", " ", f"{article.comments} {article.journal_ref}"[:_LONGEST])
         return cls(text.terms(article.prose), text.tags(forms), text.terms(notes))
 
@@ -74,6 +92,11 @@ def softmax(logits: Floats) -> Floats:
     return odds
 
 
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-9)
+    return scaled
+
+
 @dataclass(frozen=True, eq=False)
 class SubjectModel:
     categories: tuple[str, ...]
@@ -85,8 +108,13 @@ class SubjectModel:
     digests: Terms  # a row for each category: its most telling terms
     seen: Terms  # fingerprints of the papers it has learnt from
     blend: Floats  # the weight of each column of `evidence`, then that of the starter's opinion
+    discriminants: Floats  # a row for each category: a sentence vector's weights, then a bias
+    sure_from: Floats  # for each own category, the probability at which it is taken unasked
+    encoder: str  # of the sentence vectors that it has learnt from, if any
 
-    def evidence(self, blocks: Blocks) -> Floats:
+    def evidence(
+        self, blocks: Blocks, cited: Sequence[str] = (), embedding: Embedding | None = None
+    ) -> Floats:
         """Give a row for each category, and a column for each kind of evidence."""
         vectors = list(map(Vocabulary.vector, self.vocabularies, blocks))
         prose, authors, _ = vectors
@@ -104,7 +132,18 @@ class SubjectModel:
         by_text = margins, margins * (1 - likeness), np.log(likeness + 0.1)
         history = self.history.scores(authors) / max(authors.values.sum(), 1)
         primary, listed = np.log(history + 0.01).reshape(2, -1)
-        return np.column_stack([*by_text, primary, listed, np.log(self.sizes)])
+        counts = Counter(cited)
+        shares = np.array([counts[code] for code in self.categories]) / (len(cited) + 1)
+        others = np.log(self.sizes), np.log(shares + 0.1), self._discriminate(embedding)
+        return np.column_stack([*by_text, primary, listed, *others])
+
+    def _discriminate(self, embedding: Embedding | None) -> Floats:
+        """Vectors choose among the own categories. The best of those gets 0, as do arXiv's."""
+        if not embedding or embedding.encoder != self.encoder:
+            return np.zeros(len(self.categories))
+        scores = self.discriminants @ np.append(embedding.vector, 1)
+        own = self.discriminants.any(axis=1)
+        return np.where(own, scores - scores[own].max(initial=-np.inf), 0)
 
     def account(self, article: Article, category: str) -> list[Term]:
         """List what each term of the text adds to the category's SVM score."""
@@ -115,7 +154,7 @@ class SubjectModel:
         return [Term(spelt[key], float(amount), float(w)) for key, amount, w in lines if w]
 
     def save(self, path: Path) -> None:
-        arrays = {name: getattr(self, name) for name in ("categories", *_ARRAY_PARTS)}
+        arrays = {name: getattr(self, name) for name in ("categories", "encoder", *_ARRAY_PARTS)}
         for name, vocabulary in zip(Blocks._fields, self.vocabularies, strict=True):
             arrays |= vocabulary.arrays(name)
         for name in _LINEAR_PARTS:
@@ -125,6 +164,14 @@ class SubjectModel:
     @classmethod
     def load(cls, path: Path) -> Self:
         arrays = load_arrays(path)
+        if "sure_from" not in arrays:  # written by release 0.1.0, which measured no thresholds
+            count = len(arrays["categories"])
+            arrays |= {
+                "blend": np.insert(arrays["blend"], -1, [0, 0]),
+                "discriminants": np.zeros((count, 0)),
+                "sure_from": np.full(count, np.nan),
+                "encoder": np.array(""),
+            }
         svm, centroids, history = (Linear.from_arrays(arrays, name) for name in _LINEAR_PARTS)
         return cls(
             tuple(arrays["categories"].tolist()),
@@ -132,5 +179,6 @@ class SubjectModel:
             svm,
             centroids,
             history,
-            *(arrays[name] for name in _ARRAY_PARTS),
+            **{name: arrays[name] for name in _ARRAY_PARTS},
+            encoder=arrays["encoder"].item(),
         )

@@ -3,14 +3,21 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from gateway.models import DATA, text
 from gateway.models.account import Term
-from gateway.models.classifier.model import Article, Blocks, Floats, SubjectModel, softmax
+from gateway.models.classifier.model import (
+    Article,
+    Blocks,
+    Embedding,
+    Floats,
+    SubjectModel,
+    softmax,
+)
 from gateway.models.text import Terms
-from gateway.taxonomy import arxiv_names
 
 STARTER_FILE = DATA / "starter.npz"
 
@@ -18,11 +25,13 @@ STARTER_FILE = DATA / "starter.npz"
 # handicap, exp(_COSINE * the cosine of paper and description), and their kinship.
 _COSINE = 50.0
 _HANDICAP = 0.2
-_UNMET_HANDICAP = 0.001
 _RIVAL_COSINE = 35.0  # a shared word says less about which of the archive's own categories it is
+_VECTOR_COSINE = 15.0  # the weight of the sentence vectors' cosine among the own categories,
+_BESIDE_VECTORS = 0.3  # and what is then left of the words'
 _AT_HOME = 0.7  # the share of known pairs of words in a paper that the starter reads well
 _NARROWEST = 0.025  # the share of arXiv that the narrowest archive is taken to cover
 _FAMILIAR = 0.45  # nearly every arXiv abstract has this share of known pairs of words
+_THIN = 100  # with fewer papers than this, the starter has seen only a corner of a category
 _RARE = 10.0  # the IDF of a term that the starter lacks
 _NOTHING = text.tags(())
 _EMPTY_WORDS = text.terms(
@@ -35,6 +44,13 @@ _EMPTY_WORDS = text.terms(
 @cache
 def starter_model() -> SubjectModel:
     return SubjectModel.load(STARTER_FILE)
+
+
+def own_categories(categories: Mapping[str, str]) -> dict[str, str]:
+    """Those that are not arXiv's."""
+    return {
+        code: about for code, about in categories.items() if code not in starter_model().categories
+    }
 
 
 @dataclass(frozen=True)
@@ -56,13 +72,12 @@ class Starter:
 
     def __init__(self, categories: Mapping[str, str], digests: Mapping[str, Terms]) -> None:
         self.model = starter_model()
-        self.described = [code for code in categories if code not in self.model.categories]
+        self.described = list(own_categories(categories))
         everything = [*self.model.categories, *self.described]
         self._places = [everything.index(code) for code in categories]
-        # Categories of arXiv's that are too small or too young to be in the starter.
-        self.unmet = arxiv_names().keys() & self.described
-        self._own = np.array([code not in self.unmet for code in self.described], bool)
+        self.thin = set(compress(self.model.categories, self.model.sizes < _THIN))
         kept = np.isin(self.model.categories, list(categories))
+        self._reads_authors = kept.any()  # in other fields, a known name is a namesake's
         self._breadth = max(np.average(kept, weights=self.model.sizes), _NARROWEST)
         self._takes_anything = any(
             np.isin(text.terms(categories[code], bigrams=False), _EMPTY_WORDS).all()
@@ -75,22 +90,22 @@ class Starter:
         self._keys = np.setdiff1d(np.concatenate([_NOTHING, *profiles]), _EMPTY_WORDS)
         self._profiles = np.zeros((len(profiles), len(self._keys)))
         self._kin = np.zeros((len(profiles), len(self.model.categories)))
-        for row, (code, profile) in enumerate(zip(self.described, profiles, strict=True)):
+        for row, profile in enumerate(profiles):
             fields = np.sqrt(self._read(profile))
-            handicap = _UNMET_HANDICAP if code in self.unmet else _HANDICAP
-            self._kin[row] = handicap * fields / fields.max()
+            self._kin[row] = _HANDICAP * fields / fields.max()
             self._profiles[row] = self._vector(profile)
-        self._crowding = _crowding(self._kin[self._own])
+        self._crowding = _crowding(self._kin)
 
-    def opinion(self, prose: Terms) -> Opinion:
-        fields, cosines = self._read(prose), self._profiles @ self._vector(prose)
+    def opinion(self, blocks: Blocks, embedding: Embedding | None = None) -> Opinion:
+        prose, authors = blocks.text, blocks.authors if self._reads_authors else _NOTHING
+        fields, cosines = self._read(prose, authors), self._profiles @ self._vector(prose)
         known = np.array_split(self._idf(prose) != _RARE, 2)  # the words, then their pairs
         known_words, known_phrases = (part.sum() / max(len(part), 1) for part in known)
-        odds = np.append(fields, self._described_odds(fields, cosines, known_phrases))
+        odds = np.append(fields, self._described_odds(fields, cosines, known_phrases, embedding))
         ours = odds[self._places]
         inside = ours.sum() / odds.sum()
         # Of a paper in a jargon new to it, the starter cannot say that it belongs elsewhere.
-        foreign = self._own.any() and known_phrases < _FAMILIAR
+        foreign = self.described and known_phrases < _FAMILIAR
         return Opinion(
             logs=np.log(ours / ours.sum()),
             belonging=1.0 if self._takes_anything or foreign else inside / self._breadth,
@@ -110,19 +125,23 @@ class Starter:
             Term(spelt[key], amount, weight) for key, amount, weight in lines if amount * weight
         ]
 
-    def _described_odds(self, fields: Floats, cosines: Floats, known_phrases: float) -> Floats:
-        kinship, own = self._kin @ fields, self._own
-        odds: Floats = np.exp(_COSINE * cosines) * kinship
-        if own.any():
-            # Close neighbours in a jargon new to the starter are hard to tell apart, so their
-            # odds are shared out more evenly.
-            doubt = 1 + 2 * self._crowding * max(0, 1 - known_phrases / _AT_HOME)
-            logits = _RIVAL_COSINE * cosines[own] + np.log(kinship[own])
-            odds[own] = odds[own].sum() * softmax(logits / doubt)
-        return odds
+    def _described_odds(
+        self, fields: Floats, cosines: Floats, known_phrases: float, embedding: Embedding | None
+    ) -> Floats:
+        kinship = self._kin @ fields
+        if not self.described:
+            return kinship
+        # Close neighbours in a jargon new to the starter are hard to tell apart, so their odds
+        # are shared out more evenly.
+        doubt = 1 + 2 * self._crowding * max(0, 1 - known_phrases / _AT_HOME)
+        logits = (_RIVAL_COSINE * cosines + np.log(kinship)) / doubt
+        if embedding:
+            anchors = np.array([embedding.anchors[code] for code in self.described])
+            logits = _BESIDE_VECTORS * logits + _VECTOR_COSINE * (anchors @ embedding.vector)
+        return float(np.exp(_COSINE * cosines) @ kinship) * softmax(logits)
 
-    def _read(self, prose: Terms) -> Floats:
-        evidence = self.model.evidence(Blocks(prose, _NOTHING, _NOTHING))
+    def _read(self, prose: Terms, authors: Terms = _NOTHING) -> Floats:
+        evidence = self.model.evidence(Blocks(prose, authors, _NOTHING))
         return softmax(evidence @ self.model.blend[:-1])
 
     def _idf(self, terms: Terms) -> Floats:

@@ -4,13 +4,20 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from gateway.errors import OperatorError
 from gateway.models.classifier import Classifier
+from gateway.models.classifier.calibration import (
+    USUAL_BLEND,
+    Exam,
+    Outcome,
+    fit_blend,
+    modest_blend,
+    thresholds,
+)
 from gateway.models.classifier.fitting import Mask, fit_parts
 from gateway.models.classifier.model import (
     Article,
@@ -18,18 +25,17 @@ from gateway.models.classifier.model import (
     Floats,
     SubjectModel,
     fingerprints,
-    softmax,
 )
-from gateway.models.classifier.starter import Starter, starter_model
+from gateway.models.classifier.starter import own_categories, starter_model
 
 # From this many papers on, a model needs no help from the starter, nor its held-out papers back.
 _LARGE = 100_000
 _HELD_OUT = 5000  # at most, and at most a quarter
 _FEWEST = 10  # papers needed to learn a category, unless a description is all there is of it
 _CONVINCING = 200  # papers in a test on which a draw is good enough to displace the starter
-
-# The weights of the evidence, as fitted on arXiv, and none for the starter's opinion.
-_USUAL_BLEND = np.array([0.8, 3.7, 9.5, 0.2, 0.45, 0.25, 0])
+_CROSS_VALIDATED = 5000  # up to this many papers with own categories, each is held out once
+_CORRECTED = 3.0  # how much a moderator's decision counts
+_OLDER, _LATEST = 0.25, 0.75  # how much the starter's papers count: its latest quarter most
 
 
 @dataclass(frozen=True)
@@ -51,80 +57,110 @@ def train(
     """
     articles = [a for a in articles if a.categories and a.categories[0] in categories]
     large = len(articles) >= _LARGE
-    described = () if large else categories.keys() - starter_model().categories
-    course = _Course(articles, described)
-    if not course.categories:
+    described = own_categories(categories)
+    importance = np.array([_CORRECTED if article.corrected else 1.0 for article in articles])
+    course = _Course(articles, importance, () if large else described)
+    if not course.taught.any():
         return None, None
     new = _unseen(articles, current.learnt if current else None)
+    checked = np.array([not article.guessed for article in articles])
     # A large archive's held-out papers wait for the next refit; corrections should not.
-    held = _hold_out(articles, new & [not (large and a.corrected) for a in articles])
-    model = course.fit(~held, _USUAL_BLEND)
+    held = _hold_out(articles, new & [not (large and a.corrected) for a in articles], checked)
+    own = np.array([article.categories[0] in described for article in articles])
+    crossed = own.any() and len(articles) <= _CROSS_VALIDATED
+    parts = [held, *_thirds(articles, checked & ~held)] if crossed else [held]
+    folds = [(p, course.fit(~p, USUAL_BLEND)) for p in parts if (course.taught & ~p).any()]
+    model = folds[0][1]
 
-    if large:
-        exam, usual = held & course.taught, _USUAL_BLEND
-        evidence, answers = course.examine(model, exam)
-    else:
-        # The starter is too sure of the papers that it knows.
-        exam, usual = held & course.taught & _unseen(articles, None), _modest_blend(model)
-        starter = Classifier({code: categories[code] for code in model.categories}, model).starter
-        evidence, answers = course.examine(model, exam, starter)
+    # The starter is too sure of the papers that it knows.
+    fair = np.ones_like(held) if large else _unseen(articles, None)
+    usual = USUAL_BLEND if large else modest_blend(model)
 
+    def examine(chosen: Mask, model: SubjectModel) -> Exam:
+        beside = None if large else Classifier(categories, model)
+        return _examine(list(compress(articles, chosen & fair)), model, beside)
+
+    odd = np.cumsum(held) % 2 == 1
+    halves = [examine(held & half, model) for half in (odd, ~odd)]
+    others = [examine(*fold) for fold in folds[1:]]
     trial = None
     if current:
-        # Each half is judged with the blend that was fitted on the other.
+        # Each half is judged with a blend that was fitted without it.
         tests: list[tuple[Article, Classifier]] = []
-        odd = np.cumsum(held) % 2 == 1
-        for half in (odd, ~odd):
-            blend = _calibrate(evidence[~half[exam]], answers[~half[exam]], usual)
+        for half, other_half in zip((~odd, odd), halves, strict=True):
+            blend = fit_blend([other_half, *others], usual)
             challenger = Classifier(categories, replace(model, blend=blend))
-            tests += [(articles[i], challenger) for i in np.flatnonzero(half & held & new)]
+            tests += [(article, challenger) for article in compress(articles, half & held & new)]
         trial = _try(tests, current)
         if not trial.passed:
             return None, trial
-    blend = _calibrate(evidence, answers, usual)
-    final = replace(model, blend=blend) if large else course.fit(course.taught, blend)
-    return final, trial
+
+    blend = fit_blend(halves + others, usual)
+    outcomes = []
+    for part, fitted in folds if own.any() else ():
+        classifier = Classifier(categories, replace(fitted, blend=blend))
+        for article in compress(articles, part):
+            best = classifier.rank(article)[0]
+            if best.name in described:
+                right = best.name == article.categories[0]
+                outcomes.append(Outcome(best.name, best.probability, right))
+    final = model if large else course.fit(course.taught, blend)
+    return replace(final, blend=blend, sure_from=thresholds(outcomes, final.categories)), trial
 
 
 def train_starter(articles: Sequence[Article]) -> SubjectModel:
-    """Fit on text alone, as an archive's authors and journals are not those of arXiv."""
-    course = _Course([Article(a.title, a.abstract, categories=a.categories) for a in articles], ())
-    if not course.categories:
+    """Fit on text and authors, of articles in order of date."""
+    articles = [Article(a.title, a.abstract, a.authors, categories=a.categories) for a in articles]
+    importance = np.where(np.arange(len(articles)) < 0.75 * len(articles), _OLDER, _LATEST)
+    course = _Course(articles, importance, (), starter=True)
+    if not course.taught.any():
         raise OperatorError(f"no category has the {_FEWEST} papers that it takes to learn it")
-    held = _hold_out(articles, course.taught)
-    model = course.fit(~held, _USUAL_BLEND)
-    exam = course.examine(model, held & course.taught)
-    return replace(model, blend=_calibrate(*exam, _USUAL_BLEND))
+    held = _hold_out(articles, course.taught, course.taught)
+    model = course.fit(~held, USUAL_BLEND)
+    exam = _examine(list(compress(articles, held)), model, None)
+    return course.fit(course.taught, fit_blend([exam], USUAL_BLEND))
 
 
 class _Course:
-    """Articles, read once, and the categories that there are enough of them to learn."""
+    """Articles, read once, and which of them are in categories that can be learnt."""
 
-    def __init__(self, articles: Sequence[Article], described: Collection[str]) -> None:
+    def __init__(
+        self,
+        articles: Sequence[Article],
+        importance: Floats,
+        described: Collection[str],
+        *,
+        starter: bool = False,
+    ) -> None:
         sizes = Counter(article.categories[0] for article in articles)
         learnable = {code for code, size in sizes.items() if size >= _FEWEST or code in described}
-        self.categories = sorted(learnable)
         self.taught = np.array([article.categories[0] in learnable for article in articles], bool)
-        self.articles = articles
-        self.blocks = [Blocks.of(article) for article in articles]
+        self._articles, self._importance, self._starter = articles, importance, starter
+        self._blocks = [Blocks.of(article, initials=not starter) for article in articles]
 
     def fit(self, chosen: Mask, blend: Floats) -> SubjectModel:
-        places = np.flatnonzero(chosen & self.taught).tolist()
-        articles, blocks = [self.articles[i] for i in places], [self.blocks[i] for i in places]
-        return fit_parts(articles, blocks, self.categories, blend)
+        chosen = chosen & self.taught
+        articles, blocks = compress(self._articles, chosen), compress(self._blocks, chosen)
+        importance = self._importance[chosen]
+        return fit_parts(list(articles), list(blocks), importance, blend, starter=self._starter)
 
-    def examine(
-        self, model: SubjectModel, chosen: Mask, starter: Starter | None = None
-    ) -> tuple[Floats, NDArray[np.intp]]:
-        """Give the evidence by paper, category and kind, and each paper's true category."""
-        places = np.flatnonzero(chosen).tolist()
-        evidence = np.zeros((len(places), len(self.categories), len(_USUAL_BLEND)))
-        for row, place in enumerate(places):
-            evidence[row, :, :-1] = model.evidence(self.blocks[place])
-            if starter:
-                evidence[row, :, -1] = starter.opinion(self.blocks[place].text).logs
-        answers = [self.categories.index(self.articles[i].categories[0]) for i in places]
-        return evidence, np.array(answers, np.intp)
+
+def _examine(articles: Sequence[Article], model: SubjectModel, beside: Classifier | None) -> Exam:
+    """Draw the evidence from those of the articles whose category the model knows.
+
+    The last kind is the starter's opinion, if the model is to work `beside` it.
+    """
+    rows = {code: row for row, code in enumerate(model.categories)}
+    known = [article for article in articles if article.categories[0] in rows]
+    drawn = np.zeros((len(known), len(rows), len(USUAL_BLEND)))
+    for row, article in enumerate(known):
+        if beside:
+            drawn[row] = beside.evidence(article)
+        else:
+            drawn[row, :, :-1] = model.evidence(
+                Blocks.of(article), article.cited, article.embedding
+            )
+    return Exam(drawn, np.array([rows[article.categories[0]] for article in known], np.intp))
 
 
 def _unseen(articles: Sequence[Article], learnt: SubjectModel | None) -> Mask:
@@ -133,40 +169,22 @@ def _unseen(articles: Sequence[Article], learnt: SubjectModel | None) -> Mask:
     return ~np.isin(fingerprints(articles), np.concatenate(seen))
 
 
-def _hold_out(articles: Sequence[Article], preferred: Mask) -> Mask:
+def _hold_out(articles: Sequence[Article], preferred: Mask, eligible: Mask) -> Mask:
     """Choose the latest papers of each category, the preferred before the others."""
     shelves = defaultdict(list)
     for place in np.argsort(preferred, kind="stable")[::-1].tolist():
-        shelves[articles[place].categories[0]].append(place)
+        if eligible[place]:
+            shelves[articles[place].categories[0]].append(place)
     held, share = np.zeros(len(articles), bool), min(0.25, _HELD_OUT / len(articles))
     for shelf in shelves.values():
         held[shelf[: round(share * len(shelf))]] = True
     return held
 
 
-def _modest_blend(model: SubjectModel) -> Floats:
-    """Trust a model by its size: it soon outdoes a description, and the starter only late."""
-    known = np.isin(model.categories, starter_model().categories)
-    papers = model.sizes.sum()
-    trusts = np.where(known, papers / (papers + 20_000), model.sizes / (model.sizes + 20))
-    trust = np.average(trusts, weights=model.sizes)
-    return np.append(trust * _USUAL_BLEND[:-1], 1 - trust)
-
-
-def _calibrate(evidence: Floats, answers: NDArray[np.intp], usual: Floats) -> Floats:
-    """Find the likeliest blend (a conditional logit), under a Gaussian prior around the usual."""
-    leeway = np.append(_USUAL_BLEND[:-1] / 3, 0.2)
-    rows = np.arange(len(answers))
-    observed = evidence[rows, answers].sum(axis=0)
-
-    def loss(blend: Floats) -> tuple[float, Floats]:
-        chances, away = softmax(evidence @ blend), (blend - usual) / leeway
-        surprise = -np.log(chances[rows, answers] + 1e-300).sum()
-        gradient = np.tensordot(chances, evidence) - observed + away / leeway
-        return surprise + away @ away / 2, gradient
-
-    best: Floats = minimize(loss, usual, jac=True, bounds=[(0, None)] * len(usual)).x
-    return best
+def _thirds(articles: Sequence[Article], chosen: Mask) -> list[Mask]:
+    """Deal the chosen papers of each category out in turn."""
+    places = sorted(np.flatnonzero(chosen).tolist(), key=lambda i: articles[i].categories[0])
+    return [np.isin(np.arange(len(articles)), places[start::3]) for start in range(3)]
 
 
 def _try(tests: Sequence[tuple[Article, Classifier]], current: Classifier) -> Trial:

@@ -1,0 +1,142 @@
+"""What an author meets who names no category, in an archive with categories of its own."""
+
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from gateway.archive import papers as stored
+from gateway.archive import publishing
+from gateway.archive.papers import Metadata
+from gateway.cli import main
+from gateway.errors import OperatorError
+from gateway.models.classifier import MODEL_FILE, Classifier, sentences
+from gateway.store.database import transaction
+from gateway.submission import classifying
+from tests.models.subject_papers import papers
+from tests.world import body_of
+
+ENCODER = Path(__file__).parents[2] / ".venv" / "sentence-model"  # .ci/run fetches it
+needs_encoder = pytest.mark.skipif(
+    not ENCODER.exists(), reason=f"run: gateway fetch-model --output {ENCODER}"
+)
+OWN = {"ice": {"name": "Glaciology"}, "bees": {"name": "Beekeeping"}}
+CLINIC = {
+    "eyes": {"name": "Ophthalmology"},
+    "kidneys": {"name": "Nephrology"},
+    "skin": {"name": "Dermatology"},
+}
+DIALYSIS = {
+    "Title": "Creatinine before dialysis",
+    "Abstract": "We measured creatinine and proteinuria in 200 patients who began dialysis.",
+}
+
+
+def fill(world, articles):
+    with transaction(world.db):
+        for n, a in enumerate(articles):
+            metadata = Metadata(a.title, a.authors, a.abstract, a.categories)
+            content = publishing.Content(metadata, bibliography=tuple(a.cited), prefix="preprint")
+            publishing.add(world.db, world.site.files, f"2601.{n:05}", content, n)
+
+
+async def put(world, topic, seed):
+    [paper] = papers(topic, 1, seed=seed)
+    fields = {"Title": paper.title, "Authors": "Ada Example", "Abstract": paper.abstract}
+    return await world.ask("put", body_of(fields), files={"paper.txt": paper.abstract.encode()})
+
+
+async def test_the_author_is_asked_until_a_refit_has_shown_that_guesses_are_right(opened):
+    async with opened(categories=OWN) as world:
+        assert "the classifier is not sure" in (await put(world, "ice", "first")).words
+        fill(world, papers("ice", 20) + papers("bees", 20))
+        await world.run("refit-classifier")
+        reply = await put(world, "ice", "second")
+        assert reply.status == "ok"
+        assert stored.by_id(world.db, reply.paper.removesuffix("v1")).categories == ("ice",)
+
+
+async def test_a_guess_is_marked_until_someone_changes_it(opened):
+    async with opened(categories=OWN) as world:
+        fill(world, papers("ice", 3))
+        _, left, moved = stored.every(world.db)
+        with transaction(world.db):
+            classifying.note_guess(world.db, left)
+            classifying.note_guess(world.db, moved)
+            publishing.amend(world.db, replace(moved, categories=("bees",)), 100)
+        assert [a.guessed for a in classifying.archived(world.db)] == [False, True, False]
+
+
+async def test_cited_papers_decide_where_the_text_does_not(opened):
+    taught = [
+        replace(paper, categories=(code,), cited=[f"preprint:2601.{n % 2:05}"] * (n > 1))
+        for n, (paper, code) in enumerate(zip(papers("pots", 80), list(OWN) * 40, strict=True))
+    ]
+    [new] = papers("pots", 1, seed="new")
+    async with opened(categories=OWN) as world:
+        fill(world, taught)
+        await world.run("refit-classifier")
+        for number, name in enumerate(("Glaciology", "Beekeeping")):
+            tex = (
+                rf"\documentclass{{article}}\title{{{new.title}}}\begin{{document}}"
+                rf"\begin{{abstract}}{new.abstract}\end{{abstract}}\begin{{thebibliography}}{{9}}"
+                rf"\bibitem{{a}} A. Potter, preprint:2601.{number:05}."
+                r"\end{thebibliography}\end{document}"
+            )
+            reply = await world.ask("classify", files={"paper.tex": tex.encode()})
+            assert name in reply.text.split("\n\n")[0]
+
+
+@needs_encoder
+async def test_sentence_vectors_know_a_field_by_its_name(opened):
+    async with opened(categories=CLINIC, learning={"sentence_model": ENCODER}) as world:
+        reply = await world.ask("classify", body_of(DIALYSIS))
+        assert "Nephrology" in reply.text.split("\n\n")[0]
+
+
+@needs_encoder
+async def test_thresholds_hold_only_with_the_encoder_that_they_were_measured_with(opened):
+    async with opened(categories=OWN) as world:
+        settings = world.settings
+        fill(world, papers("ice", 20) + papers("bees", 20))
+
+        async def is_sure():
+            [paper] = papers("bees", 1, seed="new")
+            fields = {"Title": paper.title, "Abstract": paper.abstract}
+            return "belongs in" in (await world.ask("classify", body_of(fields))).words
+
+        await world.run("refit-classifier")
+        shutil.copytree(ENCODER, settings.sentence_model)
+        assert not await is_sure()
+        await world.run("refit-classifier")
+        assert Classifier.load(settings.models_dir, settings.descriptions).learnt.encoder
+        assert await is_sure()
+        shutil.rmtree(settings.sentence_model)
+        assert not await is_sure()
+
+
+async def test_a_missing_encoder_stops_a_refit_but_no_author(opened, caplog):
+    async with opened(categories=CLINIC, learning={"sentence_model": "typo"}) as world:
+        assert (await world.ask("classify", body_of(DIALYSIS))).status == "ok"
+        assert "without sentence vectors" in caplog.text
+        with pytest.raises(OperatorError, match=r"typo.*fetch-model"):
+            await world.run("refit-classifier")
+        assert not (world.settings.models_dir / MODEL_FILE).exists()
+
+
+def test_a_damaged_encoder_is_named(tmp_path):
+    (tmp_path / "onnx").mkdir()
+    for name in ("onnx/model_quantized.onnx", "tokenizer.json"):
+        (tmp_path / name).write_text("cut short")
+    with pytest.raises(OperatorError, match="cannot be read"):
+        sentences.embed(tmp_path, {"a": "A", "b": "B"}, [])
+
+
+def test_fetching_names_the_extra_that_it_needs(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "huggingface_hub", None)
+    result = CliRunner().invoke(main, ["fetch-model", "--output", str(tmp_path / "model")])
+    assert "pip install 'preprint-gateway[vectors]'" in result.stderr
+    assert not (tmp_path / "model").exists()
