@@ -125,7 +125,7 @@ def in_prose(ids: Iterable[str]) -> str:
                 shapes.append(rf"(?<![-/])(?!(?:19|20)\d\d\b)\d{{{len(id)}}}(?![\w/-]|\.\d)")
             continue
         shape = re.sub(r"(?:19|20)\d\d(?!\d)|(\d+)|\W|_", _shape_of, id)
-        shape = re.sub(r"^([A-Za-z]+)(\\?[-/._])?", r"\1[-/._ ]?", shape)
+        shape = re.sub(r"^([A-Za-z]+)\\-", r"\1[- ]?", shape)
         shapes.append(rf"(?<!\d[-/])(?i:{shape})(?![-/.]?\d)")
     return f"(?:{'|'.join(dict.fromkeys(shapes))})"
 
@@ -134,6 +134,12 @@ def _shape_of(part: re.Match[str]) -> str:
     if part[1]:
         return r"\d{1,9}"
     return r"(?:19|20)\d\d" if part[0].isdigit() else re.escape(part[0])
+
+
+def in_series(example: str, numbering: str | None) -> str:
+    """An example's ids, 2701.00001 and so on, as this numbering would have given them."""
+    series = Series.at(numbering or MONTHLY, int(datetime(2027, 1, 1, tzinfo=UTC).timestamp()))
+    return re.sub(r"\b2701\.(\d{5})", lambda found: series.id(int(found[1])), example)
 
 
 def written_month(year: int, month: int) -> str:
