@@ -5,6 +5,7 @@ import re
 import shlex
 import textwrap
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, UndefinedErro
 from gateway.config import Settings
 from gateway.documents.typesetting import as_text
 from gateway.errors import Problem
+from gateway.identifiers import in_series
 
 log = logging.getLogger(__name__)
 
@@ -81,6 +83,7 @@ class Templates:
             "date": date,
             "day": lambda at: f"{datetime.fromtimestamp(at, settings.archive.timezone):%-d %B %Y}",
             "plural": plural,
+            "in_series": partial(in_series, numbering=settings.archive.numbering),
             "number": "{:,.0f}".format,
         }
         self.environment.globals |= {

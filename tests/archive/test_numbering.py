@@ -151,6 +151,7 @@ async def test_a_number_works_everywhere_and_outlives_its_setting(opened, tmp_pa
     async with opened(archive={"numbering": pattern}) as world:
         assert await world.publish(files={"paper.pdf": pdf}) == id
         assert (await world.ask("get 1")).files == {"paper.pdf": pdf}
+        assert f"    get {id}\n" in (await world.ask("help get")).text
         assert (await world.ask(f"stats {id}")).paper == f"{id}v1"
     async with opened(archive={"numbering": REPORTS}, web={"port": port}) as world:
         await world.mails()  # those of the first run
