@@ -26,7 +26,7 @@ async def keep_going(site: Site, database: Database, clock: Callable[[], float])
     for second in count():
         try:
             await sweep(site, database, int(clock()))
-            if faults := site.files.take_faults():
+            if faults := await site.files.take_faults():
                 await database.write(partial(verify_files.report, site, faults, int(clock())))
             if await database.read(outages.current):
                 await database.write(partial(tell_of_outages, site, int(clock())))

@@ -47,10 +47,11 @@ def report(site: Site, faults: dict[str, str], now: int, db: Db) -> None:
             shown = [verifying.describe(db, site.files, *row) for row in new[:SHOWN_FILES]]
             operators = site.settings.archive.operators
             notices.tell(db, site, operators, "files_damaged", now, faults=shown, count=len(new))
-    query = "SELECT substr(user, 8) FROM file_uses WHERE digest = ? AND user LIKE 'outbox:%'"
+    query = """SELECT id FROM file_uses JOIN outbox ON id = CAST(substr(user, 8) AS INTEGER)
+               WHERE digest = ? AND user LIKE 'outbox:%' AND attempts"""  # else it may be on its way
     for digest in faults:
         for number in column(db, query, digest):
-            _send_without_files(db, site, int(number), now)
+            _send_without_files(db, site, number, now)
 
 
 def _send_without_files(db: Db, site: Site, number: int, now: int) -> None:

@@ -132,10 +132,12 @@ class FileStore:
             _checks(self.root).unreported[file.digest] = fault
         return bool(fault or self._verdict(file.digest))
 
-    def take_faults(self) -> dict[str, str]:
-        """The faults that this process has met since the last call, by digest."""
+    async def take_faults(self) -> dict[str, str]:
+        """The faults that this process has met since the last call and that last, by digest."""
         unreported = _checks(self.root).unreported
-        return {digest: unreported.pop(digest) for digest in list(unreported)}
+        lasting = await self.damaged(met := list(unreported))
+        faults = {digest: unreported.pop(digest) for digest in met}
+        return {digest: faults[digest] for digest in lasting}
 
     def keep(self, db: Db, user: str, digests: Iterable[str]) -> None:
         """Record that `user`, such as "paper:12", needs these files."""

@@ -113,6 +113,14 @@ async def test_an_author_is_told_of_a_file_that_was_lost_before_their_yes(world)
     assert "send the submission again" in to(AUTHOR, await world.answer(asked, "yes")).words
 
 
+async def test_a_file_that_is_restored_at_once_is_not_reported(site):
+    file = site.files.save("", b"text")
+    site.files.path(file.digest).unlink()
+    assert await site.files.damaged([file.digest])
+    site.files.save("", b"text")
+    assert await site.files.take_faults() == {}
+
+
 def test_the_nightly_check_reaches_every_file_and_mails_little(db, site):
     for n in range(40):
         file = site.files.save("", b"%d" % n)
