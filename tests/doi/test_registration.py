@@ -82,7 +82,7 @@ async def test_a_doi_follows_its_paper_from_publication_to_removal(archive, serv
         assert {"subject": "branes"} in made["subjects"] and service.puts == 1
 
         async def after(subject, body="", **options):
-            reply = await world.ask(subject, body, **options)
+            reply = to(options.get("sender", AUTHOR), await world.send(subject, body, **options))
             if reply.status == "confirm":
                 await world.answer(reply, "yes")
             await settled(world)
@@ -98,6 +98,14 @@ async def test_a_doi_follows_its_paper_from_publication_to_removal(archive, serv
             ("HasVersion", f"{BASE}/abs/2027/001v1"),
             ("HasVersion", f"{BASE}/abs/2027/001v2"),
         ]
+        made = await after("correct 2027/001", "Keywords: strings", sender=MODERATOR)
+        assert {"subject": "strings"} in made["subjects"]
+        made = await after("remove 2027/001v1 It has a private note", sender=MODERATOR)
+        assert f"{BASE}/abs/2027/001v1" not in repr(made)
+        shown = dict(made)
+        made = await after("hide 2027/001 A complaint is looked into", sender=MODERATOR)
+        assert made["state"] == "registered" and "Gödel" not in repr(made)
+        assert await after("unhide 2027/001", sender=MODERATOR) == shown
         made = await after("withdraw 2027/001 Lemma 3 is false")
         assert (made["state"], made["dates"][-1]["dateType"]) == ("findable", "Withdrawn")
         made = await after("remove 2027/001 It is a copy", sender=MODERATOR)
