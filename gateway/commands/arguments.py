@@ -171,7 +171,7 @@ def _take_numbers(words: Words, _: Settings) -> list[range]:
 
 def _to_change(request: Request, id: PaperId) -> Paper:
     """A bare number must not be that of a submission which the sender may have in mind."""
-    is_bare = id.id.isdecimal() and len(id.id) < 10
+    is_bare = id.id.isdecimal() and len(id.id) < 10 and id.version is None
     if is_bare and (held := moderation.undecided(request.db, int(id.id))):
         own = held.address == request.sender
         if own or request.moderates((held.category,)):
