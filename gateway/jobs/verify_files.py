@@ -48,7 +48,7 @@ def report(site: Site, faults: dict[str, str], now: int, db: Db) -> None:
             operators = site.settings.archive.operators
             notices.tell(db, site, operators, "files_damaged", now, faults=shown, count=len(new))
     query = """SELECT id FROM file_uses JOIN outbox ON id = CAST(substr(user, 8) AS INTEGER)
-               WHERE digest = ? AND user LIKE 'outbox:%' AND attempts"""  # else it may be on its way
+               WHERE digest = ? AND user LIKE 'outbox:%' AND attempts"""  # else it may be under way
     for digest in faults:
         for number in column(db, query, digest):
             _send_without_files(db, site, number, now)
