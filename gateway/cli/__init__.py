@@ -59,6 +59,7 @@ COMMANDS = {
     "fetch-model": "classify:fetch_model",
     "predict": "predict:predict",
     "read": "read:read",
+    "recommend": "recommend:recommend",
     "references": "references:references",
     "referee": "referee:referee",
     "evaluate": "evaluate:evaluate",
