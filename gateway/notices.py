@@ -10,7 +10,7 @@ from gateway.archive.publishing import Content
 from gateway.message import attachments
 from gateway.message.compose import OutgoingMessage
 from gateway.message.topics import Topic
-from gateway.queue import outbox
+from gateway.queue import mailing_files, outbox
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.files import File
@@ -75,6 +75,7 @@ def recall(db: Db, site: Site, versions: list[Paper], now: int) -> None:
     phrases = [
         text[:80] for version in versions for text in (version.title, version.abstract) if text
     ]
+    mailing_files.recall(db, site.files, versions)
     recalled = outbox.recall(db, site.files, versions[0].id, digests, phrases)
     readers = dict.fromkeys(sent.to for sent in recalled if sent.kind == "reply")
     tell(db, site, list(readers), "recalled", now, id=versions[0].id)

@@ -14,6 +14,7 @@ class Edition:
     since: int
     until: int
     reached: str  # the last subscriber who has been served
+    covers: int = 1  # editions up to this one, in a week's mailing
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,24 @@ def reach(db: Db, edition: Edition, address: str | None) -> None:
     db.execute(query, (address or "", address is None, edition.id))
 
 
+def editions_after(db: Db, served: int) -> Edition | None:
+    """All the finished editions after one, as a single edition."""
+    query = "SELECT max(id), min(since), max(until) FROM editions WHERE id > ? AND finished"
+    id, since, until = db.execute(query, (served,)).fetchone()
+    return Edition(id, since, until, "", id - served) if id else None
+
+
+def count(db: Db, edition: Edition) -> int:
+    query = "SELECT count(DISTINCT paper) FROM news WHERE edition = ?"
+    papers: int = scalar(db, query, edition.id)
+    return papers
+
+
 def items(db: Db, edition: Edition) -> list[Item]:
     rows = db.execute(
         """SELECT paper, max(kind = 'new'), max(kind = 'replace'), group_concat(category, ' ')
-           FROM news WHERE edition = ? GROUP BY paper ORDER BY paper""",
-        (edition.id,),
+           FROM news WHERE edition > ? AND edition <= ? GROUP BY paper ORDER BY paper""",
+        (edition.id - edition.covers, edition.id),
     ).fetchall()
     return [
         Item(papers.by_key(db, key), bool(new), bool(replaced), frozenset(crossed.split()))

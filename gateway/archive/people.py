@@ -46,7 +46,8 @@ def report_readers(db: Db) -> list[str]:
     return column(db, "SELECT address FROM people WHERE reports AND suspended IS NULL ORDER BY 1")
 
 
-_TABLES = ("people", "owners", "subscriptions", "stop_tokens", "dead_bounces")
+_TASTE = ("likes", "mailing_options")
+_TABLES = ("people", "owners", "subscriptions", "stop_tokens", "dead_bounces", *_TASTE)
 
 
 def known(db: Db, address: str) -> bool:
@@ -59,9 +60,9 @@ def sole_owned(db: Db, address: str) -> list[int]:
 
 
 def move(db: Db, old: str, new: str) -> None:
-    """Give one address's papers and subscriptions to another."""
+    """Give one address's papers, subscriptions and likes to another."""
     db.execute("UPDATE people SET suspended = NULL WHERE address = ?", (old,))
-    for table in ("people", "owners", "subscriptions"):
+    for table in ("people", "owners", "subscriptions", *_TASTE):
         db.execute(f"UPDATE OR IGNORE {table} SET address = ? WHERE address = ?", (new, old))
     erase(db, old)
 

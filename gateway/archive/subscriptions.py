@@ -1,11 +1,12 @@
 """Who gets the daily mailing, of what, and the ways that it stops."""
 
-from gateway.archive import people, search_query
+from gateway.archive import mailing_options, people, search_query
 from gateway.config import DAY
 from gateway.store.database import Db, column, scalar
 from gateway.tokens import new_token
 
 EVERYTHING = "all"
+CITES, CITES_MINE = "cites:", "cites:mine"  # before an id; and for all of the reader's own papers
 DEAD_BOUNCES = 3
 BOUNCE_MEMORY = 90 * DAY
 SPENT_MEMORY = 30 * DAY
@@ -31,15 +32,15 @@ def query_of(choice: str) -> str:
     return words if kind == "find" else search_query.by_author(words)
 
 
-def subscribers(db: Db, after: str, limit: int) -> list[tuple[str, list[str]]]:
-    """The next addresses that are not suspended, in order, each with its choices."""
-    rows = db.execute(
-        """SELECT address, group_concat(choice, char(10))
-           FROM subscriptions LEFT JOIN people USING (address)
-           WHERE address > ? AND suspended IS NULL GROUP BY address ORDER BY address LIMIT ?""",
-        (after, limit),
-    )
-    return [(address, chosen.split("\n")) for address, chosen in rows]
+def daily_readers(db: Db, after: str, limit: int) -> list[str]:
+    """The next subscribers, in order, for whom editions are not saved up."""
+    query = """SELECT DISTINCT address FROM subscriptions LEFT JOIN mailing_options USING (address)
+               WHERE address > ? AND served IS NULL ORDER BY address LIMIT ?"""
+    return column(db, query, after, limit)
+
+
+def is_suspended(db: Db, address: str) -> bool:
+    return scalar(db, "SELECT suspended FROM people WHERE address = ?", address) is not None
 
 
 def stop_token(db: Db, address: str, list_name: str) -> str:
@@ -69,6 +70,7 @@ def stop(db: Db, address: str, list_name: str) -> None:
         people.want_reports(db, address, False)
     else:
         choose(db, address, [])
+        mailing_options.clear(db, address)
     db.execute("DELETE FROM stop_tokens WHERE address = ? AND list = ?", (address, list_name))
 
 

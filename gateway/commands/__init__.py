@@ -3,7 +3,7 @@
 from importlib import import_module
 
 FAMILIES = (
-    *("helping", "fetching", "browsing", "stats", "subscribing"),
+    *("helping", "fetching", "browsing", "stats", "subscribing", "liking"),
     *("submitting", "dry_run", "owning", "sharing", "own_submissions", "commenting", "account"),
     *("confirming", "deciding", "moderating"),
 )

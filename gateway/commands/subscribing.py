@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from gateway.archive import people, search, subscriptions
-from gateway.archive.subscriptions import EVERYTHING
-from gateway.commands.arguments import CHOICE, Argument, Misfit, Words, optional, several
+from gateway.archive import mailing_options, papers, people, search, subscriptions
+from gateway.archive.subscriptions import CITES, CITES_MINE, EVERYTHING
+from gateway.commands.arguments import CHOICE, ID, Argument, Misfit, Words, optional, several
 from gateway.commands.registry import Body, Confirm, Who, command
 from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
@@ -23,9 +23,23 @@ MAX_SEARCHES = 20
 REPORTS = "reports"
 _SEARCH = re.compile(r"(author|find): ?(.+)", re.I)
 _EDIT = re.compile(r"^[ \t]*(add|del)[ \t:]+(\S.{0,300})$", re.I)
+_OPTION = re.compile(r"(daily|weekly)|top[ :]*(all|[0-9]{1,6})", re.I)
+
+
+def option_in(line: str) -> str:
+    """ "daily", "weekly", "top N" or "top all", if that is what a line says."""
+    found = _OPTION.fullmatch(line.strip(" \t.!\"'“”"))
+    return (found[1] or f"top {found[2]}").lower() if found else ""
 
 
 def _take_choice(words: Words, settings: Settings) -> str:
+    for count in (1, 2):
+        if option := option_in(" ".join(words[:count])):
+            del words[:count]
+            return option
+    if words and words[0].lower().startswith(CITES):
+        cited = words.pop(0)[len(CITES) :] or (words.pop(0) if words else "")
+        return CITES + cited.rstrip(".")
     if words and (words[0].lower() in (EVERYTHING, REPORTS) or TOKEN.fullmatch(words[0])):
         return words.pop(0).lower()
     text: str = CHOICE.take(words, settings)
@@ -48,14 +62,14 @@ def _resolve(request: Task, written: list[str]) -> list[str]:
             raise Problem("requests.unknown_stop_token")
         if _SEARCH.fullmatch(text):
             search.check(subscriptions.query_of(text))
-        elif text not in (EVERYTHING, REPORTS):
+        elif text not in (EVERYTHING, REPORTS) and not (option_in(text) or text.startswith(CITES)):
             text = request.settings.taxonomy.choice(text)
         choices.append(text)
     return choices
 
 
 def edits(body: str, settings: Settings) -> list[tuple[str, str]]:
-    """The body's lines `add X` and `del X`; and, with no verb, lines of nothing but categories."""
+    """The body's lines `add X` and `del X`, its options, and lines of nothing but categories."""
     found = []
     for line in body.split("\n"):
         words = re.findall(r"[^\s,;]+", line[:400])
@@ -63,6 +77,10 @@ def edits(body: str, settings: Settings) -> list[tuple[str, str]]:
             found.append((edit[1].lower(), edit[2]))
         elif words and all(word in settings.taxonomy.names for word in words):
             found.append(("", line))
+        elif option_in(line):
+            found.append(("add", option_in(line)))
+        elif len(words) == 2 and words[0].lower() == "top":
+            found.append(("add", "top 0"))  # which is refused, with the right form
     return found
 
 
@@ -95,8 +113,9 @@ def _choices(verb: str) -> Argument:
 def subscribe(request: Request, changes: list[tuple[str, str]]) -> Reply:
     """Get the daily mailing: of these categories, or of everything."""
     subscriptions.resume(request.db, request.sender)
-    if not changes and not subscriptions.choices(request.db, request.sender):
-        changes = [("add", EVERYTHING)]
+    only_options = all(option_in(choice) for _, choice in changes)
+    if only_options and not subscriptions.choices(request.db, request.sender):
+        changes = [*changes, ("add", EVERYTHING)]
     return _apply(request, changes)
 
 
@@ -137,6 +156,8 @@ def _list_to_stop(db: Db, task: Task) -> Task:
 )
 def cancel(request: Request, changes: list[tuple[str, str]]) -> Reply:
     """Stop the daily mailing, or part of it. "cancel reports" stops an author's reports."""
+    # "Cancel weekly" names the mailing, and does not ask for a daily one.
+    changes = [change for change in changes if change not in (("del", "daily"), ("del", "weekly"))]
     return _apply(request, changes or [("del", EVERYTHING)])
 
 
@@ -148,12 +169,17 @@ def _apply(request: Request, changes: list[tuple[str, str]]) -> Reply:
         if choice == REPORTS:
             reports = verb == "add"
             people.want_reports(db, address, reports)
+        elif option_in(choice):
+            _set_option(request, choice, verb == "add")
+        elif choice.startswith(CITES):
+            alert = _alert(request, choice.removeprefix(CITES), chosen)
+            chosen = [other for other in chosen if other != alert] + [alert] * (verb == "add")
         else:
             chosen = (
                 [*chosen, choice] if verb == "add" else _without(chosen, choice, request.settings)
             )
     chosen = list(dict.fromkeys(chosen))
-    searches = sum(":" in choice for choice in chosen)
+    searches = sum(bool(_SEARCH.fullmatch(choice)) for choice in chosen)
     if len(chosen) > MAX_CHOICES or searches > MAX_SEARCHES:
         raise Problem("requests.many_choices", most=MAX_CHOICES, searches=MAX_SEARCHES)
     if chosen:
@@ -161,8 +187,38 @@ def _apply(request: Request, changes: list[tuple[str, str]]) -> Reply:
     else:
         subscriptions.stop(db, address, "daily")
     return Reply(
-        "subscription", choices=sorted(chosen), reports=reports, mailing=request.settings.mailing
+        "subscription",
+        choices=sorted(chosen),
+        reports=reports,
+        mailing=request.settings.mailing,
+        options=mailing_options.of(db, address),
+        owns_papers=bool(people.owned(db, address)),
     )
+
+
+def _set_option(request: Request, option: str, wanted: bool) -> None:
+    db, address, (name, _, count) = request.db, request.sender, option.partition(" ")
+    if name != "top":
+        mailing_options.set_weekly(db, address, (name == "weekly") == wanted, request.now)
+    elif count == "all" or not wanted:
+        mailing_options.set_top(db, address, None)
+    elif int(count):
+        mailing_options.set_top(db, address, int(count))
+    else:
+        raise Problem("mailing.top_zero")
+
+
+def _alert(request: Request, cited: str, chosen: list[str]) -> str:
+    """The choice as it is stored. One that is there can be deleted though its paper is gone."""
+    if CITES + cited in chosen:
+        return CITES + cited
+    if cited.lower() in ("mine", "me"):
+        return CITES_MINE
+    try:
+        wanted = ID.take([cited], request.settings)
+    except Misfit:
+        raise Problem("mailing.cites_what") from None
+    return CITES + papers.find(request.db, wanted, request.now).id
 
 
 def _without(chosen: list[str], unwanted: str, settings: Settings) -> list[str]:

@@ -8,12 +8,11 @@ import binascii
 import mimetypes
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from operator import itemgetter
 from pathlib import Path, PurePosixPath
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import pybase64
 
@@ -29,6 +28,11 @@ _SEVEN_BIT = bytes([9, 10, *range(32, 127)])
 _FIELD_NAME = re.compile(r"[A-Za-z][A-Za-z0-9-]*")
 _LEADING_DOTS = re.compile(rb"\n(\.+)")
 _BOUNDARY = "=_"  # occurs in neither base64 nor quoted-printable
+_LIKE_FRAMING = re.compile(rf"^(?=\.|--{_BOUNDARY})", re.M)
+_ENCODING = b"\r\nContent-Transfer-Encoding: "
+_EIGHT_BIT = _ENCODING + b"8bit\r\n\r\n"
+
+ERASED = b"\0"  # in a file of excerpts, a byte that is not sent
 
 
 @dataclass(frozen=True)
@@ -51,19 +55,28 @@ class GeneratedFile:
     cid: str = ""
 
 
+class Excerpt(NamedTuple):
+    """Stored bytes that many mails share: `unencoded` for the text, `quoted_printable` for HTML."""
+
+    digest: str
+    offset: int
+    length: int
+    is_ascii: bool = True
+    caption: str = ""  # encoded likewise, it goes before them unless they have been erased
+
+
 @dataclass(frozen=True)
 class OutgoingMessage:
     to: str
     subject: str
     text: str
     kind: Kind = "reply"
-    html: str = ""
+    html: str | Sequence[str | Excerpt] = ""
     headers: Mapping[str, str] = field(default_factory=dict)
     in_reply_to: str = ""
     files: Sequence[FileSlice] = ()
     extras: Sequence[GeneratedFile] = ()
-    # Text that follows `text`: (digest, offset, length) of stored pieces made by `excerpt`.
-    excerpts: Sequence[tuple[str, int, int]] = ()
+    excerpts: Sequence[Excerpt] = ()  # text that follows `text`
     about: Topic | None = None
 
 
@@ -74,6 +87,7 @@ class Splice(NamedTuple):
     digest: str
     base64: bool
     ranges: Sequence[Sequence[int]]
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -81,6 +95,11 @@ class Composed:
     content: bytes
     splices: Sequence[Splice]
     size: int  # with the splices in place
+
+    @property
+    def is_eight_bit(self) -> bool:
+        """Only the text can be, and that is the first part."""
+        return self.content.startswith(_EIGHT_BIT, self.content.find(_ENCODING))
 
 
 _Part = list[bytes | Splice]
@@ -91,11 +110,30 @@ def room(reply_bytes: int) -> int:
     return (reply_bytes - max(8000, reply_bytes // 50)) // 78 * _LINE
 
 
-def excerpt(text: str) -> bytes:
+def quoted_printable(text: str) -> bytes:
     """Whole lines of text as quoted-printable. Such pieces can be joined in any order."""
     lines = b"\n" + binascii.b2a_qp(_lines(text))
     lines = _LEADING_DOTS.sub(lambda dots: b"\n" + b"=2E=\n" * len(dots[1]), lines)
     return lines[1:].replace(b"\n", b"\r\n")
+
+
+def unencoded(text: str) -> bytes:
+    """Whole lines of text as they are, but for what no mail can carry so.
+
+    A line is broken if it is too long, and indented if it would pass for SMTP's or MIME's own.
+    """
+    lines = _lines(text).replace(ERASED, b"").decode()
+    if any(len(line.encode()) > 997 for line in lines.split("\n")):
+        lines = re.sub(r".{240}(?=.)", "\\g<0>\n", lines)  # 998 bytes hold so many characters
+    return _LIKE_FRAMING.sub(" ", lines).replace("\n", "\r\n").encode()
+
+
+def as_seven_bit(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """A mail that `is_eight_bit`, for a relay without 8BITMIME (RFC 6152, 3)."""
+    head, _, rest = b"".join(pieces).partition(_EIGHT_BIT)
+    text, *more = rest.partition(f"\r\n--{_BOUNDARY}".encode())
+    yield head + _ENCODING + b"quoted-printable\r\n\r\n" + quoted_printable(text.decode())
+    yield b"".join(more)
 
 
 def compose(message: OutgoingMessage, sender: str, date: str) -> Composed:
@@ -107,6 +145,7 @@ def compose(message: OutgoingMessage, sender: str, date: str) -> Composed:
             splices.append(piece._replace(position=len(content)))
             length = sum(length for _, length in piece.ranges)
             spliced += -(-length // 3) * 4 + -(-length // _LINE) * 2 if piece.base64 else length
+            spliced += len(piece.caption.encode())
         else:
             content += piece
     return Composed(bytes(content), splices, len(content) + spliced)
@@ -115,7 +154,7 @@ def compose(message: OutgoingMessage, sender: str, date: str) -> Composed:
 def stream(mail: Composed, path_of: Callable[[str], Path]) -> Iterator[bytes]:
     """The mail in pieces of a few hundred kilobytes at most."""
     done = 0
-    for position, digest, base64, ranges in mail.splices:
+    for position, digest, base64, ranges, caption in mail.splices:
         yield mail.content[done:position]
         done = position
         with path_of(digest).open("rb", buffering=0) as file:
@@ -125,7 +164,11 @@ def stream(mail: Composed, path_of: Callable[[str], Path]) -> Iterator[bytes]:
                     block = os.pread(file.fileno(), wanted, start)
                     if len(block) < wanted:
                         raise OSError(f"{file.name} is shorter than it should be")
-                    yield _base64(block) if base64 else block
+                    if base64:
+                        yield _base64(block)
+                    elif block := block.replace(ERASED, b""):
+                        yield caption.encode() + block
+                        caption = ""
     yield mail.content[done:]
 
 
@@ -149,10 +192,10 @@ def _header(message: OutgoingMessage, sender: str, date: str) -> bytes:
 
 
 def _body(message: OutgoingMessage) -> _Part:
-    body = _text("plain", message.text, message.excerpts)
+    body = _plain(message.text, message.excerpts)
     inline = [extra for extra in message.extras if extra.cid and message.html]
     if message.html:
-        page = _multipart("related", [_text("html", message.html), *map(_extra, inline)])
+        page = _multipart("related", [_html(message.html), *map(_extra, inline)])
         body = _multipart("alternative", [body, page])
     attached = [_extra(extra) for extra in message.extras if extra not in inline]
     return _multipart("mixed", [body, *map(_file, message.files), *attached])
@@ -169,11 +212,37 @@ def _multipart(subtype: str, parts: list[_Part]) -> _Part:
     return [*whole, f"\r\n--{boundary}--\r\n".encode()]
 
 
-def _text(subtype: str, text: str, excerpts: Sequence[tuple[str, int, int]] = ()) -> _Part:
-    label = f"Content-Type: text/{subtype}; charset=utf-8\r\nContent-Transfer-Encoding: ".encode()
-    if not excerpts and _needs_no_encoding(lines := _lines(text)):
-        return [label + b"7bit\r\n\r\n" + lines.replace(b"\n", b"\r\n")]
-    return [label + b"quoted-printable\r\n\r\n" + excerpt(text), *_splices(excerpts)]
+def _plain(text: str, excerpts: Sequence[Excerpt]) -> _Part:
+    """Text with excerpts is a mailing, which readers' scripts parse, so it is not encoded."""
+    if not excerpts:
+        return _text("plain", text)
+    is_ascii = text.isascii() and all(e.is_ascii and e.caption.isascii() for e in excerpts)
+    label = _text_label("plain", "7bit" if is_ascii else "8bit")
+    return [label + unencoded(text), *_splices(excerpts)]
+
+
+def _html(html: str | Sequence[str | Excerpt]) -> _Part:
+    if isinstance(html, str):
+        return _text("html", html)
+    part: _Part = [_text_label("html", "quoted-printable")]
+    for kind, group in groupby(html, type):
+        run: list[Any] = list(group)
+        part += [quoted_printable("".join(run))] if kind is str else _splices(run)
+    return part
+
+
+def _text(subtype: str, text: str) -> _Part:
+    if _needs_no_encoding(lines := _lines(text)):
+        return [_text_label(subtype, "7bit") + lines.replace(b"\n", b"\r\n")]
+    return [_text_label(subtype, "quoted-printable") + quoted_printable(text)]
+
+
+def _text_label(subtype: str, encoding: str) -> bytes:
+    return b"Content-Type: text/%b; charset=utf-8%b%b\r\n\r\n" % (
+        subtype.encode(),
+        _ENCODING,
+        encoding.encode(),
+    )
 
 
 def _lines(text: str) -> bytes:
@@ -190,17 +259,22 @@ def _needs_no_encoding(lines: bytes) -> bool:
     )
 
 
-def _splices(excerpts: Sequence[tuple[str, int, int]]) -> Iterator[Splice]:
-    for digest, group in groupby(excerpts, itemgetter(0)):
-        ranges: list[list[int]] = []
-        end = -1
-        for _, offset, length in group:
-            if offset == end:
-                ranges[-1][1] += length
-            else:
-                ranges.append([offset, length])
-            end = offset + length
-        yield Splice(0, digest, False, ranges)
+def _splices(excerpts: Sequence[Excerpt]) -> list[Splice]:
+    """An excerpt with a caption has a splice of its own. Others share one, and ranges that meet."""
+    ranges: list[list[int]] = []
+    shared, end = "", -1
+    splices = []
+    for digest, offset, length, _, caption in excerpts:
+        if caption or digest != shared:
+            ranges, end = [], -1
+            shared = "" if caption else digest
+            splices.append(Splice(0, digest, False, ranges, caption))
+        if offset == end:
+            ranges[-1][1] += length
+        else:
+            ranges.append([offset, length])
+        end = offset + length
+    return splices
 
 
 def _file(file: FileSlice) -> _Part:

@@ -44,6 +44,11 @@ class RefereeVerdict:
 
 
 @dataclass(frozen=True)
+class Recommendations:
+    """A mailing, or the answer to `recommend` or `like`."""
+
+
+@dataclass(frozen=True)
 class Farewell:
     """The reply to `forget`. Its record is erased as soon as it has left."""
 
@@ -56,6 +61,7 @@ Topic = (
     | OwnSubmission
     | MissingPdf
     | RefereeVerdict
+    | Recommendations
     | Farewell
 )
 
@@ -68,5 +74,6 @@ TOPICS: dict[str, type[Topic]] = {
     "submission": OwnSubmission,
     "no pdf": MissingPdf,
     "verdict": RefereeVerdict,
+    "recommendations": Recommendations,
     "farewell": Farewell,
 }

@@ -228,6 +228,7 @@ class DeliveryAgent:
                     for_wire(mail.recipient),
                     mail.content.size,
                     compose.stream(mail.content, self._files.path),
+                    mail.content.is_eight_bit,
                 )
             )
         except RelayUnavailable as trouble:

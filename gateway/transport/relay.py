@@ -8,7 +8,7 @@ import asyncio
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
@@ -19,6 +19,7 @@ from gateway.config import Settings
 from gateway.config.mail import Relay
 from gateway.durable import write_durably
 from gateway.errors import OperatorError
+from gateway.message.compose import as_seven_bit
 from gateway.transport import oauth
 from gateway.transport.login import password_of, tls_of
 from gateway.transport.refusals import Cause, Refused, RelayUnavailable, Step
@@ -38,6 +39,7 @@ class Envelope:
     recipient: str
     size: int
     pieces: Iterable[bytes]  # as `compose` makes them, which need no dot-stuffing
+    eight_bit: bool = False
 
 
 class Connection:
@@ -119,6 +121,8 @@ class Connection:
             await self._announce(self._commands(Envelope("", sender, recipient, 0, ()))[:2])
 
     async def _send(self, envelope: Envelope) -> None:
+        if envelope.eight_bit and "8bitmime" not in self._offers:
+            envelope = replace(envelope, pieces=as_seven_bit(envelope.pieces), eight_bit=False)
         commands = self._commands(envelope)
         try:
             async with asyncio.timeout(STALL_SECONDS) as stall:
@@ -148,7 +152,12 @@ class Connection:
         utf8 = "" if (envelope.sender + envelope.recipient).isascii() else " SMTPUTF8"
         if utf8 and "smtputf8" not in self._offers:
             raise Refused("553 5.6.7 The relay lacks SMTPUTF8, which this address needs", "RCPT")
-        lines = (f"MAIL FROM:<{envelope.sender}>{utf8}", f"RCPT TO:<{envelope.recipient}>", "DATA")
+        options = " BODY=8BITMIME" * envelope.eight_bit + utf8
+        lines = (
+            f"MAIL FROM:<{envelope.sender}>{options}",
+            f"RCPT TO:<{envelope.recipient}>",
+            "DATA",
+        )
         return [f"{line}\r\n".encode() for line in lines]
 
     async def _announce(self, commands: list[bytes]) -> None:

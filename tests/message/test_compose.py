@@ -143,12 +143,23 @@ def test_what_room_allows_fits(wire, site, limit):
     assert len(wire(OutgoingMessage("a@b.org", "", "x" * 5000, files=one))) <= limit
 
 
-def test_excerpts_follow_the_text_in_the_order_given(wire, site):
-    one, two, three = map(compose.excerpt, ["Erdős\n", ".dot = x \n", "three"])
-    digest = site.files.save("day", one + two + three).digest
-    ranges = [(len(one + two), len(three)), (0, len(one)), (len(one), len(two))]
-    letter = OutgoingMessage("a@b.org", "", "Today:", excerpts=[(digest, *span) for span in ranges])
-    assert parse(wire(letter)).get_content() == "Today:\r\nthree\r\nErdős\r\n.dot = x \r\n"
+def test_excerpts_follow_the_text_unencoded_or_as_a_relay_needs(site):
+    pieces = [*map(compose.unencoded, ["Erdős\n", ".dot = x\n--=_alternative", "é" * 600])]
+    pieces.append(compose.ERASED * 9)
+    digest = site.files.save("day", b"".join(pieces)).digest
+    one, two, three, erased = (
+        compose.Excerpt(digest, len(b"".join(pieces[:n])), len(piece), piece.isascii())
+        for n, piece in enumerate(pieces)
+    )
+    excerpts = [three, erased._replace(caption="Not "), one._replace(caption="By "), two]
+    message = OutgoingMessage("a@b.org", "", "Today:", html="<p>", excerpts=excerpts)
+    mail = compose.compose(message, "c@d.org", "today")
+    raw = b"".join(compose.stream(mail, site.files.path))
+    lines = ["Today:", "é" * 240, "é" * 240, "é" * 120, "By Erdős", " .dot = x", " --=_alternative"]
+    text = "".join(f"{line}\r\n" for line in lines)
+    assert mail.is_eight_bit and text.encode() in raw
+    encoded = b"".join(compose.as_seven_bit([raw]))
+    assert [part.get_content() for part in parse(encoded).iter_parts()] == [text, "<p>\r\n"]
 
 
 def test_a_report_has_text_html_inline_images_and_attachments():
