@@ -8,6 +8,7 @@ from gateway.documents import group_names
 from gateway.documents.author_notes import MARK, Notes
 from gateway.documents.names import (
     COLLABORATION,
+    DEGREE,
     SUFFIX,
     Author,
     is_affiliation,
@@ -23,7 +24,6 @@ __all__ = [
     "AuthorList",
     "is_affiliation",
     "looks_like_name",
-    "name_pieces",
     "read_authors",
     "split_authors",
 ]
@@ -39,13 +39,13 @@ ET_AL = re.compile(
 )
 _PUNCTUATION = str.maketrans("，、،；؛\xa0", ",,,;; ")
 _FOOTNOTE = re.compile(r"\$[^$]{0,40}+\$|[\d¹²³⁰-⁹ᵃ-ᶻ*∗⋆⋄★†‡§¶‖#✉^]")
-_AND = re.compile(r"(?<![^\s,])(?:and|AND|And|\\and|und|et(?! al)|и|و)(?!\S)|\\?&")
+_AND = re.compile(r"(?<![^\s,])(?:and|AND|And|\\and|und|et(?! al)|и|και|و|\+)(?!\S)|\\?&")
 _COMMA = re.compile(rf"[,:·•|]| / |{group_names.ON_BEHALF}")
 _SEPARATOR = re.compile(rf"[,;]|{_AND.pattern}")
 _MARK = re.compile(f"({MARK})")
-_DEGREE = re.compile(
-    r"Ph\.? ?D\.?|MD|MSc|MPH|FRS|IEEE|(?:(?:Graduate|Student|Senior|Life|Member|Fellow) ?){1,3}"
-)
+# Conjunctions that also stand inside names, as in "Ortega y Gasset".
+_WEAK_AND = re.compile(r"(?<=\w) (?:[ye]|en|og|och|with) (?=(\w{2,30}+) \w)")
+_DASH = re.compile(" [-–—] ")
 _PLACE = re.compile(r"(?:New|Los|Las|San|Santa|São|South|North|St\.|Hong|Tel|The) ")
 _INITIALS = re.compile(r"(?:[^\W\d_a-z][a-z]?\.[ -]?|[A-Z] ){0,5}[^\W\d_a-z](?:[a-z]?\.)?")
 _PARTICLE = re.compile(r"(?<!\S)(?i:v[ao]n|de[nrl]?|della|d[aiou]s?|l[ae]|te[nr]|[ae]l|bin|y|'t) ")
@@ -80,7 +80,7 @@ def read_authors(text: str) -> AuthorList:
     typed = "\n".join(" ".join(line.split()) for line in _ADDRESS.sub("", text).splitlines())
     text = re.sub(r"\\ |\\,(?=\S)", " ", _ADDRESS.sub(",", untex(text))).translate(_PUNCTUATION)
     text, et_al = ET_AL.subn(",", text)
-    notes = Notes(text)
+    notes = Notes(_WEAK_AND.sub(lambda m: " and " if is_given_name(m[1]) else m[0], text))
     text = _FOOTNOTE.sub(" ", group_names.protected(notes.text))
     runs = [run for line in _unwrapped(text) for run in _runs(line, notes)]
     people = _people(runs, notes, semicolons=";" in text)
@@ -93,13 +93,6 @@ def read_authors(text: str) -> AuthorList:
 def split_authors(text: str) -> tuple[str, ...]:
     """The names in a list of authors, given names first, without affiliations or addresses."""
     return tuple(author.name for author in read_authors(text).people)
-
-
-def name_pieces(line: str) -> list[str]:
-    """What stands between the separators of a printed byline, be it a name or not."""
-    notes = Notes(ET_AL.sub(",", _ADDRESS.sub(",", line)))
-    line = _FOOTNOTE.sub(" ", group_names.protected(notes.text))
-    return [piece.text for piece in _pieces(_SEPARATOR.sub(",", line), notes) if piece.text]
 
 
 def looks_like_name(text: str) -> bool:
@@ -119,19 +112,35 @@ def _unwrapped(text: str) -> list[str]:
     """Join the lines of a wrapped list; keep apart those that hold an author each."""
     lines = [line.strip() for line in text.split("\n") if line.strip()]
     joined = lines[:1]
+    running = any(_addressed_names(line) > 1 for line in lines)
     for before, line in pairwise(lines):
         last, first = _SEPARATOR.split(before)[-1], _SEPARATOR.split(line)[0]
         if _MARK.match(line):
             wrapped = True
         elif before.count(",") == line.count(",") == 1 and len(before) < 30:
             wrapped = False  # "Last, First"
-        elif last == before or _MARK.match(last[-1:]) or is_affiliation(before):
+        elif last == before or _MARK.match(last[-1:]):
             wrapped = bool(_INITIALS.fullmatch(last.strip()))
+        elif is_affiliation(before) or is_affiliation(last):
+            cut = _INITIALS.fullmatch(last.strip()) or re.search(" (?:of|for|the)$", last)
+            wrapped = bool(cut) or (running and len(before) > 50)
         else:
             words = (len(_MARK.sub("", piece).split()) for piece in (last, first))
             wrapped = min(words) < 2 or len(before) > 55 or last.endswith(".")
         joined += [" " if wrapped else "\n", line]
     return "".join(joined).split("\n")
+
+
+def _addressed_names(line: str) -> int:
+    """How many names in a line are followed by an institution."""
+    parts = (part.strip() for part in _SEPARATOR.split(line))
+    return sum(is_institution(after) and looks_like_name(name) for name, after in pairwise(parts))
+
+
+def _alternates(pieces: list[_Piece]) -> bool:
+    """Whether every second piece is an institution, so that the others are authors."""
+    places = [is_institution(piece.text) and piece.text not in ("UK", "USA") for piece in pieces]
+    return len(places) > 3 and places == [False, True] * (len(places) // 2)
 
 
 def _runs(line: str, notes: Notes) -> list[list[_Piece]]:
@@ -147,11 +156,12 @@ def _runs(line: str, notes: Notes) -> list[list[_Piece]]:
         address = False
         for pieces in stretches:
             runs.append([])
+            alternates = _alternates(pieces)
             for piece in pieces:
                 text = piece.text
                 if not alone and is_institution(text) and not re.match("(?i)the .*group", text):
                     address = True
-                elif address and text and looks_like_name(text) and not _PLACE.match(text):
+                elif address and (alternates or (looks_like_name(text) and not _PLACE.match(text))):
                     address = False
                 if text and not address:
                     runs[-1].append(last := piece)
@@ -166,9 +176,13 @@ def _runs(line: str, notes: Notes) -> list[list[_Piece]]:
 def _pieces(text: str, notes: Notes) -> list[_Piece]:
     """Brackets that follow no name make a piece without text."""
     pieces: list[_Piece] = []
-    for piece in (piece for part in _COMMA.split(text) for piece in _at_brackets(part, notes)):
-        if piece.text in ("M.D.", "M.D") and pieces and " " in pieces[-1].text:
-            piece.text = "" if is_given_name(pieces[-1].text.split()[0]) else piece.text
+    parts = (part for phrase in _COMMA.split(text) for part in _at_dash(phrase))
+    for piece in (piece for part in parts for piece in _at_brackets(part, notes)):
+        if re.fullmatch(DEGREE, piece.text):
+            before = pieces[-1].text.split() if pieces else []
+            is_initials = piece.text in ("M.D.", "M.D", "B.S.", "M.S.", "BS", "MS", "RN")
+            if not is_initials or (before[1:] and is_given_name(before[0])):
+                piece.text = ""
         suffix = SUFFIX.fullmatch(piece.text) and pieces and not SUFFIX.search(pieces[-1].text)
         if pieces and (suffix or not piece.text):
             pieces[-1].text = f"{pieces[-1].text} {piece.text}".strip()
@@ -176,6 +190,14 @@ def _pieces(text: str, notes: Notes) -> list[_Piece]:
         elif piece.text or piece.marks:
             pieces.append(piece)
     return pieces
+
+
+def _at_dash(part: str) -> list[str]:
+    """A dash parts "Ann Ash - Leiden University", but not "University of Wisconsin - Madison"."""
+    name, *rest = _DASH.split(part, maxsplit=1)
+    return (
+        [name, *rest] if rest and is_institution(rest[0]) and not is_institution(name) else [part]
+    )
 
 
 def _at_brackets(part: str, notes: Notes) -> list[_Piece]:
@@ -204,7 +226,7 @@ def _tidy(part: str) -> str:
     name = _FILLER.sub("", " ".join(words).strip(" :-–\\").lstrip(". ")).strip()
     name = group_names.restored(name)
     name = re.sub(r"(?<=[^\W\d_]{3})\.$", "", name)  # a sentence's full stop
-    return name if any(map(str.isalpha, name)) and not _DEGREE.fullmatch(name) else ""
+    return name if any(map(str.isalpha, name)) else ""
 
 
 def _people(runs: list[list[_Piece]], notes: Notes, semicolons: bool) -> list[Author]:

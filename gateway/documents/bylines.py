@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from gateway.documents.names import DEGREE
 from gateway.documents.pdf import GAP, RAISED
 from gateway.documents.wording import mentions, nameness, simplified
 
@@ -18,11 +19,7 @@ _SEPARATOR = re.compile(
     r"(?i:\b(?:for|on behalf of)(?= the ))"
 )
 _PREFIX = re.compile(r"(?i)^(?:(?:by|authors?|dr\.?|prof\.?|professor|mrs?\.) )+|\bet\.? al\b\.?")
-_DEGREE = (
-    r"Ph\.? ?D\.?|M\.?D\.?|[BM]\.?Sc?\.?|D\.?Phil|DrPH|ScD|PharmD|MPhil|MB ?(?:BS|ChB|BCh)|M[PS]H|"
-    r"MBA|[MF]RC[A-Z]\w*|RN|DVM|FRS|IEEE|(?:(?:Graduate|Student|Senior|Life|Member|Fellow) ?)+"
-)
-_TRAILING = re.compile(rf"(?: (?:{_DEGREE}|[a-z]|iD|ID))+$")
+_TRAILING = re.compile(rf"(?: (?:{DEGREE}|[a-z]|iD|ID))+$")
 _SUFFIX = re.compile(r"\b(?:(?:Jr|Sr|JR|SR)\b\.?|II\b|III\b|IV\b)")
 _PARTICLE = re.compile(
     r"(?<!\S)(?:v[ao][nm]|de[nrl]?|de(?:ll[aoe]|gli)|d[aiou]s?|l[aeo]s?|te[nr]?|[aeu]l|bint?i?|ben|"
@@ -70,7 +67,7 @@ def pieces(marked: str) -> list[str]:
         piece = re.sub(r"(?<=[^\W\d_]{3})\.$", "", piece)  # a sentence's full stop
         if _SUFFIX.fullmatch(piece) and found:
             found[-1] += " " + piece
-        elif len(piece) > 1 and not re.fullmatch(rf"(?:(?:{_DEGREE}|[A-Z]{{2,4}}$) ?)+", piece):
+        elif len(piece) > 1 and not re.fullmatch(rf"(?:(?:{DEGREE}|[A-Z]{{2,4}}$) ?)+", piece):
             short = _TRAILING.sub("", piece)
             found.append(short if " " in short else piece)
     return found

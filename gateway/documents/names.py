@@ -14,6 +14,10 @@ ORCID = re.compile(
     r"(?<!\d)(000\d(?:[-‐‑– ]?\d{4}){2}[-‐‑– ]?\d{3}[\dX])(?![\w-])/?"
 )
 SUFFIX = re.compile(r"\b(?:(?:Jn?r|Sn?r|JR|SR|jr)\.?|II|III|IV)$")
+DEGREE = (
+    r"Ph\.? ?D\.?|M\.?D\.?|[BM]\.?Sc?\.?|D\.?Phil|DrPH|ScD|PharmD|MPhil|MB ?(?:BS|ChB|BCh)|M[PS]H|"
+    r"MBA|[MF]RC[A-Z]\w*|RN|DVM|FRS|IEEE|(?:(?:Graduate|Student|Senior|Life|Member|Fellow) ?){1,3}"
+)
 PARTICLE = re.compile(
     r"(?i)v[ao]n|vander|de[nrl]?|dell[ae]|degli|d[aiou]s?|l[ae]|l[ao]s|te[nr]|[ae]l|bin|ibn|zu|"
     r"['’]t"
@@ -32,7 +36,10 @@ _INSTITUTION = re.compile(
     r"laborato\w+|labs?|school|college|facult\w+|cent(?:er|re|ro)|academy|observato\w+|"
     r"hospital|research|sciences?|technolog\w+|physics|mathematics|engineering|division|"
     r"corporation|inc|ltd|gmbh|polytech\w+|politec\w+|[eé]cole|foundation|sezione|"
-    r"(?-i:CERN|MIT|CNRS|INFN|DESY|NASA|ETH|EPFL|USA|UK|Google|Microsoft|Caltech))\b"
+    r"uniwersytet|univerzit\w+|üniversitesi|hochschule|университет\w*|институт\w*|академи\w+|"
+    r"πανεπιστήμιο|جامعة|دانشگاه|"
+    r"(?-i:CERN|MIT|CNRS|INFN|DESY|NASA|ETH|EPFL|USA|UK|Google|Microsoft|Caltech))\b|"
+    r"大[学學]|学院|研究[所院]|대학교|연구[소원]"
 )
 ACRONYM = re.compile(r"(?:[Tt]he )?[A-Z][A-Z-]{0,9}\d[A-Z\d/-]{0,9}(?!\S)")  # opens "T2K" or "D0"
 EAST_ASIAN = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af ]+")  # family name first

@@ -1,3 +1,5 @@
+import textwrap
+
 import pytest
 
 from gateway.documents.authors import read_authors, split_authors
@@ -45,6 +47,19 @@ def test_names_come_back_as_typed(names, separator):
         ("Ann Ash1 for the D0\nCollaboration2", "Ann Ash|the D0 Collaboration"),
         ("Ann Ash; Black Forest Labs; Bo Birch", "Ann Ash|Black Forest Labs|Bo Birch"),
         ("Ann Ash, M.D., Bo Birch, Ph.D.", "Ann Ash|Bo Birch"),
+        ("Ann Ash, RN, Bo Birch, M.Sc., Cy Cole, MBBS, BSc", "Ann Ash|Bo Birch|Cy Cole"),
+        ("Ash, M.S., Birch, B.S., Cole, RN", "M.S. Ash|B.S. Birch|RN Cole"),
+        ("Ann Ash - Leiden University\nBo Birch – Pisa University", "Ann Ash|Bo Birch"),
+        ("Ann Ash, University of Wisconsin - Madison", "Ann Ash"),
+        ("Ann Ash, Leiden University, Leiden, UK", "Ann Ash"),
+        ("Santiago Ramón y Cajal y María García", "Santiago Ramón y Cajal|María García"),
+        ("Ann Ash + Bo Birch with John Cole", "Ann Ash|Bo Birch|John Cole"),
+        ("Γιώργος Παπάς και Μαρία Νικολάου", "Γιώργος Παπάς|Μαρία Νικολάου"),
+        ("王伟，北京大学；Иван Иванов, Московский университет", "王伟|Иван Иванов"),
+        (
+            "T2K Collaboration, Dept. of Physics, Kyoto University\nK. Abe",
+            "T2K Collaboration|K. Abe",
+        ),
         ("Witten, Seiberg and Vafa", "Witten|Seiberg|Vafa"),
         ("Maldacena, Juan Martin", "Juan Martin Maldacena"),
         ("Fitzgerald, F. Scott", "F. Scott Fitzgerald"),
@@ -101,3 +116,12 @@ def test_an_address_without_brackets_is_an_affiliation():
 )
 def test_the_list_shows_the_family_names(text, families):
     assert [a.family for a in read_authors(text).people] == families
+
+
+@pytest.mark.parametrize("width", [66, 72, 78, 10_000])
+def test_a_long_list_of_names_and_universities_loses_nobody(width):
+    names = ("Ann Ash", "Bo Birch", "Cy Cole", "San Zhang", "Suryani", "王伟", "Xin ji") * 9
+    text = textwrap.fill(", ".join(f"{name}, University of Oxford" for name in names), width)
+    people = read_authors(text).people
+    assert tuple(author.name for author in people) == names
+    assert {author.affiliation for author in people} == {"University of Oxford"}
