@@ -16,7 +16,8 @@ MOST_NAMESAKES = 4  # "L. Li" counts as Li Li only if it fits no more given name
 
 _TRANSCRIBED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _DROPPED = str.maketrans("", "", "'’ʼ`\"{}")
-_WORD = re.compile(r"[^\W_]+")
+# \w lacks the vowel signs of Indian scripts and Thai.
+_WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0981-\u0de3\u0e31-\u0e4e])+")
 
 Words = tuple[str, ...]
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Literal, NamedTuple
 from urllib.parse import unquote
 
@@ -53,6 +54,8 @@ _TERM = re.compile(
 )
 _YEARS = re.compile(r"([0-9]{4})(?:[-–.]+([0-9]{4}))?")
 _DOI = re.compile(r"10\.\d{4,9}/\S+")
+_ET_AL = re.compile(r"(?<=\S )et\.? al\b\.?")
+_INITIALS = re.compile(r"(?:[^\W\d_a-z][.-]{0,2}){1,3},?")
 _QUOTES = str.maketrans("“”„«»「」", '"""""""')
 
 
@@ -122,7 +125,8 @@ def in_texts(query: str) -> str:
 
 def parse(query: str, is_author: Callable[[str], object] = bool) -> Query:
     """`is_author` tells how far a name goes that has no quotes."""
-    groups, unwanted = _groups(query, is_author)
+    groups, unwanted = _groups(_ET_AL.sub("", query), is_author)
+    _add_authors(groups, is_author)
     telling = [g for g in groups if g[1:] or g[0].field or g[0].quoted or _is_telling(g[0])]
     if not groups:
         raise Problem("papers.empty_query")
@@ -191,6 +195,23 @@ def _groups(
             groups.append([term])
         operator = ""
     return groups, unwanted
+
+
+def _add_authors(groups: list[list[_Term]], is_author: Callable[[str], object]) -> None:
+    """In a plain "E. Witten" or "Witten E.", the initial is also met by Edward."""
+    plain = ["" if g[1:] or g[0].field or g[0].quoted else g[0].text for g in groups]
+    for are_initials, run in groupby(range(len(plain)), lambda n: _is_initial(plain[n])):
+        if are_initials and (places := list(run)):
+            given = " ".join(plain[n].strip(",") for n in places)
+            beside = plain[: places[0]][-1:] + plain[places[-1] + 1 :][:1]
+            names = (f"{given} {family.strip(',')}" for family in beside if family)
+            people = [_Term("author", name, True) for name in names if is_author(name)]
+            for n in places:
+                groups[n] += people
+
+
+def _is_initial(word: str) -> bool:
+    return bool(_INITIALS.fullmatch(word)) and word.lower() not in COMMON
 
 
 def _take_name(first: str, rest: list[re.Match[str]], is_author: Callable[[str], object]) -> str:
@@ -268,7 +289,8 @@ def id_tags(text: str) -> list[str]:
 
 def _phrases(term: _Term) -> list[Phrase]:
     star = term.text.rstrip(".,;)").endswith("*")
-    return [Phrase(tuple(w), star and len(w[-1]) >= 3) for w in terms.spellings(term.text) if w]
+    spellings = terms.spellings(term.text) + terms.greek_spellings(term.text)
+    return [Phrase(tuple(w), star and len(w[-1]) >= 3) for w in spellings if w]
 
 
 def _expression(phrase: Phrase) -> str:

@@ -31,6 +31,11 @@ _ARABIC = str.maketrans("آأإٱؤئىیةک", "ااااويييهك")
 _ARTICLE = re.compile("^(?:[وبكف]?ال|لل)(?=...)")
 _UMLAUT = re.compile("[äöüøå]")
 _TRANSCRIBED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+_GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron
+    pi rho sigma tau upsilon phi chi psi omega"""
+_GREEK = dict(zip("αβγδεζηθικλμνξοπρστυφχψω", _GREEK_NAMES.split(), strict=True))
+_GREEK_LETTERS = {name: letter for letter, name in _GREEK.items()}
+_SYMBOL = re.compile("(?<![α-ω])[α-ρσ-ω](?![α-ω])")  # a Greek letter that is in no Greek word
 _PORTER = Stemmer("porter", 0)  # unlike "english", it is the same in every release
 
 
@@ -58,6 +63,14 @@ def spellings(text: str) -> list[list[str]]:
     """The words of a text; and if it has an umlaut, again as in Mueller for Müller."""
     plain, transcribed = words(text), words(untex(text).lower().translate(_TRANSCRIBED))
     return [plain] if plain == transcribed else [plain, transcribed]
+
+
+def greek_spellings(text: str) -> list[list[str]]:
+    """The other ways to write a query's Greek letters: a page shows TeX's \\alpha as α."""
+    plain = words(text)
+    named = words(_SYMBOL.sub(lambda letter: f" {_GREEK[letter[0]]} ", " ".join(plain)))
+    lettered = [_GREEK_LETTERS.get(word, word) for word in plain]
+    return [spelling for spelling in (named, lettered) if spelling != plain]
 
 
 def of_text(text: str) -> str:

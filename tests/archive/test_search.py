@@ -267,3 +267,28 @@ def test_an_archive_of_the_first_release_is_indexed_when_it_is_opened(settings, 
         db.execute("INSERT INTO full_texts VALUES (1, ?)", (zlib.compress(b"Ice"),))
         Site.open(settings)
         check(db, {query: ["Gravitation"] for query in ("gravitat*", "Mueller", "text:ice")})
+
+
+def test_a_name_is_found_as_it_is_cited(add, db):
+    add("Strings", authors=("Edward Witten", "Juan Martin Maldacena"), at=IN_1997)
+    add("Gravity", authors=("Louis Witten",))
+    add("E. coli")
+    cited = ["E. Witten", "Witten, E.", "J. M. Maldacena strings", "Maldacena J.M.", "JM Maldacena"]
+    for query in [*cited, "Witten et al. 1997", "E Witten et al., 1997"]:
+        assert titles(db, query) == ["Strings"], query
+    assert titles(db, "E. coli") == ["E. coli"]
+
+
+def test_a_greek_letter_is_found_by_its_name_and_its_sign(add, db):
+    tex, typed = r"Slow $\alpha$-decay in $\Lambda$CDM", "Fast α decay"
+    add(tex)
+    add(typed)
+    for query in ("α-decay", "alpha decay"):
+        assert set(titles(db, query)) == {tex, typed}
+    assert titles(db, "ΛCDM") == [tex]
+
+
+def test_vowel_signs_do_not_split_a_name(add, db):
+    add("Kumar", authors=("राम कुमार",))
+    add("Thakur", authors=("सीता ठाकुर",))
+    assert titles(db, "author:कुमार") == titles(db, "author:राम") == ["Kumar"]
