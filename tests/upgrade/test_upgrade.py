@@ -4,12 +4,14 @@ import tarfile
 from contextlib import closing
 from pathlib import Path
 
+import aiohttp
 import pytest
 
 from gateway import config, daemon
 from gateway.archive import verifying
 from gateway.cli.overrides import check_overrides
 from gateway.store.database import connect
+from tests.process import free_port
 from tests.world import (
     AUTHOR,
     GRAPHS,
@@ -32,6 +34,9 @@ async def world(tmp_path):
         for member in filter(tarfile.TarInfo.isfile, bundle):
             (tmp_path / member.name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / member.name).write_bytes(bundle.extractfile(member).read())
+    with (tmp_path / "config.toml").open("a") as file:
+        port = free_port()
+        file.write(f'\n[web]\nport = {port}\nbase_url = "http://127.0.0.1:{port}"\n')
     settings, clock = config.load(tmp_path / "config.toml"), Clock()
     async with daemon.running(settings, clock) as running:
         with closing(connect(settings.database)) as db:
@@ -59,6 +64,19 @@ async def test_papers_usage_and_queued_mail_go_on(world):
     await world.ask(f"replace {ID}", "Comments: 9 pages")
     assert [mail.to for mail in await world.run("announce")] == [READER]
     assert await world.run("reports")
+
+
+async def test_each_stored_version_has_its_pdf_and_its_page(world):
+    async with aiohttp.ClientSession(raise_for_status=True) as browser:
+        for version in (f"{ID}v1", f"{ID}v2"):
+            [mailed] = (await world.ask(f"get {version}")).files.values()
+            async with browser.get(f"{world.settings.web.base_url}/pdf/{version}") as answer:
+                assert (answer.content_type, await answer.read()) == ("application/pdf", mailed)
+            async with browser.get(f"{world.settings.web.base_url}/abs/{version}") as answer:
+                assert f"/pdf/{version}" in await answer.text()
+        for path in ("", "list/all", "search?q=entropy", "stats", "feed/all", "oai?verb=Identify"):
+            async with browser.get(f"{world.settings.web.base_url}/{path}") as answer:
+                assert answer.status == 200
 
 
 async def test_open_tokens_work(world):

@@ -176,3 +176,10 @@ async def test_a_version_with_no_choice_on_record_gets_one_once(reader):
 async def test_a_broken_bundle_does_not_hide_the_pdf_beside_it(reader):
     reader.add(files={"data.zip": b"PK\3\4 cut off", "a.pdf": PDF})
     assert (await reader.get(f"/pdf/{ID}")).body == PDF
+
+
+async def test_a_papers_use_can_be_read_without_a_pointer(reader):
+    reader.add(files={"paper.pdf": b"%PDF-1.4 ice"})
+    await reader.get("/src/2701.00001")
+    page = await reader.get("/abs/2701.00001")
+    assert page.html.xpath("//aside//tbody/tr/*/text()")[:2] == ["2027-01", "1"]
