@@ -44,7 +44,7 @@ _COMMA = re.compile(rf"[,:·•|]| / |{group_names.ON_BEHALF}")
 _SEPARATOR = re.compile(rf"[,;]|{_AND.pattern}")
 _MARK = re.compile(f"({MARK})")
 # Conjunctions that also stand inside names, as in "Ortega y Gasset".
-_WEAK_AND = re.compile(r"(?<=\w) (?:[ye]|en|og|och|with) (?=(\w{2,30}+) \w)")
+_WEAK_AND = re.compile(r"(?<=\w) (?:[ye]|en|og|och) (?=(\w{2,30}+) \w)")
 _DASH = re.compile(" [-–—] ")
 _PLACE = re.compile(r"(?:New|Los|Las|San|Santa|São|South|North|St\.|Hong|Tel|The) ")
 _INITIALS = re.compile(r"(?:[^\W\d_a-z][a-z]?\.[ -]?|[A-Z] ){0,5}[^\W\d_a-z](?:[a-z]?\.)?")

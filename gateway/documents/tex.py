@@ -22,6 +22,7 @@ _INPUT = re.compile(
 _INPUTENC = re.compile(
     rb"(?m)^[ \t]*+\\usepackage\[(latin[1-59]|cp125[0-2]|koi8-r|ansinew|applemac)\]\{inputenc"
 )
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f]")
 _CHARSETS = {"latin1": "cp1252", "ansinew": "cp1252", "applemac": "mac-roman"}
 _WITH_ARGUMENTS = re.compile(
     r"\\([A-Za-z]++)\*?(?=((?:\s{0,20}+(?:\[[^\]]{0,200}+\]|"
@@ -48,7 +49,7 @@ def _decoded(files: dict[str, bytes]) -> dict[str, str]:
     declared = (found[1] for data in files.values() if (found := _INPUTENC.search(data[:20_000])))
     charset = _CHARSETS.get(name := next(declared, b"utf-8-sig").decode(), name)
     texts = {path: data[:MOST_SOURCE].decode(charset, "replace") for path, data in files.items()}
-    return {path: re.sub(r"\r\n?", "\n", text) for path, text in texts.items()}
+    return {path: _CONTROL.sub("", re.sub(r"\r\n?", "\n", text)) for path, text in texts.items()}
 
 
 @dataclass(frozen=True)

@@ -125,3 +125,8 @@ def test_a_damaged_file_is_read_or_is_a_problem(sample, changes):
         data[place % len(data) : place % len(data) + 1] = new
     with suppress(Problem):
         assert len(read([("a", bytes(data))]).text) <= MOST_TEXT
+
+
+def test_control_characters_in_tex_reach_no_field():
+    source = b"\\documentclass{article}" + b" " * 64 + b"\\title{Cold\0 ice\x1a}\\author{Ann Ash}"
+    assert read([("paper.tex", source)]).title == "Cold ice"

@@ -53,7 +53,7 @@ def test_names_come_back_as_typed(names, separator):
         ("Ann Ash, University of Wisconsin - Madison", "Ann Ash"),
         ("Ann Ash, Leiden University, Leiden, UK", "Ann Ash"),
         ("Santiago Ramón y Cajal y María García", "Santiago Ramón y Cajal|María García"),
-        ("Ann Ash + Bo Birch with John Cole", "Ann Ash|Bo Birch|John Cole"),
+        ("Ann Ash + Bo Birch och John Cole", "Ann Ash|Bo Birch|John Cole"),
         ("Γιώργος Παπάς και Μαρία Νικολάου", "Γιώργος Παπάς|Μαρία Νικολάου"),
         ("王伟，北京大学；Иван Иванов, Московский университет", "王伟|Иван Иванов"),
         (
