@@ -1,6 +1,6 @@
 """Prints arXiv records as papers, with their truth, for benchmarks/layouts.py.
 
-    python benchmarks/made_papers.py RECORDS.jsonl.gz FOLDER [SEED]
+    python benchmarks/made_papers.py RECORDS.jsonl.gz FOLDER [SEED [CLASSES.toml]]
 
 FOLDER/word has manuscripts from LibreOffice. Their wording comes from the generator that the line
 model was fitted on, so they test real rendering more than new layouts. FOLDER/classes has PDFs in
@@ -22,7 +22,7 @@ from gateway.documents.training.phrases import Sample, Writer
 
 MANUSCRIPTS = 120
 PER_CLASS = 3
-CLASSES = tomllib.loads(Path(__file__).with_name("journal_classes.toml").read_text())
+CLASSES = Path(sys.argv[4]) if sys.argv[4:] else Path(__file__).with_name("journal_classes.toml")
 FONTS = ("Liberation Serif", "Liberation Serif", "Liberation Sans", "Carlito", "Caladea")
 SPACES = " ".join(
     f'xmlns:{prefix}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
@@ -106,8 +106,8 @@ def latex(form: dict[str, str], writer: Writer) -> str:
 
 
 def journal_papers(samples: list[Sample], folder: Path, sources: Path, seed: int):
-    for name, form in CLASSES.items():
-        for number in range(PER_CLASS):
+    for name, form in tomllib.loads(CLASSES.read_text()).items():
+        for number in range(form.get("papers", PER_CLASS)):
             writer, stem = Writer(samples, f"{seed}{name}{number}"), f"{name}-{number}"
             (source := sources / f"{stem}.tex").write_text(latex(form, writer))
             command = ["pdflatex", "-interaction=batchmode", str(source.resolve())]
