@@ -28,7 +28,8 @@ async def test_one_click_stops_a_mailing_and_a_get_does_not(reader, caplog):
     page = await reader.get(link)
     assert page.html.xpath("//form[@method='post']/button") and READER not in page.text
     assert subscriptions.choices(world.db, READER)
-    form = aiohttp.FormData({"List-Unsubscribe": "One-Click"}, default_to_multipart=True)
+    form = aiohttp.FormData()
+    form.add_field("List-Unsubscribe", "One-Click", content_type="text/plain")  # so multipart
     assert (await reader.get(link, "POST", form)).status == 200
     assert subscriptions.choices(world.db, READER) == []
     for method in ("POST", "GET"):
