@@ -12,9 +12,11 @@ from gateway.templating import plural
 
 
 def _require_archive() -> None:
-    """Opening an empty folder would make a new archive in it, which is sound and no use."""
+    """An empty folder may be a backup that was cut short, or a disk that is not mounted."""
     folder = context.settings().archive.data_dir
-    if not any(folder.glob("[!.]*")):
+    if not folder.exists():  # as after `init`
+        click.echo(f"There was no archive in {folder}, so a new, empty one is made.", err=True)
+    elif not any(folder.glob("[!.]*")):
         raise OperatorError(f"there is no archive in {folder}")
 
 

@@ -201,7 +201,10 @@ def test_half_a_backup_is_refused(db, site, tmp_path, monkeypatch, step):
 
 
 def test_an_empty_folder_is_not_called_sound(tmp_path):
+    (tmp_path / "var").mkdir()
     assert "no archive" in shell(tmp_path, "verify", status=1)
+    (tmp_path / "var").rmdir()
+    assert "a new, empty one is made" in shell(tmp_path, "verify")
 
 
 def test_an_old_sqlite_is_refused_before_anything_is_written(settings, monkeypatch):
