@@ -19,9 +19,11 @@ lint: .venv/test-ready
 reference: .venv/run-ready
 	$(BIN)/python -m tests.reference
 
-# As root, with Debian's postfix installed: make bench DATA=FOLDER. See docs/speed.md.
-bench: .venv/test-ready .venv/mailman/bin/mailman
-	$(BIN)/python -m benchmarks.speed $(DATA) --mailman .venv/mailman
+# As root, with Debian's postfix installed: make bench DATA=FOLDER [EARLIER=CHECKOUT] [SHORT=1].
+# See docs/speed.md.
+bench: .venv/test-ready $(if $(SHORT),,.venv/mailman/bin/mailman)
+	$(BIN)/python -m benchmarks.speed $(DATA) $(if $(EARLIER),--earlier $(EARLIER)) \
+		$(if $(SHORT),--short,--mailman .venv/mailman)
 
 .venv/mailman/bin/mailman: | $(BIN)/pip
 	$(PYTHON) -m venv .venv/mailman

@@ -1,4 +1,4 @@
-"""python -m benchmarks.speed DATA --mailman VENV: needs root, for Postfix."""
+"""python -m benchmarks.speed DATA: needs root, for Postfix. See docs/speed.md."""
 
 import argparse
 import asyncio
@@ -7,6 +7,7 @@ import os
 import random
 import tempfile
 import time
+from collections import defaultdict
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from statistics import median, quantiles
 
 import uvloop
 
-from benchmarks.speed import wire
+from benchmarks.speed import signing, wire
 from benchmarks.speed.systems import SIZES, Gateway, Mailman, Postfix, memory
 from gateway import config
 from gateway.archive import announcements, papers, subscriptions
@@ -22,6 +23,11 @@ from gateway.store.database import connect, transaction
 from tests.world import HOLES, body_of
 
 SUBSCRIBERS, DAY_OF_PAPERS = 20_000, 400
+WAYS = {  # how a mail is made, and whether its connection is kept
+    "a new connection a mail": (wire.request, False),
+    "kept connections": (wire.request, True),
+    "DKIM, kept connections": (signing.request, True),
+}
 MIXED = b'Content-Type: multipart/mixed; boundary="cut"\r\n'
 
 
@@ -45,21 +51,25 @@ def with_file(to, subject, lines, **options):
 
 
 class Bench:
-    def __init__(self, sink, gateway, postfix, mailman, rounds):
-        self.sink, self.gateway, self.postfix, self.mailman = sink, gateway, postfix, mailman
-        self.rounds = rounds
-        self.systems = {"gateway": gateway, "Postfix": postfix} | (
-            {"Mailman": mailman} if mailman else {}
-        )
+    def __init__(self, sink, gateways, postfix, mailman, rounds, mails):
+        self.sink, self.gateways, self.postfix, self.mailman = sink, gateways, postfix, mailman
+        self.gateway, self.rounds, self.mails = gateways["gateway"], rounds, mails
+        self.systems = gateways | {"Postfix": postfix} | ({"Mailman": mailman} if mailman else {})
 
-    async def rates(self, loads):
-        """The median rate of each (system, make, count), in turns, after a round of warming."""
-        found = {name: [] for name in loads}
+    async def rates(self, loads, *, kept=False):
+        """Each (system, make, count) in turns, after a round of warming.
+
+        Returns the median rates and, for gateways, the median microseconds of CPU a mail.
+        """
+        rates, costs = defaultdict(list), defaultdict(list)
         for _ in range(self.rounds + 1):
             for name, (system, make, count) in loads.items():
-                found[name].append(await wire.rate(system, self.sink, make, count))
-                await asyncio.sleep(0.5)
-        return {name: median(rates[1:]) for name, rates in found.items()}
+                before = system.cpu_seconds() if name in self.gateways else None
+                rates[name].append(await wire.rate(system, self.sink, make, count, kept=kept))
+                await asyncio.sleep(0.2)  # until the last deliveries are recorded
+                if before is not None:
+                    costs[name].append((system.cpu_seconds() - before) / count * 1e6)
+        return [{name: median(all[1:]) for name, all in found.items()} for found in (rates, costs)]
 
     async def idle(self):
         await self.samples(self.gateway, 3)
@@ -67,11 +77,19 @@ class Bench:
         report("Memory, idle", "MiB", sizes.pop("gateway"), **sizes)
 
     async def small(self):
-        loads = {
-            n: (s, s.small, 200 if s is self.mailman else 3000) for n, s in self.systems.items()
-        }
-        rates = await self.rates(loads)
-        report("get ID.abs, 20 connections", "a second", rates.pop("gateway"), **rates)
+        for way, (request, kept) in WAYS.items():
+            loads = {
+                name: (system, partial(system.small, request), self.mails)
+                for name, system in self.systems.items()
+                if system is not self.mailman
+            }
+            if self.mailman and not kept:
+                loads["Mailman"] = (self.mailman, self.mailman.small, 200)
+            rates, costs = await self.rates(loads, kept=kept)
+            for gateway in self.gateways.values():
+                gateway.check_log()
+            report(f"get ID.abs, {way}", "a second", rates.pop("gateway"), **rates)
+            report("    CPU a request", "µs", costs.pop("gateway"), **costs)
 
     async def samples(self, system, count, until=None):
         times = []
@@ -106,7 +124,7 @@ class Bench:
         ours, theirs = self.gateway, self.postfix
         for label, size in SIZES.items():
             lines, count = encoded(size), 200 if size < 5e6 else 40
-            rates = await self.rates(
+            rates, _ = await self.rates(
                 {
                     "get of": (
                         ours,
@@ -165,9 +183,8 @@ class Bench:
 
     async def digest(self, size):
         mailman, before = self.mailman, self.sink.count
-        await wire.send(
-            mailman, wire.request(mailman.address, "News", wire.FILLER * (size // len(wire.FILLER)))
-        )
+        text = wire.FILLER * (size // len(wire.FILLER))
+        await wire.send(mailman, [wire.request(mailman.address, "News", text)])
         await asyncio.sleep(5)
         sending = asyncio.create_task(asyncio.to_thread(mailman.run, "digests", "--send"))
         rate = await self.pace(before, mailman.members)
@@ -187,26 +204,45 @@ PARTS = ("idle", "small", "single", "large", "mailing", "burst")
 
 
 async def main(options):
-    sink = wire.Sink()
+    sink, resolver = wire.Sink(), signing.Resolver()
     await sink.start()
+    await resolver.start()
+    checkouts = {"gateway": Path(__file__).parents[2]} | {str(p): p for p in options.earlier}
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.chmod(0o755)
-        gateway = stack.enter_context(Gateway(folder / "gateway", sink, options.data).running())
+        gateways = {
+            name: stack.enter_context(
+                Gateway(folder / f"gateway{number}", sink, resolver, options.data, path).running()
+            )
+            for number, (name, path) in enumerate(checkouts.items())
+        }
         postfix = stack.enter_context(Postfix(folder / "postfix", sink).running())
         mailman = options.mailman and stack.enter_context(
             Mailman(folder / "mailman", sink, options.mailman).running()
         )
-        bench = Bench(sink, gateway, postfix, mailman, options.rounds)
+        rounds, mails = (3, 1000) if options.short else (5, 3000)
+        bench = Bench(sink, gateways, postfix, mailman, options.rounds or rounds, mails)
         if mailman:
             await bench.samples(mailman, 2)  # until all its runners are up
-        for part in options.only or PARTS:
+        for part in options.only or (["small"] if options.short else PARTS):
             await getattr(bench, part)()
+
+
+def checkout(text):
+    """Without this check, Python would fall back on the installed code."""
+    if not Path(text, "gateway", "__main__.py").is_file():
+        raise argparse.ArgumentTypeError(f"{text} is no checkout of the gateway")
+    return Path(text)
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help="a folder with arxiv/train-2016a.jsonl.gz")
 parser.add_argument("--mailman", help="a virtual environment with Mailman 3 in it")
+parser.add_argument(
+    "--earlier", type=checkout, action="append", default=[], help="a checkout to compare with"
+)
+parser.add_argument("--short", action="store_true", help="only get ID.abs, in about a minute")
 parser.add_argument("--only", nargs="+", choices=PARTS)
-parser.add_argument("--rounds", type=int, default=5)
+parser.add_argument("--rounds", type=int)
 uvloop.run(main(parser.parse_args()))

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import sys
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -31,12 +32,16 @@ def memory(pid):
 class Gateway:
     greeting, address = "EHLO", "archive@localhost"
 
-    def __init__(self, folder, sink, data):
+    def __init__(self, folder, sink, resolver, data, checkout):
         limits = (
             "replies_per_day = 1000000\nreply_bytes = 20000000\nunconfirmed_bytes = 20000000000"
         )
         self.installation = Installation(folder, f"[relay]\nport = {sink.port}\n[limits]\n{limits}")
-        self.port = self.installation.port
+        self.port, config = self.installation.port, self.installation.config
+        dkim = f'resolver = "127.0.0.1:{resolver.port}"'
+        config.write_text(config.read_text().replace("verify_dkim = false", dkim))
+        python = ["env", f"PYTHONPATH={checkout.absolute()}", sys.executable, "-P"]
+        self.installation.command = [*python, "-m", "gateway", "--config", str(config)]
         found = records.read(data / "arxiv" / "train-2016a.jsonl.gz")
         rows = [dict(record.raw) for record in islice(found, PAPERS)]
         self.ids = [row["id"] for row in rows]
@@ -53,8 +58,17 @@ class Gateway:
             self.pid = process.pid
             yield self
 
-    def small(self):
-        return wire.request(self.address, f"get {random.choice(self.ids)}.abs")
+    def small(self, request=wire.request):
+        return request(self.address, f"get {random.choice(self.ids)}.abs")
+
+    def cpu_seconds(self):
+        return sum(psutil.Process(self.pid).cpu_times()[:2])
+
+    def check_log(self):
+        """An unproven request for an abstract is answered too, so a reply alone shows little."""
+        lines = self.installation.log.read_text().splitlines()
+        wrong = [line for line in lines if " in-" in line and not line.endswith(" proven: get ok")]
+        assert not wrong, wrong[0]
 
 
 class Postfix:
@@ -72,8 +86,8 @@ class Postfix:
             self.pid = pid
             yield self
 
-    def small(self):
-        return wire.request(self.address, "get 1601.00001.abs")
+    def small(self, request=wire.request):
+        return request(self.address, "get 1601.00001.abs")
 
 
 _MAILMAN = """
@@ -145,5 +159,5 @@ class Mailman:
             self.run("stop")
             wait_for(lambda: not (self.folder / "var" / "master.pid").exists())
 
-    def small(self):
-        return wire.request("daily-request@example.net", "echo hello", b"\r\n")
+    def small(self, request=wire.request):
+        return request("daily-request@example.net", "echo hello", b"\r\n")

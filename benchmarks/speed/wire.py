@@ -11,11 +11,11 @@ _serial = itertools.count(int(time.time() * 1000))
 FILLER = b"Thank you in advance for sending this; it is for a seminar next week.\r\n" * 24
 
 
-def request(to, subject, body=FILLER, *, proven=True, mime=b""):
+def request(to, subject, body=FILLER, *, proven=True, mime=b"", domain="example.org"):
     """(sender, recipient, pieces): a mail of about 2 KB from an address that is used once."""
     number = next(_serial)
-    sender = f"reader{number}@example.org"
-    head = f"Authentication-Results: {AUTHSERV}; dmarc=pass header.from=example.org\r\n" * proven
+    sender = f"reader{number}@{domain}"
+    head = f"Authentication-Results: {AUTHSERV}; dmarc=pass header.from={domain}\r\n" * proven
     head += f"From: {sender}\r\nTo: {to}\r\nSubject: {subject}\r\nDate: {formatdate()}\r\n"
     head += f"Message-ID: <{number}@example.org>\r\nMIME-Version: 1.0\r\n"
     return (
@@ -25,16 +25,20 @@ def request(to, subject, body=FILLER, *, proven=True, mime=b""):
     )
 
 
-class _Client(asyncio.Protocol):
-    """One connection for one mail, each command waiting for its answer, as `smtp-source` does."""
+def _steps(greeting, mails):
+    yield [f"{greeting} source\r\n".encode()]
+    for sender, to, pieces in mails:
+        for line in (f"MAIL FROM:<{sender}>", f"RCPT TO:<{to}>", "DATA"):
+            yield [f"{line}\r\n".encode()]
+        yield [*pieces, b".\r\n"]
+    yield [b"QUIT\r\n"]
 
-    def __init__(self, mail, greeting, done):
-        sender, to, pieces = mail
-        lines = (f"{greeting} source", f"MAIL FROM:<{sender}>", f"RCPT TO:<{to}>", "DATA")
-        self.steps = iter(
-            [*([f"{line}\r\n".encode()] for line in lines), [*pieces, b".\r\n"], [b"QUIT\r\n"]]
-        )
-        self.done, self.heard = done, b""
+
+class _Client(asyncio.Protocol):
+    """One connection, each command waiting for its answer, as `smtp-source` does."""
+
+    def __init__(self, mails, greeting, done):
+        self.steps, self.done, self.heard = _steps(greeting, mails), done, b""
 
     def connection_made(self, transport):
         self.transport = transport
@@ -57,11 +61,11 @@ class _Client(asyncio.Protocol):
             self.done.set_result(None)
 
 
-async def send(system, mail):
+async def send(system, mails):
     loop = asyncio.get_running_loop()
     done = loop.create_future()
     await loop.create_connection(
-        lambda: _Client(mail, system.greeting, done), "127.0.0.1", system.port
+        lambda: _Client(mails, system.greeting, done), "127.0.0.1", system.port
     )
     await done
 
@@ -140,13 +144,13 @@ _REPLIES = {
 }
 
 
-async def rate(system, sink, make, count, connections=20):
+async def rate(system, sink, make, count, connections=20, *, kept=False):
     """Mails a second, from the first connection until the last one's outcome is at the sink."""
     mails, goal = iter([make() for _ in range(count)]), sink.count + count
 
     async def source():
         for mail in mails:
-            await send(system, mail)
+            await send(system, itertools.chain([mail], mails if kept else ()))
 
     start = time.perf_counter()
     await asyncio.gather(*(source() for _ in range(connections)))
@@ -156,5 +160,5 @@ async def rate(system, sink, make, count, connections=20):
 async def latency(system, sink, mail):
     """Milliseconds from connecting until what follows from one mail is at the sink."""
     arrival, start = sink.watch(mail[0]), time.perf_counter()
-    await send(system, mail)
+    await send(system, [mail])
     return (await asyncio.wait_for(arrival, 120) - start) * 1000
