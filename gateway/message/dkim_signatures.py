@@ -3,7 +3,7 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from gateway.addresses import plus_tag
@@ -27,7 +27,7 @@ class Signature:
     def signer(self) -> str:
         return self.tags.get("d", "").lower().rstrip(".")
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return self.tags.get("h", "").lower().split(":")
 

@@ -300,19 +300,63 @@ def test_a_dns_server_that_cannot_be_used_is_refused_in_the_settings(configure, 
         configure(auth={"resolver": server})
 
 
-async def test_keys_come_from_the_configured_dns_server(check):
+@pytest.fixture
+async def server():
+    """A DNS server that has the key under each selector "tN", with a TTL of N."""
+
     class Server(asyncio.DatagramProtocol):
         def datagram_received(self, data, peer):
             answer = dns.message.make_response(dns.message.from_wire(data))
             name, text = answer.question[0].name, RECORD.decode()
-            if str(name) == "s._domainkey.example.org.":
+            asked.append(selector := name[0].decode())
+            if str(name) == f"t{selector[1:]}._domainkey.example.org.":
                 strings = f'"{text[:99]}" "{text[99:]}"'
-                answer.answer.append(dns.rrset.from_text(name, 60, "IN", "TXT", strings))
+                record = dns.rrset.from_text(name, int(selector[1:]), "IN", "TXT", strings)
+                answer.answer.append(record)
             transport.sendto(answer.to_wire(), peer)
 
-    loop = asyncio.get_running_loop()
+    loop, asked = asyncio.get_running_loop(), []
     transport, _ = await loop.create_datagram_endpoint(Server, local_addr=("127.0.0.1", 0))
-    options = {"resolve": None, "resolver": f"127.0.0.1:{transport.get_extra_info('sockname')[1]}"}
-    assert await check(signed(mail()), **options) is Trust.PROVEN
-    assert await check(signed(mail(), selector=b"gone"), **options) is Trust.UNPROVEN
+    dkim_check.dns.cache_clear()
+    yield f"127.0.0.1:{transport.get_extra_info('sockname')[1]}", asked
     transport.close()
+
+
+@pytest.mark.parametrize(
+    ("limits", "selectors", "looked_up"),
+    [
+        ({}, "t60 t60 t0 t0 gone gone t60", "t60 t0 t0 gone gone"),
+        ({"LONGEST_TTL": 0}, "t60 t60", "t60 t60"),
+        ({"CACHED_KEYS": 2}, "t61 t62 t63 t62 t61", "t61 t62 t63 t61"),
+    ],
+)
+async def test_keys_come_from_the_configured_server_and_are_kept_for_their_ttl(
+    check, server, monkeypatch, limits, selectors, looked_up
+):
+    address, asked = server
+    for name, value in limits.items():
+        monkeypatch.setattr(dkim_check, name, value)
+    for selector in selectors.split():
+        raw = signed(mail(), selector=selector.encode())
+        trust = await check(raw, resolve=None, resolver=address)
+        assert trust is (Trust.UNPROVEN if selector == "gone" else Trust.PROVEN)
+    assert asked == looked_up.split()
+
+
+@pytest.mark.parametrize("form", [b"simple", b"relaxed"])
+async def test_folded_repeated_and_absent_fields_are_hashed_as_dkimpy_does(check, form):
+    raw = b"X-Note: one\r\nx-note:  two \r\n\tmore; b=c \r\n" + mail()
+    names = [*COVERED, "x-note", "from", "x-note", "x-note", "reply-to"]
+    raw = signed(raw, canonicalize=(form, form), include_headers=names)
+    assert await check(raw) is Trust.PROVEN
+    for added in (b"X-Note: three\r\n", b"Reply-To: eve@example.org\r\n"):
+        assert await check(added + raw) is Trust.UNPROVEN
+    assert await check(raw.replace(b": one", b": eno")) is Trust.UNPROVEN
+
+
+@pytest.mark.parametrize("tag", [b"s=tlsrpt", b"s=other", b"k=dsa"])
+async def test_a_key_for_another_purpose_proves_nothing(check, tag):
+    async def resolve(name):
+        return RECORD + b"; " + tag
+
+    assert await check(signed(mail()), resolve=resolve) is Trust.UNPROVEN
