@@ -57,7 +57,8 @@ def _boxed_banner(lines: list[str]) -> int:
     end, text = first + len(block), " ".join(block)[: 2 * WIDTH]
     if not "".join(lines[end:]).strip(signatures.RULE + "\n") or re.search(r"(?i)\btitle:", text):
         return 0
-    ruled = lines[end].strip() and re.search(_OUTSIDE, text, re.I) and re.search(_MAIL, text, re.I)
+    is_rule = lines[end].strip() and not lines[end].strip(signatures.RULE)
+    ruled = is_rule and re.search(_OUTSIDE, text, re.I) and re.search(_MAIL, text, re.I)
     headed = block[1:] and len(block[0]) < 40 and _BANNER.match(block[1], 0, WIDTH)
     return end if ruled or (headed and not _BANNER.match(block[0])) else 0
 

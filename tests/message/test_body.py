@@ -109,3 +109,8 @@ def test_flowed_lines_are_joined():
 def test_html_reads_like_plain_text(html, text):
     message = body(html, "text/html")
     assert (message.text, message.problem) == (text, None)
+
+
+def test_a_long_paragraph_that_speaks_of_outside_mail_is_no_banner():
+    text = "\n".join(["We study message passing in an external field."] + ["It goes on."] * 7)
+    assert body(text).text == text
