@@ -4,8 +4,9 @@ import logging
 import re
 import shlex
 import textwrap
+from collections.abc import Callable, Hashable
 from datetime import UTC, datetime
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -52,6 +53,16 @@ def plural(count: float, noun: str, nouns: str = "") -> str:
     return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
+@lru_cache(4096)
+def _rendered(macro: Callable[..., str], *items: Hashable) -> str:
+    return macro(list(items))
+
+
+def cached(macro: Callable[..., str], items: list[Hashable]) -> str:
+    """`macro(items)`, rendered once. The items' values are the key, so it is never stale."""
+    return _rendered(macro, *items)
+
+
 class _Environment(Environment):
     def make_globals(self, d: Any) -> dict[str, Any]:
         return {
@@ -88,6 +99,7 @@ class Templates:
         }
         self.environment.globals |= {
             "archive": settings.archive,
+            "cached": cached,
             "explain": self.explain,
             "forecast_days": settings.usage.forecast_days,
             "names": settings.taxonomy.names,

@@ -8,7 +8,7 @@ import zlib
 from array import array
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import takewhile
+from itertools import islice, takewhile
 
 WIDTH = 400  # patterns look at no more of a line than this
 _RUN = 3  # words to a hash
@@ -56,8 +56,12 @@ class Ours:
 
 def fingerprint(text: str, *, whole: bool) -> bytes:
     """Hashes of a text's runs of words, which outlast any wrapping; or just of its first few."""
-    words = _words(text[: _MOST_CHARACTERS if whole else 600])
-    return array("I", _hashes(words if whole else words[: _OPENING + _RUN - 1])).tobytes()
+    if whole:
+        words = _words(text[:_MOST_CHARACTERS])
+    else:
+        found = (word[1] for word in _WORD.finditer(text[:600].lower()) if word[1])
+        words = list(islice(found, _OPENING + _RUN - 1))
+    return array("I", _hashes(words)).tobytes()
 
 
 def _words(text: str) -> list[str]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import lru_cache
 from hashlib import blake2b
 
 from gateway.addresses import domain_of, for_wire, plus_tag
@@ -31,8 +32,9 @@ class OwnAddresses:
     def __init__(self, address: str, secret: bytes) -> None:
         self._address, self._key = address, hmac.digest(secret, b"stamps", "sha256")
         self._local, _, self._domain = for_wire(address).rpartition("@")
+        self.look_up = lru_cache(256)(self._look_up)  # each step asks about the same recipients
 
-    def look_up(self, given: str) -> OwnAddress | None:
+    def _look_up(self, given: str) -> OwnAddress | None:
         """What one of our addresses is for; None for anyone else's."""
         own, _, domain = self._address.rpartition("@")
         if given.lower() == "postmaster":  # RFC 5321, 4.5.1
