@@ -85,7 +85,8 @@ def count(db: Db, edition: Edition) -> int:
 def items(db: Db, edition: Edition) -> list[Item]:
     rows = db.execute(
         """SELECT paper, max(kind = 'new'), max(kind = 'replace'), group_concat(category, ' ')
-           FROM news WHERE edition > ? AND edition <= ? GROUP BY paper ORDER BY paper""",
+           FROM news JOIN papers ON paper = key WHERE edition > ? AND edition <= ?
+           AND state != 'removed' GROUP BY paper ORDER BY paper""",
         (edition.id - edition.covers, edition.id),
     ).fetchall()
     return [

@@ -11,7 +11,7 @@ from gateway.archive.recommendations import Recommendation
 from gateway.commands.arguments import LATEST, SHELF, optional, several, shelf_named
 from gateway.commands.registry import COMMANDS, Body, Confirm, Who, command, follows
 from gateway.commands.request import Reply, Request, Task
-from gateway.commands.subscribing import option_in
+from gateway.commands.subscribing import is_edit, option_in
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
@@ -22,12 +22,13 @@ from gateway.store.database import Db
 from gateway.submission.preparer import Preparer
 
 MOST_AT_ONCE = 100
-_PAPERS = several(LATEST)
+_PAPERS = replace(optional(several(LATEST), ()), usage="ID…")  # they may be in the body
 _MORE_OF = r"(?: papers| things| of these)? (?:like|similar to|such as)"
 _OPINION = re.compile(
     rf"(?:please,? )?(?:(?P<like>more{_MORE_OF}|(?:i )?(?:really )?(?:liked?|loved?))"
     rf"|(?:less|fewer|no more|nothing){_MORE_OF}|(?:i )?(?:(?:do|did) ?n[o'’]t like|disliked?)"
-    r"|(?:i am |i['’]m )?not interested in):? (?P<ids>.+?)(?:,? (?:please|thanks))?[.!]*",
+    r"|(?:i am |i['’]m )?not interested in)(?: (?:this|these)(?: one| papers?)?)?:?"
+    r" (?P<ids>.+?)(?:,? (?:please|thanks))?[.!]*",
     re.I,
 )
 _NUMBER = re.compile(r"[0-9][./][0-9]{3}|/[0-9]{7}")
@@ -45,7 +46,7 @@ def _opinion(line: str, settings: Settings, liked: bool | None) -> _Opinion | No
     """A line such as "fewer like 2701.00010". One of nothing but ids goes on with `liked`."""
     if found := _OPINION.fullmatch(line.strip()):
         liked, line = bool(found["like"]), found["ids"]
-    return (liked, line) if COMMANDS["like"].fit(line, settings) else None
+    return (liked, line) if line.strip(" ,;") and COMMANDS["like"].fit(line, settings) else None
 
 
 def _rate(request: Request, named: list[Paper], liked: bool | None) -> Reply:
@@ -61,6 +62,8 @@ def _rate(request: Request, named: list[Paper], liked: bool | None) -> Reply:
             unused.append(line)
         if len(verdicts) > MOST_AT_ONCE:
             raise Problem("mailing.many_likes", most=MOST_AT_ONCE)
+    if not verdicts:
+        raise Problem("requests.usage", command=COMMANDS[request.parsed.command])
     for paper, verdict in verdicts.items():
         recommendations.rate(db, address, paper.key, verdict, request.now)
     return Reply(
@@ -121,7 +124,7 @@ def _in_plain_words(db: Db, task: Task, _: Recommendations) -> Task:
     if first and first[0] is not None:
         name = "like" if first[0] else "dislike"
         meant = ParsedCommand(name, first[1], "\n".join(lines[1:]), guessed=True)
-    elif lines and option_in(lines[0]) and subscriptions.choices(db, task.sender):
+    elif lines and is_edit(lines[0], task.settings) and subscriptions.choices(db, task.sender):
         meant = ParsedCommand("subscribe", text="\n".join(lines))
     else:
         return _as_guessed(db, task)

@@ -84,6 +84,11 @@ def edits(body: str, settings: Settings) -> list[tuple[str, str]]:
     return found
 
 
+def is_edit(line: str, settings: Settings) -> bool:
+    """Whether a line can only be meant for `subscribe`."""
+    return any(verb for verb, _ in edits(line, settings))
+
+
 def _changes(verb: str, request: Task, written: list[str] | None) -> list[tuple[str, str]]:
     """What the command's line and the body add and delete."""
     choices = _resolve(request, written or [])

@@ -76,6 +76,7 @@ async def test_a_large_day_fits_a_phone_and_titles_stay_text(world):
         ("I don't like 2701.00005", ["5 0"]),
         ("more like 2701.00005\nfewer like 2701.00004", ["4 0", "5 1"]),
         ("less like 2701.00004\nmore like 2701.00005", ["4 0", "5 1"]),
+        ("more like this one: 2701.00005", ["5 1"]),
         ("I'd like 2701.00005", []),
     ],
 )
@@ -115,7 +116,8 @@ async def test_a_forger_teaches_nothing_and_learns_nothing(world):
 async def test_likes_are_taken_back_moved_and_forgotten(world):
     assert (await world.ask("like 2701.00001 2701.00099", sender=READER)).status == "error"
     assert (await world.ask("more like 2701.00001", sender=READER)).command == "similar"
-    await world.ask("like 2701.00001, 2701.00002", sender=READER)
+    assert (await world.ask("like", sender=READER)).status == "error"
+    await world.ask("like", "2701.00001,\n\n2701.00002", sender=READER)
     await world.ask("unlike 2701.00001", sender=READER)
     await world.ask("subscribe top 1", sender=READER)
     await world.confirm(await world.ask(f"move {READER} new@example.org", sender=MODERATOR))
@@ -149,8 +151,8 @@ async def test_a_bad_line_changes_nothing(world, line):
 
 async def test_a_weekly_reader_gets_each_paper_once_whenever_they_change(world):
     [first] = await world.run("announce")
-    [reply] = await world.answer(first, "Weekly")
-    assert "weekly mailing" in reply.words
+    [reply] = await world.answer(first, "add math\nWeekly")
+    assert "weekly mailing of hep-th" in reply.words and "math" in reply.words
     got = []
     for day in range(1, 11):
         world.clock.now += DAY
