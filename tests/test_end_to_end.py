@@ -37,7 +37,7 @@ def test_a_paper_goes_in_comes_back_and_shows_in_the_report(tmp_path):
         gateway.run("run", "reports")
         [report] = wait_for(lambda: [m for m in gateway.sent() if m.to == "operator@localhost"])
         assert "1 download" in report.words and "photon sphere" in report.words
-        assert "    help" in gateway.run("mail", "Lunch on Thursday", status=1)
+        assert "    help" in gateway.run("mail", "Lunch on Thursday")
         assert "already serves" in gateway.run("serve", status=1)
     log = gateway.log.read_text()
     assert READER not in log and "photon" not in log

@@ -28,6 +28,7 @@ class Held:
     embargo: int = 0  # it is not published before then
     note: str = ""  # for the moderators
     unused: tuple[str, ...] = ()  # other lines of its mail, which they see too
+    guessed: bool = False  # its category is the classifier's
     number: int = 0
     decision: str | None = None
 
@@ -67,11 +68,10 @@ def hold(db: Db, store: FileStore, held: Held) -> Held:
     return replace(held, number=number)
 
 
-def clear(db: Db, held: Held) -> Held:
-    """A moderator has approved it, and it waits for its embargo to end."""
-    held = replace(held, reasons=())
+def restate(db: Db, held: Held) -> Held:
+    """Store other reasons or another embargo for a submission that goes on waiting."""
     query = "UPDATE held SET submission = ?, release = ?, decision = NULL WHERE number = ?"
-    db.execute(query, (_stored(held), held.embargo, held.number))
+    db.execute(query, (_stored(held), None if held.reasons else held.embargo, held.number))
     return held
 
 

@@ -47,6 +47,8 @@ def admit(request: Request, submission: Submission) -> Reply:
     screening.supersede(db, site, sender, content, earlier)
     held = Held(sender, now, content, (), suggested=best, message_id=request.message.message_id)
     held = replace(held, embargo=draft.embargo, note=draft.note, unused=draft.unused[:50])
+    chosen = draft.metadata.categories not in ((), submission.upload.choices)
+    held = replace(held, guessed=not chosen)
     if earlier:
         held = replace(
             held, replaces=earlier.key, based_on=earlier.metadata, follows=earlier.version
@@ -79,7 +81,7 @@ def admit(request: Request, submission: Submission) -> Reply:
         judgement=judgement,
         about=screening.about_paper(paper),
         again=False,
-        classified=not draft.metadata.categories or filed.categories == submission.upload.choices,
+        classified=held.guessed,
         retitled=read if earlier and paper.title == earlier.title and differs else "",
     )
 

@@ -1,6 +1,8 @@
 """Mail for a person: `comment`, prose that is no request, and an author's answer to a moderator."""
 
 import re
+from contextlib import suppress
+from dataclasses import replace
 
 from gateway import notices
 from gateway.archive import moderation
@@ -17,6 +19,7 @@ from gateway.senders.rate_limits import RateLimit
 from gateway.submission import screening
 from gateway.submission.preparer import Preparer
 
+_FEW_WORDS = 6
 _PROSE = re.compile(
     r"(?:(?<!\S)[^\W\d_]+\S*\s+){3}\S|[^\W\d_]{8}[。？]|[\u0e00-\u0eff\u3040-\ud7af]{8}"
 )
@@ -54,6 +57,21 @@ def comment(request: Request) -> Reply:
         raise Problem("requests.empty_comment")
     _tell_operators(request)
     return Reply("commented", passed_on=True)
+
+
+def pass_on_too(request: Request, reply: Reply) -> None:
+    """Sentences under a bare `help`, or under a command that their writer has no right to give."""
+    parsed, problem = request.parsed, reply.values.get("problem")
+    refused = problem and problem.code in ("moderation.not_moderator", "requests.not_owner")
+    wants_more = refused or (parsed.line == "help" and not parsed.guessed)
+    if not (wants_more and request.proven) or request.answers or request.message.spam:
+        return
+    if any(len(line.split()) > _FEW_WORDS for line in request.message.fresh.split("\n", 9)[:9]):
+        with suppress(Problem):  # blocked, or past the limit
+            request.refuse_if_blocked()
+            text = f"{request.message.subject}\n\n{request.message.text}"
+            _tell_operators(replace(request, parsed=replace(parsed, text=text)))
+            reply.values["also_passed_on"] = True
 
 
 def is_only_thanks(task: Task) -> bool:
@@ -101,9 +119,13 @@ def answer(request: Request, number: int) -> Reply:
     """An author's words in reply to a mail about their submission go to its moderators."""
     if not request.proven:
         return request.ask(Question.CHANGE, "offer")
-    db, site, now = request.db, request.site, request.now
+    db, site, now, files = request.db, request.site, request.now, request.upload.files
     _charge(request)
     held = moderation.undecided(db, number)
+    # It may say "Not yet!", so an embargo's end alone no longer publishes the paper.
+    if stopped := held is not None and not held.reasons and held.address == request.sender:
+        assert held
+        held = moderation.restate(db, replace(held, reasons=("note",)))
     for moderator in site.settings.moderators_of(request.parsed.category):
         token = screening.decision_token(db, site, number, moderator, now) if held else ""
         notices.tell(
@@ -112,7 +134,7 @@ def answer(request: Request, number: int) -> Reply:
             [moderator],
             "answer",
             now,
-            files=request.upload.files,
+            files=files,
             headers={} if held else {"Reply-To": request.sender},
             about=ConfirmationRequest(token) if held else None,
             number=number,
@@ -121,4 +143,4 @@ def answer(request: Request, number: int) -> Reply:
             sender=request.sender,
             text=request.parsed.text,
         )
-    return Reply("answered", passed_on=True, number=number)
+    return Reply("answered", passed_on=True, number=number, stopped=stopped, sent=files)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from gateway.archive.metadata import LONGEST
 from gateway.commands.arguments import SECRET, Argument, take_rest
-from gateway.commands.registry import Body, command, follows
+from gateway.commands.registry import COMMANDS, Body, command, follows
 from gateway.commands.request import NoReply, Reply, Request, Status, Task
 from gateway.errors import Problem
 from gateway.message import answers, automatic
@@ -48,7 +48,7 @@ def _answered(db: Db, task: Task) -> Task:
         found = _reviewed(waiting, answer)
     else:
         is_bare = asked.question is Question.DOWNLOAD and answer == Answer()
-        found = waiting if is_bare or answer in (Answer(Verb.YES), Answer(Verb.APPROVE)) else None
+        found = waiting if is_bare or COMMANDS[asked.parsed.command].is_agreed_by(answer) else None
     return found or _ask_again(task, asked, tuple(filter(None, said.split("\n"))))
 
 

@@ -25,7 +25,10 @@ from gateway.submission import licensing, screening
 from gateway.submission.preparer import Preparer
 
 _SECOND_THOUGHTS = re.compile(
-    rf"{HEDGE.pattern}|\b(?:approve|accept|fine by|ok by)\b|^(?:or|but|no\W*$)\b", re.I
+    rf"{HEDGE.pattern}|(?<!not )(?<!n.t )\b(?:approve|accept|fine by|ok by)\b"
+    r"|^(?:or|but|no\W*$|is|was|would|seems|might|may|could|feels|sounds)\b"
+    r"|\b(?:leaning|inclined|my vote|(?:your|s) call|(?:a|another|second) (?:look|opinion))\b",
+    re.I,
 )
 
 
@@ -117,7 +120,7 @@ def _approve(request: Request, held: Held, categories: list[str]) -> tuple[Held,
         corrections.differences(sent, metadata),
     )
     if held.embargo > now:
-        held = moderation.clear(db, held)
+        held = moderation.restate(db, replace(held, reasons=()))
         screening.tell_author(db, site, held, "cleared", "held", now, corrected=corrected)
         return held, None
     paper = screening.publish(db, site, held, now)

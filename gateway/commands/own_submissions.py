@@ -1,5 +1,6 @@
 """What authors do about submissions that are not published yet."""
 
+import textwrap
 from dataclasses import replace
 
 from gateway.archive import moderation, papers
@@ -43,15 +44,17 @@ def withdraw_submission(request: Request, number: int) -> Reply:
 
 @follows(OwnSubmission)
 def _reply_about_submission(db: Db, task: Task, about: OwnSubmission) -> Task:
-    """Files or fields mend a submission that still waits. Other words go to its moderators."""
+    """Fields mend a submission that still waits, and so do files unless they answer a question.
+
+    All else goes to its moderators.
+    """
     message, held = task.message, moderation.undecided(db, about.number)
-    if is_only_thanks(task):
+    if is_only_thanks(task) and not about.question:
         return replace(task, result=NoReply.NO_REQUEST)
-    if (
-        held
-        and held.address == task.sender
-        and (message.attachments or _has_fields(message.own.whole))
-    ):
+    if task.thread.signed and task.thread.parent and task.thread.parent.to == task.sender:
+        task = replace(task, trust=max(task.trust, Trust.PROVEN))  # only they were sent its tag
+    mends = _has_fields(message.own.whole) or (message.attachments and not about.question)
+    if held and held.address == task.sender and mends:
         upload = Upload(
             held.content.files,
             mends=Mended(held.number, held.content.metadata, held.embargo, held.note),
@@ -62,12 +65,10 @@ def _reply_about_submission(db: Db, task: Task, about: OwnSubmission) -> Task:
         return replace(
             task, parsed=ParsedCommand(name, id, message.own.whole, guessed=True), upload=upload
         )
-    parent = task.thread.parent
-    is_author = task.thread.signed and parent is not None and parent.to == task.sender
-    parsed = ParsedCommand(
-        "answer", str(about.number), message.own.whole.strip(), True, about.category
-    )
-    return replace(task, parsed=parsed, trust=Trust.PROVEN if is_author else task.trust)
+    text = f"{textwrap.fill(about.question, initial_indent='> ', subsequent_indent='> ')}\n\n"
+    text = (text + message.own.whole.strip()).strip()
+    parsed = ParsedCommand("answer", str(about.number), text, True, about.category)
+    return replace(task, parsed=parsed)
 
 
 def _has_fields(text: str) -> bool:

@@ -13,6 +13,7 @@ from gateway.commands.arguments import PAGE, Argument, Misfit
 from gateway.commands.request import Reply, Request, Result, Task
 from gateway.config import Settings
 from gateway.errors import Problem
+from gateway.message.answers import Answer, Verb
 from gateway.message.authentication import Trust
 from gateway.message.topics import Topic
 from gateway.senders.confirmations import Question
@@ -115,6 +116,12 @@ class Command:
         shown = {"asked": self, "order": request.parsed, "paper": paper}
         trial = result.values if isinstance(result, Reply) else {}
         return request.ask(Question.CHANGE, "confirm", trial=trial, **shown)
+
+    def is_agreed_by(self, answer: Answer) -> bool:
+        """To "approve" a rejection or a removal is no clear yes."""
+        gives = self.who in (Who.ANYONE, Who.PROVEN) and self.confirm is not Confirm.ALWAYS
+        named = {Verb.APPROVE: gives or self.name == "approve", Verb.REJECT: self.name == "reject"}
+        return answer in (Answer(Verb.YES), *(Answer(verb) for verb in named if named[verb]))
 
     def is_open_to(self, request: Request) -> bool:
         """Whether the sender has the right to it."""

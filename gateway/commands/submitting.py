@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from gateway.archive import papers
+from gateway.archive import moderation, papers
 from gateway.archive.papers import Paper
 from gateway.commands.admitting import CHOICES, Submission, admit
 from gateway.commands.arguments import INSTALMENT, LATEST
@@ -175,11 +175,14 @@ def _submit(request: Request, earlier: Paper | None, instalment: Instalment) -> 
             confirmations.drop(request.db, request.site.files, part.token)
     submission: Submission = request.prepared
     draft, judgement, upload = submission.draft, submission.judgement, submission.upload
-    version = draft.earlier.version if draft.earlier else 0
+    db, version = request.db, draft.earlier.version if draft.earlier else 0
     unsure = not (draft.metadata.categories or judgement.sure or judgement.screened)
     unseen = draft.needs_review if upload.shown_at is None else upload.shown_at != version
     if request.certain and not (unseen or unsure or instalment or draft.default_license):
         return admit(request, submission)
+    if request.proven and upload.mends and (held := moderation.undecided(db, upload.mends.number)):
+        # A longer wait can be undone, and the old day may come before the author's answer does.
+        moderation.restate(db, replace(held, embargo=max(held.embargo, draft.embargo)))
     # Nothing of a stranger's text is sent back, so what was read is shown after they confirm.
     choices = judgement.ranked[:CHOICES] if unsure and (request.proven or not unseen) else ()
     shown_at = version if request.proven else None

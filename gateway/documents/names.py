@@ -146,11 +146,11 @@ def is_institution(name: str) -> bool:
 
 def is_given_name(word: str) -> bool:
     """Whether, among authors, more people bear this word as a first name than as a last."""
-    return fold(word).lower().partition("-")[0] in _given_names()
+    return fold(word).lower().partition("-")[0] in given_names()
 
 
 @cache
-def _given_names() -> frozenset[str]:
+def given_names() -> frozenset[str]:
     return frozenset(GIVEN_NAMES.read_text(encoding="utf-8").split())
 
 

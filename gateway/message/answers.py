@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from gateway.message import fields
-from gateway.message.signatures import is_courtesy, is_name, without_closing
+from gateway.message.signatures import is_bare_name, is_courtesy, without_closing
 from gateway.taxonomy import Taxonomy
 
 
@@ -19,18 +19,20 @@ class Verb(Enum):
 
 
 _PHRASES: dict[Verb | None, str] = {
-    Verb.YES: """yes|y|yep|yeah|yup|sure|ok|okay|i confirm|confirm|confirmed|i agree|agreed|i accept
-        |go ahead|proceed|do it|publish|publish it|send it|looks good|looks fine|looks great|lgtm
-        |all good|fine|correct|that is correct|that s correct|that s right|that was me|it was me
-        |ja|jawohl|bestätigt|ich bestätige|oui|je confirme|d accord|sí|si|sì|confirmo|confermo|sim
-        |tak|ano|igen|evet|kyllä|да|так|ναι|כן|نعم|はい|是|是的|好的|确认|確認|네|예""",
+    Verb.YES: """yes|y|yep|yeah|yup|sure|ok|okay|i confirm|confirm|confirmed|i agree|agreed
+        |go ahead|proceed|do it|send it|looks good|looks fine|looks great|lgtm|all good|fine
+        |is correct|are correct|all correct|yes correct|s correct|s right|that was me|it was me
+        |ja|jawohl|bestätigt|ich bestätige|passt|stimmt|oui|je confirme|d accord|c est bon|sí|si|sì
+        |confirmo|confermo|sim|tak|potwierdzam|ano|igen|evet|kyllä|да|подтверждаю|так|ναι|כן|نعم
+        |はい|是|是的|好的|确认|確認|네|예""",
     Verb.NO: """no|nope|stop|cancel|drop it|decline|not me|it was not me|that was not me
         |i did not ask for this|i didn t ask for this|nein|non|nee|nej|não|nie|нет|いいえ|不""",
-    Verb.APPROVE: "approve|approved|i approve|accept|accepted",
+    Verb.APPROVE: "approve|approved|i approve|accept|accepted|i accept|publish",
     None: """please|thanks|thank you|many thanks|very much|a lot|and|to me|by me|it|this|that
-        |the paper|this paper|this one|in|under|as|great|perfect|of course|no problem|no worries
-        |got it|cheers|danke|bitte|vielen dank|merci|gracias|por favor|grazie|obrigado|bedankt
-        |спасибо|谢谢|謝謝""",
+        |the paper|this paper|my paper|the submission|this submission|my submission|the request
+        |my request|the subscription|my subscription|this one|everything|the details|in|under|as
+        |for|great|perfect|of course|no problem|no worries|got it|cheers|danke|bitte|vielen dank
+        |merci|gracias|por favor|grazie|obrigado|bedankt|спасибо|谢谢|謝謝|お願いします""",
 }
 _MEANINGS = {
     tuple(phrase.split()): verb
@@ -43,10 +45,14 @@ _WORD = re.compile(r"""\w+(?:[.-]\w+)*|\.\.+|[^\s\w.,!:;"'“”‘’()*#\-–�
 _BY_NAME = re.compile(r"(?is)^(?:(approve|yes)[\s,.:!]+(?:in )?)?(.*)")  # a category's name
 # What follows these is free text. "Rejected by a journal" is no decision.
 _WITH_TEXT = re.compile(
-    r"""["'*]*(?:(?P<reject>reject(?:ed(?= *(?:[.:!,–—-]|\n|$)))?)|ask)\b(?![?/]|-\w)"""
-    r"""(?: #?(?P<number>\d+)\b(?![.,]?\d))?(?P<mark>["'*.!,:; –—\n-]*)""",
+    r"""["'*]*(?:(?:i |we |please )?(?P<reject>reject(?:ed(?= *(?:[.:!,–—-]|\n|$)))?)"""
+    r"""(?: (?:it|th(?:is|e)(?: paper| submission| one)?)(?= *(?:[.:!,–—-]|\n|$)))?|ask)"""
+    r"""\b(?![?/]|-\w)(?: #?(?P<number>\d+)\b(?![.,]?\d))?(?P<mark>["'*.!,:; –—\n-]*)""",
     re.I,
 )
+_BEGINS_REASON = re.compile(r"$|[^a-z]|(?:because|as|for|since|due|not|off|out)\b")
+# A value that speaks of its field: "Title: wrong, will send later".
+_REMARK = re.compile(r"^[a-z]+\b(?![.-])|\?|(?i:\b(?:needs?|should|must|wrong|please|will)\b)")
 
 
 @dataclass(frozen=True)
@@ -64,12 +70,15 @@ def read(said: str, taxonomy: Taxonomy) -> Answer:
     """Read what someone wrote, once quotations, greeting and signature are taken away."""
     lines = [line.strip() for line in said.split("\n") if line.strip()]
     if len(lines) > 1 and is_courtesy(lines[0]) and _phrases(lines[0], taxonomy) is None:
-        said = said.strip().partition("\n")[2].strip()  # a greeting, in any language
+        said = said.strip().partition("\n")[2].strip()
     if found := _WITH_TEXT.match(said):
         numbers = (int(found["number"][:9]),) if found["number"] else ()
-        plain = bool(found["reject"] or numbers or ":" in found["mark"])  # not "Ask Bob about it"
-        verb = Verb.REJECT if found["reject"] else Verb.ASK
-        return Answer(verb, numbers, text=said[found.end() :], plain=plain)
+        verb, text = Verb.REJECT if found["reject"] else Verb.ASK, said[found.end() :]
+        if found["reject"]:  # not "Reject seems harsh"
+            plain = found["mark"] != " " or found["reject"].islower() or _BEGINS_REASON.match(text)
+        else:  # not "Ask Bob about it"
+            plain = bool(numbers) or ":" in found["mark"]
+        return Answer(verb, numbers, text=text, plain=bool(plain))
 
     known: list[Verb | int | str] = []
     others: list[str] = []
@@ -85,34 +94,23 @@ def read(said: str, taxonomy: Taxonomy) -> Answer:
             known += meanings
             verb_comes_last = verb_comes_last or bool(meanings and "".join(others).strip())
             others.append("")
-    if (
-        known
-        and len(rest := [line for line in others if line.strip()]) == 1
-        and _signs(rest[0], said)
-    ):
+    rest = [line.strip() for line in others if line.strip()]
+    if known and len(rest) == 1 and said.endswith(rest[0]) and is_bare_name(rest[0]):
         others = []
     written = fields.parse("\n".join(others))
     verbs = {meaning for meaning in known if isinstance(meaning, Verb)}
     verbs -= {Verb.YES} if Verb.APPROVE in verbs else set()
     # Without fields, every line must be known: "Please see below" is no courtesy here.
     unused = written.unused if written.values else tuple(filter(None, map(str.strip, others)))
+    brief = (written.values.get(name, "") for name in ("title", "authors", "abstract", "comments"))
+    brief = (value for value in brief if len(value) < 150)
     return Answer(
         verb=next(iter(verbs), None),
         numbers=tuple(dict.fromkeys(meaning for meaning in known if isinstance(meaning, int))),
         categories=tuple(dict.fromkeys(meaning for meaning in known if isinstance(meaning, str))),
         corrections=written.values,
         unused=tuple(lines) if len(verbs) > 1 or written.tex else unused,
-        plain=not (verb_comes_last or written.doubtful),
-    )
-
-
-def _signs(line: str, said: str) -> bool:
-    """Whether a line is a bare name at the end."""
-    return (
-        said.endswith(line)
-        and len(line.split()) <= 3
-        and is_name(line.strip())
-        and not line.isupper()
+        plain=not (verb_comes_last or written.doubtful or any(map(_REMARK.search, brief))),
     )
 
 

@@ -32,6 +32,7 @@ class Message:
     """A mail as its sender meant it. docs/reading-mail.md describes each field."""
 
     sender: str = ""
+    sender_name: str = ""  # all of From but its domain
     one_from: bool = False
     recipients: tuple[str, ...] = ()
     subject: str = ""
@@ -56,7 +57,7 @@ class Message:
     @cached_property
     def own(self) -> OwnText:
         """Most requests are all in the Subject, and never ask for this."""
-        return own_text(self.outer_text, self.ours)
+        return own_text(self.outer_text, self.ours, self.sender_name)
 
     @property
     def fresh(self) -> str:
@@ -82,6 +83,7 @@ def read(raw: bytes, *, with_body: bool = True) -> Message:
     references = parents + MESSAGE_ID.findall(root.get("references"))[::-1]
     return Message(
         sender=sender,
+        sender_name=one_line(root.get("from")[:300]).rpartition("@")[0],
         one_from=bool(sender) and len(senders) == len(root.headers["from"]) == 1,
         recipients=tuple(filter(is_address, dict.fromkeys(recipients))),
         subject=subject.text,

@@ -5,6 +5,8 @@ Nothing is passed over merely for standing below a sign-off: a sentence there is
 
 import re
 
+from gateway.documents.names import given_names
+from gateway.documents.tex_accents import fold
 from gateway.message.quoting import WIDTH
 
 RULE = " \t_-=*"  # what a ruled line is made of
@@ -25,6 +27,9 @@ _GREETING = re.compile(
     r"(?i:hi|hello|hey|dear|greetings|good (?:morning|afternoon|evening|day)|hallo|liebe[rs]?"
     r"|guten (?:tag|morgen)|sehr geehrter?|bonjour|salut|ch[eè]re?s?|hola|estimad[oa]s?|ciao"
     r"|buongiorno|olá|hej|beste|здравствуйте|привет|добрый день|你好|您好|こんにちは"
+    r"|guten abend|moin|servus|grüezi|bonsoir|buen(?:os días|as tardes)|bom dia|boa tarde"
+    r"|prezad[oa]s?|car[oa]s?|gentil[ei]|hoi|geachte|hei|dzień dobry|witam|szanown[iay]|dobrý den"
+    r"|merhaba|γεια σας|уважаем\w+|안녕하세요|お世話になっております|مرحبا|שלום|namaste"
     r"|to whom it may concern)"
     r"(?: (?:(?:Dr|Prof|Mr|Mr?s)\.|[A-ZÀ-ÞА-Я][\w/'-]*|there|all|everyone|folks|team|sirs?|madam"
     r"|or|and|und|ar[cx]h?ive?|gateway|moderators?|editors?|admins?|colleagues?)){0,5}"
@@ -37,7 +42,10 @@ _SIGN_OFF = (
     r"for your \w+(?: and \w+)?))?\b[ ,&]*){1,3}|"
     r"(?:mit )?(?:freundlichen?|besten?|vielen?|herzlichen?) (?:gr(?:ü|ue)(?:ß|ss)en?|dank)|"
     r"(?:bien )?cordialement|merci|(?:un )?saludos?|atentamente|cordiali saluti|"
-    r"met vriendelijke groet(?:en)?|с уважением)"
+    r"(?:met vriendelijke )?groet(?:en|jes)?|(?:liebe |schöne )?gr(?:ü|ue)(?:ß|ss)e?|[lv]g|mfg|mvh|"
+    r"(?:med )?v[äe]nlig[ea]? h[äi]ls\w+|bien à (?:vous|toi)|amicalement|(?:un|um) abra[zç]o|"
+    r"atenciosamente|cumprimentos|(?:un caro )?salut[io]|pozdrawiam|z poważaniem|s pozdravem|"
+    r"terveisin|saygılarımla|с уважением|祝好|谢谢|よろしくお願い(?:いた)?します。?|감사합니다)"
 )
 _NAME = r"[-–—~/]{0,2} ?(?:[^\W\d_a-z][\w.'’-]*+,? ?|(?:van|von|der?|and) ){1,6}"
 _CLOSING = re.compile(rf"{_SIGN_OFF}(?:[,.!]* ?|(?:(?<=, )|[,.!] ?)(?:{_NAME}|{_SIGN_OFF}[,.!]?))")
@@ -61,9 +69,14 @@ _DISCLAIMER = re.compile(
 )
 _CONTACT = re.compile(r"(?i)\w@\w|\b(?:tel|phone|fax)\b|universit|institut|department|professor")
 _POST = re.compile(
-    r"(?i)\b(?:head|director|student|research|postdoc|lecturer|fellow|chair|editor|moderator|group"
+    r"(?i)\b(?:head|director|student|candidate|scientist|research|postdoc|lecturer|fellow|chair|editor|moderator|group"
     r"|laborato|office|room|desk|street|rue|cent(?:er|re)|school|faculty|mobile|s?he/)"
 )
+_OUR_BUSINESS = re.compile(r"(?i)publi[sc]|embargo|approv|reject|submi|withdraw|this paper")
+_PRONOUNS = re.compile(r"(?i) \((?:s?he|they)/[a-z/]+\)")
+# No name starts so, though "In" and "Will" are given names too.
+_SMALL_WORD = re.compile(r"(?i)(?:in|on|by|at|as|so|do|will|may|an|the|im|am|en) \D")
+_IN_NAMES = {"and", "for", "the", "van", "von", "der", "und", "für", "des"}
 _SECTION = re.compile(r"(?i)background|aims?|objectives?|methods?|results|conclusions?|findings")
 # A line of only these words says nothing that could change what is to be done.
 _COURTESY = """a am an and archive are article as attach attached attachment attaching below
@@ -76,14 +89,21 @@ COURTESY = frozenset(_COURTESY.split())
 
 def is_courtesy(line: str) -> bool:
     """Whether a line is a greeting, or "Please find my paper attached" or the like."""
-    words = re.findall(r"\w+|[^\s\w.,!:;'’*_=-]", line[:WIDTH].lower())
-    by_shape = line.endswith((",", "，")) and len(words) <= 4 and not _SENTENCE.search(line)
-    return bool(by_shape or COURTESY.issuperset(words) or _GREETING.fullmatch(line))
+    words = re.findall(r"\w+|\.\.+|[^\s\w.,!:;'’*_=-]", line[:WIDTH].lower())
+    return bool(COURTESY.issuperset(words) or _GREETING.fullmatch(line))
 
 
 def is_name(line: str) -> bool:
+    line = _PRONOUNS.sub("", line)
     named = len(line) < 60 and re.fullmatch(_NAME, line) and not re.search(r"[a-z]{3}\.$", line)
     return bool(named and not _SENTENCE.search(line) and not _SECTION.search(line))
+
+
+def is_bare_name(line: str) -> bool:
+    """With no sign-off or address beside it, capitals are not enough: "Next Monday" has them."""
+    words = re.findall(r"[^\W\d_]+", fold(line[:60]).lower())
+    known = any(word in given_names() or len(word) <= 2 or word == "prof" for word in words[:2])
+    return known and is_name(line) and not (line.isupper() or _SMALL_WORD.match(line))
 
 
 def without_closing(line: str) -> str:
@@ -108,7 +128,9 @@ def starts_signature(lines: list[str], at: int) -> bool:
     if not is_name(name := line.partition(" | ")[0]):
         return False
     ended = at > 1 and lines[at - 2].endswith((".", "!"))
-    return bool(_CONTACT.search(line[len(name) :] + below) or (ended and not below))
+    return bool(
+        _CONTACT.search(line[len(name) :] + below) or (ended and not below and is_bare_name(name))
+    )
 
 
 def _paragraph(lines: list[str], at: int) -> list[str]:
@@ -121,23 +143,35 @@ def sentences_in(signature: list[str]) -> list[str]:
     for at, line in enumerate(signature):
         delimited = delimited or line == "--"
         legal = bool(line and (legal or _DISCLAIMER.match(" ".join(_paragraph(signature, at)))))
-        fixed = delimited or legal or _FOOTER.match(line[:100]) or _CLOSING.fullmatch(line[:100])
+        motto = delimited and not all(p.search(line[:WIDTH]) for p in (_OUR_BUSINESS, _SENTENCE))
+        fixed = motto or legal or _FOOTER.match(line[:100]) or _CLOSING.fullmatch(line[:100])
         if re.match(r"(?i)\W*p\.? ?s\b", line) or (not fixed and _is_sentence(line[:WIDTH])):
             found.append(line)
     return found
 
 
 def _is_sentence(line: str) -> bool:
-    """Names and addresses have capitals, and small words only in a post or a place."""
-    text = re.sub(r"\S*(?:@|://|www\.)\S*", "", line)
-    small = [word for word in re.findall(r"(?<!\S)\w{3,}", text) if word.islower()]
-    plain = set(small) - {"and", "for", "the", "van", "von", "der", "und", "für", "des"}
-    is_prose = plain and " " in line and not (_CONTACT.search(line) or _POST.search(line))
+    """Names and addresses have capitals, and small words only after a post or a place."""
+    text = _PRONOUNS.sub("", re.sub(r"\S*(?:@|://|www\.)\S*", "", line))
+    small = (word for word in re.finditer(r"(?<![\w'’-])\w{3,}", text) if word[0].islower())
+    plain = next((word for word in small if word[0] not in _IN_NAMES), None)
+    start = text[: plain.end()] if plain else ""
+    is_prose = plain and " " in line and not (_CONTACT.search(start) or _POST.search(start))
     return bool(_SENTENCE.search(text) or is_prose or re.search(r"[^\W\d]。", text))
 
 
-def said(lines: list[str]) -> str:
-    """A mail's own lines, without greeting and signature. A lone "Hello" or "Thanks" stays."""
+def _names(line: str, sender: str) -> bool:
+    words, own = (set(re.findall(r"[^\W\d_]+", text[:99].casefold())) for text in (line, sender))
+    return bool(
+        words and words <= own and not re.search(r"\d", line) and not _SENTENCE.search(line)
+    )
+
+
+def said(lines: list[str], sender: str = "") -> str:
+    """A mail's own lines, without greeting and signature. A lone "Hello" or "Thanks" stays.
+
+    `sender` is the name and the mailbox in From.
+    """
     lines = [line.rstrip() for line in lines]
     heads = [line.strip() for line in lines]
     written = [at for at, head in enumerate(heads) if head.strip(RULE)]
@@ -150,8 +184,8 @@ def said(lines: list[str]) -> str:
         return heads[written[0]]
     lines, heads = (some[written[0] if written else 0 :] for some in (lines, heads))
     for at in range(len(heads)):
-        if starts_signature(heads, at):
-            sentences = sentences_in(heads[at:])
+        if starts_signature(heads, at) or (at and _names(heads[at], sender)):
+            sentences = sentences_in(heads[at + _names(heads[at], sender) :])
             if heads[at + 1 : at + 2] == sentences[:1] != []:
                 continue  # "Thanks." in the middle of the text
             return "\n".join([*lines[:at], "", *sentences]).strip()

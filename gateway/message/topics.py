@@ -31,6 +31,7 @@ class OwnSubmission:
 
     number: int
     category: str
+    question: str = ""  # that a moderator asked in it
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway import notices
+from gateway.commands import commenting
 from gateway.commands.registry import COMMANDS
 from gateway.commands.request import NoReply, Reply, Request, Status, Task
 from gateway.config.section import MB
@@ -138,6 +139,7 @@ def _answer(mail: IncomingMail, request: Request, skipped: int) -> Outcome:
     if looping and RateLimit.load(db, site, "postmaster", "", now).take(1 + mail.size // MB):
         _pass_to_operators(db, site, mail, message, "loop", now)
         return Outcome(name, NoReply.LOOP)
+    commenting.pass_on_too(request, first)
     for reply in replies:
         last_today = reply is replies[-1] and not (exempt or limit.room())
         send_reply(request, reply, last_today=last_today, skipped=skipped)

@@ -220,5 +220,5 @@ def _left_over(text: str, command: Command, settings: Settings) -> tuple[str, ..
         return (text,)
     if command.body is Body.FIELDS and answer.corrections:
         return answer.unused or (() if answer.plain and answer.verb is not Verb.NO else (text,))
-    agrees = answer in (Answer(), Answer(Verb.YES), Answer(Verb.APPROVE))
+    agrees = answer == Answer() or command.is_agreed_by(answer)
     return () if agrees else tuple(filterfalse(is_courtesy, text.split("\n")))

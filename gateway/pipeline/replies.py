@@ -26,8 +26,9 @@ def send_reply(
     name = command_name(request)
     subject, text = render(site, reply, echo=request.proven)
     unused = reply.values.get("unused", ())
-    if unused or skipped:
-        account = {"unused": unused, "skipped": skipped, "echo": request.proven}
+    if (passed_on := reply.values.get("also_passed_on")) or unused or skipped:
+        account = {"unused": unused, "skipped": skipped, "passed_on": passed_on}
+        account["echo"] = request.proven
         text += "\n" + site.templates.mail("replies/_unused.txt", **account)[1]
     footer = {
         "understood": parsed if parsed.guessed and name not in ("none", "confirm") else None,

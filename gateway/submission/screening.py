@@ -27,7 +27,7 @@ from gateway.senders.confirmations import Confirmation, Question
 from gateway.senders.standing import Standing
 from gateway.site import Site
 from gateway.store.database import Db
-from gateway.submission import files_check
+from gateway.submission import classifying, files_check
 from gateway.submission.drafts import Draft
 
 SHOWN_OVERLAPS = 5
@@ -106,6 +106,8 @@ def publish(db: Db, site: Site, submission: Held, now: int) -> Paper:
         paper = publishing.add(db, site.files, id, submission.content, now)
         people.add_owner(db, paper.key, submission.address)
         announcements.note(db, paper.key, "new", now)
+        if submission.guessed and not submission.reasons:  # else a moderator has seen it
+            classifying.note_guess(db, paper)
         return paper
     earlier, content = papers.by_key(db, submission.replaces), submission.content
     if earlier.state == "removed" or submission.address not in people.owners(db, earlier.key):
@@ -141,7 +143,8 @@ def tell_author(
         "X-Gateway-Status": status,
     }
     headers |= {"X-Gateway-Paper": paper.versioned} if paper else {}
-    about = about_paper(paper) if paper else OwnSubmission(held.number, held.category)
+    own = OwnSubmission(held.number, held.category, values.get("question", ""))
+    about = about_paper(paper) if paper else own
     notices.tell(
         db,
         site,

@@ -27,12 +27,13 @@ SIGNATURES = [
     "\n\nKind regards,\n\nDr. Mo Derator\nHead of the theory group\nTel. +1 555 0100",
     "\n-- \nMo Derator\nIf you cannot explain it, you do not understand it.",
     "\n\nSent from my iPhone",
+    "\n\nPozdrawiam,\nAda Example (she/her)\nPhD candidate in theoretical particle physics",
     "\n\nCheers, Mo\n\nThis e-mail is confidential. If it is not for you, delete it.",
 ]
 
 
 def read(text):
-    return answers.read(own_text(text, Ours()).said, TAXONOMY)
+    return answers.read(own_text(text, Ours(), "Xoliswa Ndlovu <xn").said, TAXONOMY)
 
 
 def sample(name, *, proven=False, **stand_ins):
@@ -56,15 +57,48 @@ def decisions(world):
     return [decision for (decision,) in world.db.execute("SELECT decision FROM held")]
 
 
-@pytest.mark.parametrize("signature", SIGNATURES)
+@pytest.mark.parametrize("signature", [*SIGNATURES, "\nxoliswa", "\nJörg Müller"])
 @pytest.mark.parametrize(
     "text",
     ["yes", "OK", "I confirm.", "Looks good, thanks!", "ja", "Oui, merci", "ＹＥＳ", "是的",
      "*Yes*", "Hello,\n\nyes please", "Dzień dobry,\n\ntak", "Yes. Thanks, Ann",
-     "Yes,\nplease go ahead"],
+     "Yes,\nplease go ahead", "Yes, I confirm the submission.", "Yes, everything is correct."],
 )  # fmt: skip
 def test_a_plain_yes_is_one(text, signature):
     assert read(text + signature) == Answer(Verb.YES)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["With minor revisions,\napprove", "Falls Klaus zustimmt,\n\nja", "Approve\nConditionally",
+     "Approve.\n\nNext Monday", "Yes\nIn March", "please correct it",
+     "Approve\n\nBest,\nMia\n(conditional on the university ethics letter)",
+     "Yes\n\nGrüße\nJörg\nErst nach Freigabe durch das Institut",
+     "Yes\n-- \nAda\nDo not publish before March"],
+)  # fmt: skip
+def test_a_condition_is_no_greeting_name_or_signature(text):
+    assert read(text).unused
+
+
+@pytest.mark.parametrize(
+    ("text", "plain"),
+    [("Reject seems too harsh here.", False), ("reject out of scope", True),
+     ("Reject because it is a copy", True), ("I reject this paper: no results.", True),
+     ("approve\nComments: the author should shorten this", False),
+     ("Yes\nTitle: wrong, will send later", False), ("approve\nTitle: k-cores of graphs", True)],
+)  # fmt: skip
+def test_a_remark_is_told_from_a_reason_or_a_value(text, plain):
+    assert read(text).plain is plain
+
+
+async def test_to_approve_confirms_no_rejection(world):
+    [asked] = await world.answer(await hold(world), "Reject, I think")
+    for text in ("Approved.", "Publish it"):
+        assert (await world.answer(asked, text))[0].status == "confirm"
+    assert (await world.ask("reject 1 Too short", "approve", sender=MODERATOR)).status == "confirm"
+    assert decisions(world) == [None]
+    await world.answer(asked, "reject")
+    assert decisions(world) == ["rejected"]
 
 
 PLAIN = st.sampled_from(["yes", "Yes.", "OK", "no", "approve", "Approve.", "approve hep-th"])

@@ -51,7 +51,7 @@ async def put(world, topic, seed):
 
 async def test_the_author_is_asked_until_a_refit_has_shown_that_guesses_are_right(opened):
     async with opened(categories=OWN) as world:
-        assert "the classifier is not sure" in (await put(world, "ice", "first")).words
+        assert "does not file it unasked" in (await put(world, "ice", "first")).words
         fill(world, papers("ice", 20) + papers("bees", 20))
         await world.run("refit-classifier")
         reply = await put(world, "ice", "second")

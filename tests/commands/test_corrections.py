@@ -99,7 +99,7 @@ async def test_moderators_remarks_and_numbers(world):
     assert "overlaps" not in again.text
     assert "1 paper waits" in (await world.ask("queue", sender=MODERATOR)).text
     assert (await world.answer(first, "approve"))[0].status == "error"
-    assert "named another" in (await world.answer(again, "reject 1 duplicate"))[0].words
+    assert "name another" in (await world.answer(again, "reject 1 duplicate"))[0].words
     assert "Did you mean" in (await world.answer(again, "approve hep-tj"))[0].words
     assert to(READER, await world.answer(again, "Looks good, approve. Thanks, Mo")).paper
     other = to(

@@ -18,7 +18,10 @@ async def test_a_question_and_its_answer_go_both_ways(world):
     question = to(READER, await world.answer(notice, "ask: Did an ethics board approve it?"))
     assert "ethics board" in question.words
     answer = to(MODERATOR, await world.answer(question, "Yes, in May, as number 12."))
-    assert "in May" in answer.text and "ethics" not in answer.text
+    assert "in May" in answer.text and "> Did an ethics board" in answer.text
+    assert "Yes" in to(MODERATOR, await world.answer(question, "Yes")).text
+    letter = {"irb.txt": b"For your eyes"}
+    assert to(MODERATOR, await world.answer(question, "See this.", files=letter)).files == letter
     assert to(READER, await world.answer(answer, "Approve.")).paper
 
 
@@ -142,3 +145,17 @@ async def test_blocks_and_endorsements_go_by_address_or_domain(world):
     assert "blocked" in (await hold(world, "eve@example.net"))[0].words
     await world.ask("unblock @example.net", sender=MODERATOR)
     assert to("eve@example.net", await hold(world, "eve@example.net")).status == "held"
+
+
+async def test_an_embargo_does_not_end_against_its_authors_wish(world):
+    body = body_of(HOLES, Categories="hep-th", Embargo="2027-01-08")
+    waiting = await world.ask("put", body, files=PDF)
+    [shown] = await world.answer(waiting, "Embargo: 2027-01-12")
+    assert shown.status == "confirm"
+    world.clock.now += 4 * DAY
+    assert await world.run("tidy") == []
+    mails = await world.answer(waiting, "Please do not publish it yet!")
+    assert "waits for them" in to(AUTHOR, mails).words
+    world.clock.now += 4 * DAY
+    assert {mail.to for mail in await world.run("tidy")} == {MODERATOR}
+    assert to(AUTHOR, await world.answer(to(MODERATOR, mails), "approve")).paper

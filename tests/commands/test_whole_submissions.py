@@ -247,3 +247,10 @@ async def test_share_takes_several_addresses(world):
     id = await world.publish()
     mails = await world.confirmed(f"share {id} Bob Reader <{READER}>, {COAUTHOR} and x@example.com")
     assert {mail.to for mail in mails} == {AUTHOR, READER, COAUTHOR, "x@example.com"}
+
+
+async def test_only_the_classifiers_own_choice_is_recorded_as_a_guess(world):
+    await world.publish(GRAPHS, category="math.CO")
+    fields = {name: value for name, value in HOLES.items() if name != "Categories"}
+    assert (await world.ask("put", body_of(fields), files={"p.pdf": pdf_of(HOLES)})).paper
+    assert world.db.execute("SELECT * FROM guesses").fetchall() == [(2, "hep-th")]

@@ -29,6 +29,24 @@ async def test_prose_reaches_a_person(world, text):
     assert text not in offer.words and text in to(OPERATOR, await world.answer(offer, "yes")).words
 
 
+@pytest.mark.parametrize(
+    ("subject", "text", "status"),
+    [
+        ("DMCA", "Remove 2701.00001 immediately. It reproduces our article in full.", "error"),
+        ("withdraw 2701.00001", "This is copied from my thesis, and not by me.", "error"),
+        ("Help", "I submitted a paper last week and heard nothing.", "ok"),
+    ],
+)
+async def test_prose_beside_a_command_that_cannot_help_reaches_a_person(
+    world, subject, text, status
+):
+    await world.publish()
+    mails = await world.send(subject, text, sender=READER)
+    assert text in to(OPERATOR, mails).words and to(READER, mails).status == status
+    assert "has also gone to" in to(READER, mails).words
+    assert await world.ask(subject, text, sender=READER, proven=False)
+
+
 async def test_prose_is_passed_on_within_a_limit_and_its_files_once(opened):
     async with opened(limits={"replies_per_day": 60}) as world:
         passed = to(OPERATOR, await world.send("", "comment\n" * 10 + "See this.", files=PDF))
