@@ -127,17 +127,8 @@ def _in_plain_words(db: Db, task: Task, _: Recommendations) -> Task:
     elif lines and is_edit(lines[0], task.settings) and subscriptions.choices(db, task.sender):
         meant = ParsedCommand("subscribe", text="\n".join(lines))
     else:
-        return _as_guessed(db, task)
+        return task
     return _from_its_reader(db, replace(task, parsed=meant))
-
-
-def _as_guessed(db: Db, task: Task) -> Task:
-    """A guess at a command that its sender may not give is a message for a person."""
-    guess, message = COMMANDS[task.parsed.command], task.message
-    if guess.who in (Who.ANYONE, Who.PROVEN) or guess.is_open_to(Request(**vars(task), db=db)):
-        return guess.in_context(db, task) if guess.in_context else task
-    text = f"{message.subject}\n\n{message.text}"
-    return replace(task, parsed=ParsedCommand("none", text=text, guessed=True))
 
 
 async def _rank(work: Preparer, task: Task, written: str | None) -> list[Recommendation]:

@@ -53,8 +53,9 @@ def _in_context(db: Db, task: Task) -> Task:
     """What a command means, given its token, the mail that it follows, and its sender's rights."""
     parsed, command = task.parsed, COMMANDS[task.parsed.command]
     about = task.thread.parent.about if task.thread.parent else None
-    if parsed.guessed and about and type(about) in FOLLOW_UPS:
-        return FOLLOW_UPS[type(about)](db, task, about)
+    follow_up = FOLLOW_UPS.get(type(about)) if about and parsed.guessed else None
+    if follow_up and (meant := follow_up(db, task, about)) is not task:
+        return meant
     if (
         parsed.guessed
         and command.who not in (Who.ANYONE, Who.PROVEN)
