@@ -1,7 +1,6 @@
 """Writes header fields that no text can break out of."""
 
 import re
-from email.header import Header
 from urllib.parse import quote
 
 from gateway.addresses import for_wire
@@ -9,6 +8,9 @@ from gateway.addresses import for_wire
 _BREAKS = re.compile(r"[\s\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 _MESSAGE_ID = re.compile(r"<?([!-;=?-~]{1,900})>?")
 _PLAIN_NAME = re.compile(r"[\w+,()-][\w +,().-]{0,199}", re.ASCII)
+# RFC 2047's "Q", as a display name may have it. A word ends only where a character does.
+_Q = [chr(n) if bytes([n]).isalnum() else "_" if n == 32 else f"={n:02X}" for n in range(256)]
+_Q_WORD = re.compile(r".{1,55}(?<!=)(?<!=.)(?!=[89AB])")
 _LONGEST = 900  # of the 998 bytes that a line may have (RFC 5322, 2.1.1)
 
 
@@ -64,4 +66,6 @@ def _quoted(text: str) -> str:
 
 
 def _encoded(text: str) -> str:
-    return Header(text, "utf-8", header_name="Subject").encode(linesep="\r\n")
+    """`email.header` would take as long over this as all the rest of a request takes."""
+    words = _Q_WORD.findall("".join([_Q[byte] for byte in text.encode()]))
+    return "\r\n ".join(f"=?utf-8?q?{word}?=" for word in words)

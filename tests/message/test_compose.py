@@ -1,6 +1,7 @@
 import random
 import re
 from email import message_from_bytes, policy
+from email.header import decode_header
 
 import pytest
 from hypothesis import given, settings
@@ -173,3 +174,12 @@ def test_a_report_has_text_html_inline_images_and_attachments():
     kinds = [part.get_content_subtype() for part in message.walk()]
     assert kinds == ["mixed", "alternative", "plain", "related", "html", "png", "csv"]
     assert list(message.walk())[5]["Content-ID"] == "<chart>"
+
+
+@pytest.mark.parametrize("letter", ["é", "紙", "😀", "=?_ é"])
+def test_each_encoded_word_is_short_and_holds_whole_characters(letter):
+    for lead in range(12):
+        text = "a" * lead + letter * 40
+        lines = f"Subject: {escaping.subject(text)}".split("\r\n")
+        assert max(map(len, lines)) <= 76
+        assert "".join(decode_header(line.split()[-1])[0][0].decode() for line in lines) == text
