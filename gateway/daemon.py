@@ -110,6 +110,7 @@ async def serve(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
     async with running(settings) as daemon:
         gc.freeze()  # what is loaded by now stays, and need not be looked through again
+        gc.set_threshold(20_000)  # at the default of 700, mail in hand is looked through many times
         places = [a if isinstance(a, str) else f"{a[0]}:{a[1]}" for a in daemon.listener.addresses]
         log.info("listening on %s for %s", ", ".join(places), settings.archive.address)
         _notify("READY=1")
