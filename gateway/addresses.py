@@ -45,7 +45,7 @@ def plus_tag(address: str, base: str) -> str | None:
     """TAG if `address` is `base` with "+TAG" before its @, "" if it is `base`, else None."""
     local, _, domain = address.rpartition("@")
     own, _, own_domain = base.rpartition("@")
-    same_domain = domain.lower() in (own_domain, domain_of(for_wire(base)))
+    same_domain = domain.lower() == own_domain or domain.lower() == domain_of(for_wire(base))
     return (
         local[len(own) + 1 :] if same_domain and f"{local}+".lower().startswith(f"{own}+") else None
     )

@@ -33,18 +33,21 @@ _SUBJECT = re.compile(
 )
 
 
-def is_automatic(root: Part, subject: Subject, text: str) -> bool:
-    sender = root.get("from")
+def is_automatic(root: Part, subject: Subject) -> bool:
     return bool(
         root.token("auto-submitted") not in ("", "no")
         or root.token("content-type") == "multipart/report"
         or not _HEADERS.isdisjoint(root.headers)
         or root.token("precedence") == "auto_reply"
         or root.get("return-path") == "<>"
-        or _DAEMON.search(sender)
+        or _DAEMON.search(root.get("from"))
         or (subject.first_prefix != "reply" and _SUBJECT.match(subject.text))
-        or (_POSTMASTER.search(sender) and _NOTICE.search(f"{subject.text}\n{text[:1000]}"))
+        or is_postmasters_notice(root, subject.text)
     )
+
+
+def is_postmasters_notice(root: Part, text: str) -> bool:
+    return bool(_POSTMASTER.search(root.get("from")) and _NOTICE.search(text))
 
 
 def is_bulk(root: Part) -> bool:

@@ -180,7 +180,9 @@ def _body_hash(file: BinaryIO, *, relaxed: bool) -> bytes | None:
             return None
         chunk = (chunk + rest).replace(b"\r\n", b"\n")
         if relaxed and (b" " in chunk or b"\t" in chunk):
-            chunk = _BLANKS.sub(b" ", chunk).replace(b" \n", b"\n")
+            if b"  " in chunk or b"\t" in chunk:  # the pattern is slow to find nothing
+                chunk = _BLANKS.sub(b" ", chunk)
+            chunk = chunk.replace(b" \n", b"\n")
         if text := chunk.rstrip(b"\n"):
             digest.update(b"\r\n" * line_ends + text.replace(b"\n", b"\r\n"))
             line_ends, empty = 0, False

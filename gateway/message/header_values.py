@@ -83,6 +83,8 @@ def without_comments(value: str) -> str:
 
 def without_asides(value: str) -> str:
     """A structured header without its comments, and a lone quote for each quoted string."""
+    if "(" not in value and '"' not in value:
+        return value
     return "".join([token for token, comment, quoted in _tokens(value) if not (comment or quoted)])
 
 

@@ -54,7 +54,7 @@ class Part:
 
     def token(self, name: str) -> str:
         """A header's first word, lower-cased."""
-        found = _TOKEN.search(without_comments(self.get(name)))
+        found = name in self.headers and _TOKEN.search(without_comments(self.get(name)))
         return found[0].lower() if found else ""
 
     def parameter(self, name: str, of: str = "content-type", *, literally: bool = False) -> str:

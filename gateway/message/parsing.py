@@ -67,13 +67,25 @@ class Message:
 def read(raw: bytes, *, with_body: bool = True) -> Message:
     """Read any bytes. What cannot be read is reported in `problem`."""
     root = mime.parse(raw)
-    text, outer_text, problem = "", "", None
-    attachments: tuple[Attachment, ...] = ()
+    return _with_body(_headers(root), root) if with_body else _headers(root)
+
+
+def _with_body(headers: Message, root: mime.Part) -> Message:
     try:
-        if with_body:
-            text, outer_text, attachments = content.read(root)
+        text, outer_text, attachments = content.read(root)
     except Problem as error:
-        problem = error.with_traceback(None)
+        return replace(headers, problem=error.with_traceback(None))
+    is_notice = automatic.is_postmasters_notice(root, text[:1000])
+    return replace(
+        headers,
+        text=text,
+        outer_text=outer_text,
+        attachments=attachments,
+        automatic=headers.automatic or is_notice,
+    )
+
+
+def _headers(root: mime.Part) -> Message:
     senders = addresses(root.get("from"))
     sender = senders[0] if senders and is_address(senders[0]) else ""
     recipients = addresses(root.get("to")) + addresses(root.get("cc"))
@@ -93,22 +105,19 @@ def read(raw: bytes, *, with_body: bool = True) -> Message:
         message_id=_message_id(root.get("message-id")),
         references=tuple(dict.fromkeys(references))[:MAX_REFERENCES],
         date=_date(root.get("date")),
-        text=text,
-        outer_text=outer_text,
-        attachments=attachments,
-        automatic=automatic.is_automatic(root, subject, text),
+        automatic=automatic.is_automatic(root, subject),
         bulk=automatic.is_bulk(root),
         spam=subject.spam or automatic.is_spam(root),
-        problem=problem,
         doubled_headers=any(len(root.headers.get(name, ())) > 1 for name in _SINGLE),
         authentication_results=clean(root.get("authentication-results")),
         dkim_signed="dkim-signature" in root.headers,
     )
 
 
-def outline(raw: bytes | Path) -> Message:
+def outline(raw: bytes | Path, headers: Message | None = None) -> Message:
     """A message with a checksum in place of each attachment, so that it is small to pass on."""
-    message = read(raw.read_bytes() if isinstance(raw, Path) else raw)
+    root = mime.parse(raw.read_bytes() if isinstance(raw, Path) else raw)
+    message = _with_body(headers or _headers(root), root)
     if message.attachments:
         sums = (replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in message.attachments)
         message = replace(message, attachments=tuple(sums))

@@ -81,7 +81,7 @@ class Receiver:
             stop = subscriptions.stopped_by(db, token) if token else None
             holder = token and (confirmations.address_of(db, token, mail.at) or (stop and stop[0]))
             known = holder or (headers.sender if trust is Trust.PROVEN else STRANGERS)
-            checked = replace(mail, trust=trust, account=mailbox_of(known))
+            checked = replace(mail, trust=trust, account=mailbox_of(known), headers=headers)
             if self._queue.is_full(checked.account, spool.size):
                 return Deferred("Too much mail waits already; try again later")
             if not _charge(db, self._site, checked, headers, known):

@@ -92,7 +92,8 @@ class Worker:
             outcomes = apply(
                 db, site, mail, message, [prepared[p] for p in parsed], bounce, int(self._clock())
             )
-            site.files.offer(db, (file.digest for file in work.saved))
+            if work.saved:
+                site.files.offer(db, (file.digest for file in work.saved))
             self._inbox.done(db, mail)
             return outcomes
 
@@ -108,7 +109,7 @@ class Worker:
             await turn.wait()
             message = await self.pool.run(READING_SECONDS, parsing.outline, mail.raw)
         else:
-            message = parsing.outline(mail.raw)
+            message = parsing.outline(mail.raw, mail.headers)
         thread, archive = NO_THREAD, self._site.settings.archive
         if not message.automatic and (
             message.prefixed or message.references or token_in(message.subject)

@@ -3,13 +3,14 @@
 import asyncio
 import sqlite3
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from gateway.durable import move_durably
 from gateway.message import header_values, mime
 from gateway.message.authentication import Trust
+from gateway.message.parsing import Message
 from gateway.store.database import Database, Db, column
 from gateway.store.files import FileStore
 from gateway.transport.spool import SMALL_BYTES
@@ -34,6 +35,7 @@ class IncomingMail:
     account: str = STRANGERS  # whose turn it takes for slow work
     id: int = 0
     attempts: int = 0
+    headers: Message | None = field(default=None, compare=False)  # as read on arrival; not stored
 
     @property
     def size(self) -> int:
