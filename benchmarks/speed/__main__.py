@@ -221,11 +221,12 @@ async def main(options):
         mailman = options.mailman and stack.enter_context(
             Mailman(folder / "mailman", sink, options.mailman).running()
         )
-        rounds, mails = (3, 1000) if options.short else (5, 3000)
+        rounds, mails = (3, 1000) if options.short else (5, 2000)
         bench = Bench(sink, gateways, postfix, mailman, options.rounds or rounds, mails)
         if mailman:
             await bench.samples(mailman, 2)  # until all its runners are up
-        for part in options.only or (["small"] if options.short else PARTS):
+        wanted = options.only or (["small"] if options.short else PARTS)
+        for part in sorted(wanted, key=PARTS.index):
             await getattr(bench, part)()
 
 
