@@ -114,6 +114,8 @@ def _approve(request: Request, held: Held, categories: list[str]) -> tuple[Held,
         raise Problem("files.held_damaged", number=held.number)
     sent: Metadata = held.content.metadata
     metadata = request.prepared or sent
+    if request.sender != held.address:
+        licensing.refuse_change(sent, metadata)
     metadata = replace(metadata, categories=tuple(categories) or metadata.categories)
     held, corrected = (
         replace(held, content=replace(held.content, metadata=metadata)),

@@ -23,7 +23,7 @@ from gateway.errors import Problem
 from gateway.identifiers import PaperId
 from gateway.models.classifier import Judgement
 from gateway.senders.confirmations import Upload
-from gateway.submission import classifying, drafts, screening
+from gateway.submission import classifying, drafts, licensing, screening
 from gateway.submission.drafts import Draft
 from gateway.submission.preparer import Preparer
 
@@ -76,6 +76,8 @@ def correct(request: Request, paper: Paper) -> Reply:
     mended = screening.with_changes(paper.metadata, draft.earlier.metadata, draft.metadata)
     if not (names := corrections.differences(paper.metadata, mended)):
         raise Problem("requests.no_correction", paper=paper)
+    if request.sender not in people.owners(db, paper.key):
+        licensing.refuse_change(paper.metadata, mended)
     if not (by_moderator := request.moderates(paper.categories)):
         held = Held(request.sender, now, draft.content(""), (), replaces=paper.key)
         if not announcements.unannounced(db, paper.key):

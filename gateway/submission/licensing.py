@@ -5,6 +5,7 @@ from dataclasses import replace
 from gateway import licenses
 from gateway.archive.papers import Metadata
 from gateway.config.archive import Archive
+from gateway.errors import Problem
 from gateway.senders.confirmations import Upload
 
 
@@ -22,6 +23,12 @@ def settle(
         return given, ""
     default = licenses.chosen(archive.default_license, archive.licenses)
     return given | {"license": default}, default
+
+
+def refuse_change(before: Metadata, after: Metadata) -> None:
+    """For a change that is made by a moderator who does not own the paper."""
+    if after.license != before.license:
+        raise Problem("licenses.not_yours")
 
 
 def as_shown(upload: Upload, default: str) -> Upload:

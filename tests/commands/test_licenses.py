@@ -6,7 +6,7 @@ from pydantic import ValidationError
 from gateway import licenses
 from gateway.archive import papers
 from gateway.errors import Problem
-from tests.world import AUTHOR, HOLES, body_of, pdf_of, to
+from tests.world import AUTHOR, HOLES, MODERATOR, READER, body_of, pdf_of, to
 
 FILES = {"paper.pdf": pdf_of(HOLES)}
 OWN = "Society Licence https://example.org/terms"
@@ -84,3 +84,19 @@ async def test_an_author_can_answer_with_another_and_old_papers_get_no_default(o
         asked = await world.ask("put", body_of(HOLES, Categories="hep-th"), files=FILES)
         again = to(AUTHOR, await world.answer(asked, "License: CC BY-NC"))
         assert "License: CC BY-NC 4.0" in (await world.confirm(again)).text
+
+
+async def test_a_moderator_cannot_choose_an_authors_licence(world):
+    body = body_of(HOLES, Categories="hep-th", License="CC BY")
+    notice = to(MODERATOR, await world.send("put", body, files=FILES, sender=READER))
+    refusals = [
+        await world.ask("approve 1", "License: CC0", sender=MODERATOR),
+        to(MODERATOR, await world.answer(notice, "approve\nLicense: CC0")),
+    ]
+    await world.send("approve 1", "License: cc-by\nComments: 3 pages", sender=MODERATOR)
+    id = papers.by_key(world.db, 1).id
+    refusals.append(await world.ask(f"correct {id}", "License: CC0", sender=MODERATOR))
+    assert all("Only a paper's authors can choose" in mail.words for mail in refusals)
+    assert papers.by_id(world.db, id).license == "CC BY 4.0"
+    await world.ask(f"correct {id}", "License: CC0", sender=READER)
+    assert papers.by_id(world.db, id).license == "CC0 1.0"
