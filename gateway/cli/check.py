@@ -58,6 +58,7 @@ def check(mta: str | None) -> None:
         "web port": _web_port,
         "DOIs": check_dois,
         "templates": check_overrides,
+        "sentence encoder": _encoder,
         "referee": _keywords,
         "trusted header": partial(_header_is_stripped, mta),
     }
@@ -178,6 +179,19 @@ def _certificate(settings: Settings) -> str:
     except ssl.SSLCertVerificationError as error:
         raise OperatorError(f"{settings.smtp.certificate}: {error.verify_message}") from None
     return f"valid until {(client.getpeercert() or {}).get('notAfter')}"
+
+
+def _encoder(settings: Settings) -> str:
+    folder = settings.sentence_model
+    if not (settings.learning.sentence_model or folder.exists()):
+        return ""
+    from gateway.models.classifier import Article
+    from gateway.submission.classifying import with_vectors
+
+    [article] = with_vectors(settings, settings.descriptions, [Article("A title", "A sentence.")])
+    if not article.embedding:
+        raise Untested(f"{folder} is not used, as that takes two or more categories of your own")
+    return f"{folder} works"
 
 
 def _keywords(settings: Settings) -> str:

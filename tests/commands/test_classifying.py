@@ -17,6 +17,7 @@ from gateway.models.classifier import MODEL_FILE, Classifier, sentences
 from gateway.store.database import transaction
 from gateway.submission import classifying
 from tests.models.subject_papers import papers
+from tests.process import Installation
 from tests.world import body_of
 
 ENCODER = Path(__file__).parents[2] / ".venv" / "sentence-model"  # .ci/run fetches it
@@ -125,6 +126,16 @@ async def test_a_missing_encoder_stops_a_refit_but_no_author(opened, caplog):
         with pytest.raises(OperatorError, match=r"typo.*fetch-model"):
             await world.run("refit-classifier")
         assert not (world.settings.models_dir / MODEL_FILE).exists()
+
+
+@pytest.mark.parametrize(
+    ("folder", "status", "said"),
+    [("typo", 1, "FAULT"), pytest.param(ENCODER, 0, "ok", marks=needs_encoder)],
+)
+def test_check_tries_the_encoder(tmp_path, folder, status, said):
+    own = "[categories.ice]\nname = 'Ice'\n[categories.sea]\nname = 'Sea'\n"
+    archive = Installation(tmp_path, f"{own}[learning]\nsentence_model = '{folder}'")
+    assert f"{said:9}sentence encoder" in archive.run("check", status=status)
 
 
 def test_a_damaged_encoder_is_named(tmp_path):
