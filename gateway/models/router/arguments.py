@@ -12,6 +12,7 @@ _MONTHS = "january|february|march|april|may|june|july|august|september|october|n
 _MONTH = re.compile(rf"\b(?:in|for|from|of|during) ({_MONTHS})\b(?:,? (\d{{4}}))?")
 _HELP_TOPICS = {
     "categories": r"categories|subjects|subject areas",
+    "recommend": r"recommend(?!ed)|suggest(?!ed)|should I read|would I like",
     "cross": r"cross.?list",
     "published": r"\bdoi\b|journal ref|published in",
     "refs": r"references|does \S+ cite",
