@@ -62,10 +62,12 @@ def note(db: Db, failure: Failure) -> None:
         db.execute("UPDATE sent_mail SET failed = ? WHERE id = ?", (failure.at, failure.id))
 
 
-def give_up_on_old(db: Db, last: Failure) -> None:
+def give_up_on_old(db: Db, last: Failure, in_hand: set[int]) -> None:
+    """Not on those that the agent has in hand, which it may be about to send."""
     query = "SELECT id FROM outbox WHERE due NOT NULL AND since <= ?"
     for (number,) in db.execute(query, (last.at - GIVE_UP_SECONDS,)).fetchall():
-        note(db, Failure(number, last.at, last.error, None))
+        if number not in in_hand:
+            note(db, Failure(number, last.at, last.error, None))
 
 
 def start_afresh(db: Db) -> None:

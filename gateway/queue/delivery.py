@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
 from gateway.addresses import for_wire
@@ -60,6 +60,7 @@ class DeliveryAgent:
         self._large_slots = max(1, len(self._idle) - 1)  # one transport stays free for small mail
         self._ready: dict[int, deque[DueMail]] = {lane: deque() for lane in LANES}
         self._held: set[int] = set()  # read from the outbox, and not yet written back
+        self._reading = asyncio.Lock()  # no mail may be given up while it is being read ahead
         self._under_way = 0
         self._delivered: list[tuple[int, int]] = []  # which, and when
         self._failures: list[Failure] = []
@@ -139,9 +140,10 @@ class DeliveryAgent:
             return
         try:
             query = partial(attempts.due, wanted, list(self._held), int(self._clock()))
-            for mail in await self._database.read(query):
-                self._held.add(mail.id)
-                self._ready[mail.lane].append(mail)
+            async with self._reading:
+                for mail in await self._database.read(query):
+                    self._held.add(mail.id)
+                    self._ready[mail.lane].append(mail)
         except sqlite3.Error as error:
             log.warning("the outbox cannot be read: %s", error)
 
@@ -300,12 +302,14 @@ class DeliveryAgent:
                 outages.end(db, "relay")
                 attempts.start_afresh(db)
             elif unreachable and failures:
-                attempts.give_up_on_old(db, failures[-1])
+                attempts.give_up_on_old(db, failures[-1], in_hand)
 
         if not (delivered or failures):
             return True
         try:
-            await self._database.write(write)
+            async with self._reading if unreachable else nullcontext():
+                in_hand = self._held - {failure.id for failure in failures}
+                await self._database.write(write)
         except sqlite3.Error as error:
             log.warning("deliveries cannot be recorded yet: %s", error)
             return False

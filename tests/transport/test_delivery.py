@@ -11,6 +11,7 @@ from gateway.message.bounces import BounceKind
 from gateway.message.compose import FileSlice
 from gateway.message.topics import PaperFiles
 from gateway.queue import delivery, outbox
+from gateway.queue.attempts import Failure, give_up_on_old
 from gateway.transport import login, relay
 
 ANN, BOB = "ann@example.org", "bob@example.org"
@@ -163,6 +164,14 @@ async def test_after_five_days_down_mail_fails_but_blames_nobody(delivering, sin
     outbox.retry(office.db, first, int(office.clock()))
     await until(lambda: len(there.mail) == 2)
     assert there.recipients == [BOB, ANN]
+
+
+async def test_a_mail_that_is_about_to_be_sent_is_not_given_up(office):
+    made = await office()
+    in_hand, other = made.post(ANN, BOB)
+    last = Failure(other, int(made.clock()) + 5 * DAY, "down", None)
+    give_up_on_old(made.db, last, {in_hand})
+    assert [mail.id for mail in outbox.queued(made.db) if mail.due is None] == [other]
 
 
 @pytest.mark.parametrize("step", ["RCPT", "DATA"])
