@@ -80,7 +80,7 @@ class Fetcher:
         )
         if self._validity != mailbox.validity:
             self._validity, self._done, self._retries = mailbox.validity, set(), {}
-        first = True
+        first, quiet = True, 0.5
         while True:
             uids = await mailbox.uids(position.uid, position.since)
             if first and await write(partial(outages.end, service="mailbox")):
@@ -94,8 +94,10 @@ class Fetcher:
                 await write(partial(mailbox_position.save, position=position))
                 self._done = {uid for uid in self._done if uid > reached}
             # A server may have told of new mail while we were busy, and does not say so again.
+            # That can befall each search, so the waits grow only by degrees.
+            quiet = min(1 if due else 2 * quiet, IDLE_SECONDS)
             waits = [at - time.monotonic() for at, _ in self._retries.values()]
-            await mailbox.wait(max(0, min([1 if due or first else IDLE_SECONDS, *waits])))
+            await mailbox.wait(max(0, min([quiet, *waits])))
             self._failures, first = 0, False
 
     def _is_due(self, uid: int) -> bool:
