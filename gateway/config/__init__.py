@@ -20,6 +20,10 @@ from gateway.errors import OperatorError
 from gateway.taxonomy import Taxonomy, arxiv_categories, arxiv_names, group_of, within
 
 DAY = 86_400
+_ADVICE = {  # by pydantic's type of error
+    "list_type": 'write a list in brackets, such as ["one", "another"], even if there is only one',
+    "model_type": "write this as a heading in brackets, with its keys on the lines below",
+}
 
 
 def _nearest_code(code: str) -> str:
@@ -141,6 +145,12 @@ class Settings(Section):
             if code not in arxiv_names() and not (entry.name or entry.description):
                 near = _nearest_code(code)
                 raise ValueError(f"categories.{code} needs a name; or did you mean {near!r}?")
+        spelt: dict[str, str] = {}
+        for code in self.taxonomy.names:
+            if spelt.setdefault(code.lower(), code) != code:
+                raise ValueError(
+                    f"the categories {spelt[code.lower()]} and {code} differ only in case"
+                )
         if not self.taxonomy.categories:
             raise ValueError("keep some of archive.arxiv_categories, or define [categories.CODE]")
         return self
@@ -156,14 +166,19 @@ def load(path: Path) -> Settings:
     except UnicodeDecodeError as error:
         line = error.object[: error.start].count(b"\n") + 1
         raise OperatorError(f"{path}, line {line}: not UTF-8; save the file as UTF-8") from None
-    except (OSError, tomllib.TOMLDecodeError) as error:
+    except tomllib.TOMLDecodeError as error:
+        raise OperatorError(
+            f"{path}: {error}. Write each setting once, under its [section],"
+            ' as key = "text", with straight quotes and ordinary spaces'
+        ) from None
+    except OSError as error:
         raise OperatorError(f"{path}: {error}") from None
     except ValidationError as error:
         faults = [
             (
                 str(path),
-                ".".join(map(str, fault["loc"])),
-                fault["msg"].removeprefix("Value error, "),
+                ".".join(map(str, fault["loc"])).removesuffix(".[key]"),
+                _ADVICE.get(fault["type"]) or fault["msg"].removeprefix("Value error, "),
             )
             for fault in error.errors()
         ]

@@ -16,6 +16,7 @@ from gateway.config.values import (
     Code,
     Domain,
     Location,
+    Name,
     Weekday,
 )
 from gateway.errors import Problem
@@ -27,9 +28,7 @@ class Archive(Section):
     """The archive and the people who run it."""
 
     title = "archive"
-    name: Annotated[str, Field(pattern=r"\S")] = key(
-        "Preprint Archive", "Its name, in mail and on pages."
-    )
+    name: Name = key("Preprint Archive", "Its name, in mail and on pages.")
     address: Address = key("archive@localhost", "The address that people write to.")
     prefix: Code = key("preprint", "Papers are cited as PREFIX:2701.00001.")
     numbering: Annotated[str, AfterValidator(checked_numbering)] | None = key(

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from gateway.config.section import MB, Section, key
-from gateway.config.values import DnsServer, Location, Network, Port, is_loopback
+from gateway.config.values import DnsServer, Host, Location, Network, Port, is_loopback
 
 Tls = Literal["auto", "starttls", "implicit"]
 Login = Literal["password", "xoauth2"]
@@ -29,7 +29,7 @@ class Relay(Section):
     """Where mail goes out. Without this section, it is written to the Maildir DATA_DIR/sent."""
 
     title = "relay"
-    host: str = key("127.0.0.1", "The relay, which looks up MX records and signs with DKIM.")
+    host: Host = key("127.0.0.1", "The relay, which looks up MX records and signs with DKIM.")
     port: Port = key(25, "Its port.")
     tls: Tls = key(
         "auto", '"starttls" or "implicit". "auto": implicit on port 465, none on loopback.'
@@ -54,7 +54,7 @@ class Mailbox(Section):
     """An ordinary mailbox, whose mail is fetched by IMAP. Without this section, none is."""
 
     title = "mailbox"
-    host: str = key("127.0.0.1", "The IMAP server.", "imap.example.org")
+    host: Host = key("127.0.0.1", "The IMAP server.", "imap.example.org")
     port: Port = key(993, "Its port.")
     tls: Tls = key(
         "auto", '"starttls" or "implicit". "auto": implicit on port 993, none on loopback.'

@@ -47,6 +47,24 @@ def _url_pattern(text: str) -> str:
     return text
 
 
+def _host(text: str) -> str:
+    host = text.strip()
+    if not re.fullmatch(r"[\w.-]+|[\da-fA-F]*:[\da-fA-F]*:[\w:.%]*", host):
+        raise ValueError('write only a name, such as "mail.example.org"; the port has its own key')
+    return host
+
+
+def matching(pattern: str, advice: str) -> AfterValidator:
+    def checked(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(advice)
+        return text
+
+    return AfterValidator(checked)
+
+
+Host = Annotated[str, AfterValidator(_host)]
+Name = Annotated[str, matching(r"(?s).*\S.*", "this cannot be empty")]
 DnsServer = Annotated[str, AfterValidator(_dns_server)]
 UrlPattern = Annotated[str, AfterValidator(_url_pattern)]
 Address = Annotated[str, AfterValidator(_address)]
@@ -59,4 +77,10 @@ Weekday = Annotated[
     Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"],
     BeforeValidator(lambda day: str(day)[:3].lower()),
 ]
-Code = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)?$")]
+Code = Annotated[
+    str,
+    matching(
+        r"[A-Za-z][A-Za-z0-9-]*(\.[A-Za-z0-9-]+)?",
+        'write a code of unaccented letters, digits and hyphens, such as "sea-ice" or "geo.ice"',
+    ),
+]

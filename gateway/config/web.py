@@ -5,12 +5,13 @@ from ipaddress import ip_address
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator
 
 from gateway.config.section import Section, key
-from gateway.config.values import Network, Port
+from gateway.config.values import Network, Port, matching
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
+_Url = Annotated[str, matching(r"https?://\S+", 'write it in full, such as "https://example.org"')]
 
 
 def _redirect(rule: list[str]) -> list[str]:
@@ -40,7 +41,7 @@ class Web(Section):
     title = "web"
     host: str = key("127.0.0.1", "The address to listen on.")
     port: Port = key(8080, "The port to listen on.")
-    base_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = key(
+    base_url: _Url | None = key(
         None, "The public address of the pages. Unset: http://HOST:PORT.", "https://example.org"
     )
     trusted_proxies: list[Network] = key(
