@@ -31,6 +31,9 @@ _OPINION = re.compile(
     r" (?P<ids>.+?)(?:,? (?:please|thanks))?[.!]*",
     re.I,
 )
+_NEXT_OPINION = re.compile(
+    rf"\n|(?<=[0-9])[,;.]? (?:and |but )?(?=(?:more|less|fewer){_MORE_OF})", re.I
+)
 _NUMBER = re.compile(r"[0-9][./][0-9]{3}|/[0-9]{7}")
 _Opinion = tuple[bool | None, str]  # whether they are liked, and the ids as written
 
@@ -118,7 +121,7 @@ command("more like", _PAPERS, **_MORE_LIKE)(like)
 @follows(Recommendations)
 def _in_plain_words(db: Db, task: Task, _: Recommendations) -> Task:
     """Lines such as "fewer like 2701.00010" or "top 20", at the head of a reply."""
-    written = filter(str.strip, task.message.fresh[:5000].split("\n"))
+    written = filter(str.strip, _NEXT_OPINION.split(task.message.fresh[:5000]))
     lines = list(dropwhile(is_courtesy, written))
     first = _opinion(lines[0], task.settings, None) if lines else None
     if first and first[0] is not None:

@@ -13,11 +13,11 @@ from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
+from gateway.message.signatures import is_courtesy
 from gateway.store.database import Db
 from gateway.taxonomy import group_of, within
 from gateway.tokens import TOKEN, token_in
 
-MAXMAX_CHOICES = 200
 MAX_CHOICES = 200
 MAX_SEARCHES = 20
 REPORTS = "reports"
@@ -121,7 +121,9 @@ def subscribe(request: Request, changes: list[tuple[str, str]]) -> Reply:
     only_options = all(option_in(choice) for _, choice in changes)
     if only_options and not subscriptions.choices(request.db, request.sender):
         changes = [*changes, ("add", EVERYTHING)]
-    return _apply(request, changes)
+    lines = [] if request.parsed.guessed else request.parsed.text.split("\n")[:MAX_CHOICES]
+    unused = [line for line in lines if not (is_courtesy(line) or edits(line, request.settings))]
+    return _apply(request, changes, tuple(unused))
 
 
 def _list_to_stop(db: Db, task: Task) -> Task:
@@ -166,7 +168,7 @@ def cancel(request: Request, changes: list[tuple[str, str]]) -> Reply:
     return _apply(request, changes or [("del", EVERYTHING)])
 
 
-def _apply(request: Request, changes: list[tuple[str, str]]) -> Reply:
+def _apply(request: Request, changes: list[tuple[str, str]], unused: tuple[str, ...] = ()) -> Reply:
     db, address = request.db, request.sender
     chosen = subscriptions.choices(db, address)
     reports = None
@@ -195,6 +197,7 @@ def _apply(request: Request, changes: list[tuple[str, str]]) -> Reply:
         "subscription",
         choices=sorted(chosen),
         reports=reports,
+        unused=unused,
         mailing=request.settings.mailing,
         options=mailing_options.of(db, address),
         owns_papers=bool(people.owned(db, address)),

@@ -166,3 +166,9 @@ async def test_downloads_are_counted_once_and_name_no_reader(world):
     assert READER not in repr(world.db.execute("SELECT * FROM usage_events").fetchall())
     for subject in ("stats", "stats hep-th", f"stats {id} 2027-01", "stats mine", "stats 2027"):
         assert "1 download" in (await world.ask(subject)).words, subject
+
+
+async def test_a_line_that_subscribe_cannot_use_is_named(world):
+    reply = await world.ask("subscribe", "Hello,\nadd hep-th\n\nweekley\ntop 5\n\nThanks,\nAda")
+    assert "is not used: weekley" in reply.words and "Ada" not in reply.text
+    assert "not understood" not in (await world.ask("subscribe", "math\nweekly\nThanks")).words

@@ -76,6 +76,7 @@ async def test_a_large_day_fits_a_phone_and_titles_stay_text(world):
         ("I don't like 2701.00005", ["5 0"]),
         ("more like 2701.00005\nfewer like 2701.00004", ["4 0", "5 1"]),
         ("less like 2701.00004\nmore like 2701.00005", ["4 0", "5 1"]),
+        ("More like 2701.00005, but fewer like 2701.00004", ["4 0", "5 1"]),
         ("more like this one: 2701.00005", ["5 1"]),
         ("I'd like 2701.00005", []),
     ],
@@ -104,7 +105,7 @@ async def test_a_forger_teaches_nothing_and_learns_nothing(world):
     [mailing] = await world.run("announce")
     await world.answer(mailing, "more like 2701.00005", sender="other@example.com")
     asked = await world.ask("like 2701.00003", sender=READER, proven=False)
-    assert likes(world) == []
+    assert likes(world) == [] and "like 2701.00003" in asked.text
     await world.confirm(asked)
     asked = await world.ask("recommend", sender=READER, proven=False)
     assert "2701.0000" not in asked.text
