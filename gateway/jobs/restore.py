@@ -17,6 +17,7 @@ def take_over(site: Site, now: int, db: Db) -> None:
     archive = site.settings.archive
     next_id = numbering.next_id(db, archive.numbering, now)
     last = scalar(db, "SELECT id FROM papers WHERE NOT imported ORDER BY key DESC")
-    notices.tell(db, site, archive.operators, "restored", now, made=made, last=last, next=next_id)
+    values = {"made": made, "last": last, "next": next_id, "fetches": bool(site.settings.mailbox)}
+    notices.tell(db, site, archive.operators, "restored", now, **values)
     db.execute("DELETE FROM backup_marks")
     log.warning("this is a restored backup; the next paper gets %s", next_id)
