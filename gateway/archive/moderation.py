@@ -114,8 +114,9 @@ def undecided(db: Db, number: int) -> Held | None:
 
 
 def released(db: Db, now: int) -> list[Held]:
-    """Those whose embargo is over."""
-    query = "SELECT number FROM held WHERE decision IS NULL AND release <= ?"
+    """Submissions whose embargo is over. A new version waits while its paper is hidden."""
+    query = """SELECT number FROM held WHERE decision IS NULL AND release <= ? AND NOT EXISTS
+               (SELECT 1 FROM hidden_papers WHERE paper = json_extract(submission, '$.replaces'))"""
     return [get(db, number) for number in column(db, query, now)]
 
 

@@ -46,12 +46,14 @@ def report_readers(db: Db) -> list[str]:
     return column(db, "SELECT address FROM people WHERE reports AND suspended IS NULL ORDER BY 1")
 
 
-_TASTE = ("likes", "mailing_options")
-_TABLES = ("people", "owners", "subscriptions", "stop_tokens", "dead_bounces", *_TASTE)
+#: Tables with an `address` column. Held submissions have `moderation.move` and `forget`.
+_MOVED = ("people", "owners", "subscriptions", "likes", "mailing_options", "verdicts")
+_TABLES = (*_MOVED, "stop_tokens", "dead_bounces")
 
 
 def known(db: Db, address: str) -> bool:
-    return any(scalar(db, f"SELECT 1 FROM {t} WHERE address = ?", address) for t in _TABLES)
+    tables = (*_TABLES, "held")
+    return any(scalar(db, f"SELECT 1 FROM {t} WHERE address = ?", address) for t in tables)
 
 
 def sole_owned(db: Db, address: str) -> list[int]:
@@ -62,7 +64,10 @@ def sole_owned(db: Db, address: str) -> list[int]:
 def move(db: Db, old: str, new: str) -> None:
     """Give one address's papers, subscriptions and likes to another."""
     db.execute("UPDATE people SET suspended = NULL WHERE address = ?", (old,))
-    for table in ("people", "owners", "subscriptions", *_TASTE):
+    query = """UPDATE people SET reports = (SELECT reports FROM people WHERE address = ?)
+               WHERE address = ? AND reports IS NULL"""
+    db.execute(query, (old, new))
+    for table in _MOVED:
         db.execute(f"UPDATE OR IGNORE {table} SET address = ? WHERE address = ?", (new, old))
     erase(db, old)
 

@@ -24,7 +24,7 @@ from gateway.store.files import FileStore
 @dataclass(frozen=True)
 class _Hidden:
     versions: list[tuple[int, int, Content]]  # each with its number and date
-    unannounced: bool
+    news: list[tuple[str, int, str]]  # not yet announced: kind, time and category
 
 
 _JSON = TypeAdapter(_Hidden)
@@ -38,7 +38,7 @@ def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Pap
     if not notice:
         overlap.forget(db, paper.key)
     store.release(db, f"paper:{paper.key}")
-    for table in ("hidden_papers", "corrections"):
+    for table in ("hidden_papers", "corrections", "news"):
         db.execute(f"DELETE FROM {table} WHERE paper = ?", (paper.key,))
     return _unpublish(db, paper, notice, now)
 
@@ -46,7 +46,7 @@ def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Pap
 def _unpublish(db: Db, paper: Paper, notice: str, now: int) -> Paper:
     listings.count(db, listings.counts(papers.by_key(db, paper.key), -1))
     references.forget(db, paper.key)
-    for table in ("versions", "full_texts", "news"):
+    for table in ("versions", "full_texts"):
         db.execute(f"DELETE FROM {table} WHERE paper = ?", (paper.key,))
     note_deleted_words(db, paper.key)
     return publishing.put_notice(db, paper.key, notice, paper.latest, paper.categories, now)
@@ -56,7 +56,8 @@ def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: i
     """Delete one version of several. Its number is not given again. Returns the latest."""
     key, history = version.key, papers.history(db, version.key)
     others = [other for other in history if other.version != version.version]
-    latest, cited = others[-1], _references_of(db, others[-1], history)
+    latest, with_text = others[-1], [other for other in others if not other.withdrawal]
+    cited = _references_of(db, with_text[-1], history) if with_text else ()
     listings.count(db, listings.counts(history[-1], -1))
     for table in ("versions", "corrections"):
         db.execute(f"DELETE FROM {table} WHERE paper = ? AND version = ?", (key, version.version))
@@ -70,10 +71,9 @@ def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: i
     if was != left:
         db.execute("DELETE FROM full_texts WHERE paper = ?", (key,))
         references.set_bibliography(db, latest, cited, references.prefix_of(db, key))
-    if version.version == history[-1].version:
-        db.execute(
-            "DELETE FROM news WHERE paper = ? AND kind = 'replace' AND edition IS NULL", (key,)
-        )
+    query = "SELECT max(rowid) FROM news WHERE paper = ? AND kind = 'replace' AND at = ?"
+    if version.version > 1:
+        db.execute(f"DELETE FROM news WHERE rowid = ({query})", (key, version.dated))
     note_deleted_words(db, key)
     return publishing.reindexed(db, key)
 
@@ -94,7 +94,9 @@ def hide(db: Db, paper: Paper, notice: str, now: int) -> Paper:
         cited, text = _references_of(db, version, history), papers.full_text(db, paper.key)
         content = replace(Content.of(version), bibliography=cited, prefix=prefix, text=text)
         versions.append((version.version, version.dated, content))
-    kept = _JSON.dump_json(_Hidden(versions, announcements.unannounced(db, paper.key))).decode()
+    # Announced news stays for weekly readers; mailings skip it while the paper is hidden.
+    query = "DELETE FROM news WHERE paper = ? AND edition IS NULL RETURNING kind, at, category"
+    kept = _JSON.dump_json(_Hidden(versions, db.execute(query, (paper.key,)).fetchall())).decode()
     db.execute("INSERT INTO hidden_papers VALUES (?, ?)", (paper.key, kept))
     return _unpublish(db, paper, notice, now)
 
@@ -111,9 +113,11 @@ def unhide(db: Db, store: FileStore, paper: Paper, now: int) -> Paper:
         if paper.state != "removed":
             listings.count(db, listings.counts(paper, -1))
             earlier_references.keep(db, paper)
+            if not content.withdrawal:
+                references.set_bibliography(db, paper, ())
         paper = publishing.put_version(db, store, paper.key, number, content, now, dated)
-    if hidden.unannounced:
-        announcements.note(db, paper.key, "new", now)
+    for kind, at, category in hidden.news:
+        announcements.note(db, paper.key, kind, now if kind == "new" else at, category)
     return paper
 
 

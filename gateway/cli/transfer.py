@@ -197,7 +197,8 @@ def export(folder: Path | None) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         folder.chmod(0o700)  # the records hold owners' addresses
         unfinished = folder / f"{RECORDS}.partial"
-        with unfinished.open("w") as output:
+        # A paper that is removed meanwhile keeps its files until they are copied.
+        with unfinished.open("w") as output, site.files.unswept():
             _write(db, partial(exporting.copy, site.files, folder), output)
         unfinished.rename(folder / RECORDS)
 

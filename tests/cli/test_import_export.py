@@ -23,7 +23,7 @@ from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.documents.authors import read_authors
 from gateway.store.database import column, connect, scalar, transaction
-from gateway.transfer import importer, records
+from gateway.transfer import export, importer, records
 from gateway.transfer.intake import Intake
 from gateway.transfer.subjects import Subjects
 
@@ -306,3 +306,18 @@ def test_references_prints_each_entry_with_the_id_that_it_cites(here):
         {"text": "A. Ash, hep-th/9901001.", "id": "hep-th/9901001"},
         {"text": "C. Cole, A book.", "id": None},
     ]
+
+
+def test_a_removal_meanwhile_does_not_stop_an_export(here, monkeypatch):
+    file = here.store.save("snow.tex", b"Snow")
+    paper = publishing.add(here.db, here.store, "2701.00001", Content(OURS, (file,)), NOW)
+    copy = export.copy
+
+    def remove_then_copy(*arguments):
+        removal.remove(here.db, here.store, paper, "Why", NOW)
+        here.store.sweep(here.db)
+        return copy(*arguments)
+
+    monkeypatch.setattr(export, "copy", remove_then_copy)
+    assert here.run("export", here.folder / "out").exit_code == 0
+    assert [path.read_bytes() for path in (here.folder / "out").glob("files/*/*")] == [b"Snow"]

@@ -1,0 +1,153 @@
+"""Hiding, removing, `forget` and `move`, against everything else that the archive stores."""
+
+from dataclasses import replace
+
+import pytest
+
+from gateway.archive import (
+    announcements,
+    moderation,
+    papers,
+    people,
+    publishing,
+    references,
+    removal,
+    verifying,
+)
+from gateway.archive.papers import Metadata
+from gateway.archive.publishing import Content
+from tests.world import AUTHOR, HOLES, MODERATOR, READER, body_of, pdf_of
+
+DAY = 86400
+NEW = "new@example.org"
+SECOND = {"paper.pdf": pdf_of(HOLES, body="Zebrafish.")}
+CITED = ("A. Ash, Phys. Rev. D 12 (1975) 345",)
+
+
+def tables_with(db, text):
+    """The tables in which any value holds the text, the search indexes' own included."""
+    names = [name for (name,) in db.execute("SELECT name FROM sqlite_schema WHERE type = 'table'")]
+    return {n for n in names if text in repr(db.execute(f"SELECT * FROM {n}").fetchall()).lower()}
+
+
+def with_versions(db, site, *bibliographies):
+    paper = None
+    for n, cited in enumerate(bibliographies, 1):
+        file = site.files.save("paper.tex", b"Text %d" % n)
+        metadata = Metadata("A title", ("Bo Birch",), "An abstract", ("hep-th",))
+        content = Content(metadata, (file,), text=f"Text {n}", bibliography=cited)
+        if paper:
+            paper = publishing.add_version(db, site.files, paper, content, n)
+        else:
+            paper = publishing.add(db, site.files, "2701.00001", content, n)
+        announcements.note(db, paper.key, "replace" if n > 1 else "new", n)
+    return paper
+
+
+def news(db):
+    return sorted(db.execute("SELECT kind, category, ifnull(edition, 0) FROM news"))
+
+
+async def leave_traces(world):
+    id = await world.publish()
+    await world.ask("subscribe hep-th", "weekly\ntop 5")
+    await world.ask(f"like {id}")
+    await world.ask(f"get {id}")
+    await world.ask(f"replace {id}", "Embargo: 2027-06-01", files=SECOND)
+    world.db.execute("INSERT INTO verdicts VALUES (NULL, ?, 0, '0', '[]')", (AUTHOR,))
+    held_in = tables_with(world.db, AUTHOR)
+    assert held_in >= {"likes", "mailing_options", "held", "owners", "subscriptions"}
+    return held_in
+
+
+async def test_forget_leaves_the_address_in_no_table(world):
+    await leave_traces(world)
+    await world.confirmed("forget")
+    await world.housekeeping()
+    assert not tables_with(world.db, AUTHOR)
+
+
+async def test_move_carries_every_table_but_the_record_of_sent_mail(world):
+    held_in = await leave_traces(world)
+    await world.confirmed(f"move {AUTHOR} {NEW}", sender=MODERATOR)
+    assert tables_with(world.db, AUTHOR) == {"sent_mail"}
+    assert tables_with(world.db, NEW) >= held_in - {"stop_tokens"}  # it gets tokens of its own
+
+
+async def test_an_author_whose_first_paper_waits_can_be_moved(world):
+    await world.send("put", body_of(HOLES), files=SECOND, sender=READER)
+    await world.confirmed(f"move {READER} {NEW}", sender=MODERATOR)
+    assert [held.address for held in moderation.waiting(world.db)] == [NEW]
+
+
+def test_an_owner_moved_to_an_imported_address_is_still_mailed(db, site):
+    key = with_versions(db, site, ()).key
+    people.add_owner(db, key, AUTHOR)
+    people.add_owner(db, key, NEW, quiet=True)
+    people.move(db, AUTHOR, NEW)
+    assert people.reachable_owners(db, key) == [NEW]
+
+
+@pytest.mark.parametrize("hidden_first", [False, True])
+async def test_a_removed_paper_leaves_its_words_in_no_table(world, hidden_first):
+    fields = HOLES | {"Title": "On quokka holes", "Authors": "Ada Quokka", "Keywords": "quokka"}
+    id = await world.publish(fields, files={"paper.pdf": pdf_of(fields, body="Quokka.")})
+    await world.ask(f"replace {id}", "Comments: More on the quokka")
+    await world.ask("subscribe hep-th", sender=READER)
+    await world.run("announce")
+    assert tables_with(world.db, "quokka") >= {"versions", "author_words", "text_search_data"}
+    if hidden_first:
+        await world.send(f"hide {id} A complaint", sender=MODERATOR)
+        await world.run("tidy")
+        assert tables_with(world.db, "quokka") == {"hidden_papers"}
+    await world.confirmed(f"remove {id} Upheld", sender=MODERATOR)
+    await world.run("tidy")
+    assert not tables_with(world.db, "quokka") and not world.stored()
+    for table in ("full_texts", "text_terms"):  # which are compressed
+        assert not world.db.execute(f"SELECT * FROM {table}").fetchall()
+
+
+async def test_an_embargoed_version_waits_while_its_paper_is_hidden(world):
+    id = await world.publish()
+    await world.ask(f"replace {id}", "Embargo: 2027-06-01", files=SECOND)
+    await world.send(f"hide {id} A complaint", sender=MODERATOR)
+    world.clock.now += 200 * DAY
+    await world.housekeeping()
+    await world.send(f"unhide {id}", sender=MODERATOR)
+    await world.housekeeping()
+    assert papers.by_id(world.db, id).version == 2
+
+
+def test_unhide_gives_no_version_the_references_of_the_one_before(db, site):
+    paper = with_versions(db, site, CITED, ())
+    back = removal.unhide(db, site.files, removal.hide(db, paper, "Why", 5), 6)
+    assert replace(back, changed=paper.changed) == paper
+    assert references.texts(db, paper.key) == [] and not list(verifying.index_faults(db))
+
+
+def test_unhide_brings_back_news_for_daily_and_weekly_readers(db, site):
+    paper = with_versions(db, site, ())
+    announcements.close_edition(db, 2)
+    announcements.note(db, paper.key, "replace", 3)
+    announcements.note(db, paper.key, "cross", 3, "gr-qc")
+    before, hidden = news(db), removal.hide(db, paper, "Why", 4)
+    assert not announcements.items(db, announcements.unfinished(db))
+    removal.unhide(db, site.files, hidden, 5)
+    assert news(db) == before
+
+
+def test_a_removed_version_takes_its_references_from_a_withdrawn_paper(db, site):
+    second = with_versions(db, site, CITED, ("B. Birch, private letter",))
+    publishing.withdraw(db, site.files, second, "Wrong", 3)
+    removal.remove_version(db, site.files, second, "Why", 4)
+    assert references.texts(db, second.key) == list(CITED)
+    assert not tables_with(db, "private letter")
+
+
+def test_a_removed_version_takes_only_its_own_news(db, site):
+    third = with_versions(db, site, (), (), ())
+    second = removal.remove_version(db, site.files, third, "Why", 4)
+    assert news(db) == [("new", "", 0), ("replace", "", 0)]
+    announcements.close_edition(db, 5)  # weekly readers have not had it yet
+    removal.remove_version(db, site.files, second, "Why", 6)
+    assert news(db) == [("new", "", 1)]
