@@ -38,7 +38,7 @@ def unannounced(db: Db, key: int) -> bool:
 
 
 def new_since(db: Db, now: int) -> int:
-    """Papers are new until the next mailing after their own, and for a day at least."""
+    """When "new" begins: with the last mailing's first new paper, or a day ago if earlier."""
     first: int | None = scalar(
         db,
         """SELECT min(at) FROM news WHERE kind = 'new'

@@ -54,17 +54,6 @@ def papers_by(db: Db, typed: str) -> set[int]:
     return set(column(db, query, keys))
 
 
-def is_by(paper: Metadata, typed: str) -> bool:
-    """What `papers_by` would say of an archive that held only this paper."""
-    spans = _spans(typed)
-    names = [
-        name
-        for name in _names(paper)
-        if any(low <= word <= high for word in _index_words(name) for low, high in spans)
-    ]
-    return bool(_chosen(typed, names))
-
-
 def index(db: Db, paper: Paper) -> None:
     """Make a paper findable by the authors that it has now. A removed paper has none."""
     _index(db, paper.key, _names(paper))
@@ -112,7 +101,7 @@ def _index_words(name: str) -> set[str]:
 
 
 def _spans(typed: str) -> set[tuple[str, str]]:
-    """The ranges of index words, of which each name that can match has one."""
+    """The ranges of index words to look up. Every name that can match has a word in one."""
     if found := ORCID.search(typed):
         return {(orcid_of(found),) * 2}
     spans = set()

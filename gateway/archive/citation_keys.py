@@ -1,4 +1,4 @@
-"""The marks by which a reference and a paper find each other. Linear in time: the daemon runs it.
+"""The look-up keys ("marks") that match a reference to a paper, made in linear time.
 
 A mark's first letter is its kind. An id or a DOI settles the matter. A volume and page, or a
 phrase of a title, only proposes a paper, which must then fit the rest of the reference.

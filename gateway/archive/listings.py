@@ -49,7 +49,7 @@ def rows(paper: Paper) -> set[tuple[str, int, int]]:
 
 
 def place(db: Db, paper: Paper) -> None:
-    """Only what differs is written, as a paper's downloads are moved along with each row."""
+    """List a paper on its shelves. Only changed rows are written: each moves download totals."""
     stored = set(db.execute("SELECT * FROM shelves WHERE paper = ?", (paper.key,)))
     query = "DELETE FROM shelves WHERE shelf = ? AND submitted = ? AND paper = ?"
     db.executemany(query, stored - rows(paper))
@@ -73,8 +73,13 @@ def count(db: Db, steps: Iterable[Count]) -> None:
     )
 
 
+def uncount(db: Db, key: int) -> None:
+    """Take a paper out of the monthly counts before it is changed."""
+    count(db, counts(papers.by_key(db, key), -1))
+
+
 def miscounts(db: Db) -> list[Count]:
-    """What the monthly counts lack. That stays the same whatever is published afterwards."""
+    """The steps that put the monthly counts right. They hold whatever is published meanwhile."""
     lacking: dict[tuple[str, str], tuple[int, int]] = {}
     with snapshot(db):
         stored = db.execute("SELECT shelf, month, -papers, -primaries FROM shelf_counts")

@@ -56,7 +56,7 @@ def matches(db: Db, sketch: bytes) -> list[Match]:
     for mark in {mark for part in wanted for mark in part.tolist()}:
         ids = column(db, "SELECT sketch FROM overlap_marks WHERE mark = ? LIMIT ?", mark, _PER_MARK)
         for id in ids:
-            votes[id] += 1 / len(ids)  # a stock phrase says little
+            votes[id] += 1 / len(ids)  # a phrase that many texts share counts less
     query = "SELECT paper, submission, sketch FROM overlap_sketches WHERE id = ?"
     found = [
         Match(paper, submission, wanted.share(Sketch.decode(stored)))

@@ -75,7 +75,7 @@ def add_version(
     db: Db, store: FileStore, paper: Paper, content: Content, now: int, *, dated: int | None = None
 ) -> Paper:
     current = papers.by_key(db, paper.key)
-    listings.count(db, listings.counts(current, -1))
+    listings.uncount(db, paper.key)
     earlier_references.keep(db, current)
     if content.text and content.files != current.files:  # a new text may cite nothing
         references.set_bibliography(db, current, ())
@@ -91,7 +91,7 @@ def withdraw(db: Db, store: FileStore, paper: Paper, reason: str, now: int) -> P
 def put_version(
     db: Db, store: FileStore, key: int, version: int, content: Content, now: int, dated: int
 ) -> Paper:
-    """Store and index a version of a paper that is not in the shelves' counts."""
+    """Store and index a version. For a listed paper, call `listings.uncount` first."""
     m = content.metadata
     _insert_version(db, key, version, dated, content)
     store.keep(db, f"paper:{key}", content.digests)
@@ -120,7 +120,7 @@ def _remember_text(db: Db, paper: Paper, content: Content) -> None:
 
 def restate(db: Db, store: FileStore, version: Paper, content: Content, now: int) -> Paper:
     """Mend what one version says, under its number and date. Returns the latest version."""
-    listings.count(db, listings.counts(papers.by_key(db, version.key), -1))
+    listings.uncount(db, version.key)
     key = version.key
     db.execute("DELETE FROM versions WHERE paper = ? AND version = ?", (key, version.version))
     _insert_version(db, key, version.version, version.dated, content)
@@ -158,7 +158,7 @@ def _pdf_column(pdf: File | None) -> str:
 
 
 def _update_unversioned(db: Db, key: int, m: Metadata) -> None:
-    """Metadata that was put together before the paper got its own DOI does not erase that."""
+    """An empty `preprint_doi` keeps the stored one, which may have been registered meanwhile."""
     db.execute(
         """UPDATE papers SET categories = ?, journal_ref = ?, doi = ?,
            preprint_doi = coalesce(nullif(?, ''), preprint_doi) WHERE key = ?""",
@@ -175,7 +175,7 @@ def set_pdf(db: Db, store: FileStore, paper: Paper, pdf: File | None) -> None:
 
 def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
     """Store a paper's categories, journal reference and DOIs, which make no version."""
-    listings.count(db, listings.counts(papers.by_key(db, paper.key), -1))
+    listings.uncount(db, paper.key)
     _update_unversioned(db, paper.key, paper)
     db.execute(
         "UPDATE papers SET changed = ?, corrected = max(corrected, ?) WHERE key = ?",
@@ -197,7 +197,7 @@ def put_notice(
 
 
 def reindexed(db: Db, key: int) -> Paper:
-    """Index a paper that has changed, and that is not in the shelves' counts."""
+    """Index and count a paper that has changed since `listings.uncount`."""
     paper = papers.by_key(db, key)
     listings.count(db, listings.counts(paper))
     _index(db, paper)
@@ -213,7 +213,7 @@ def _index(db: Db, paper: Paper) -> None:
 
 
 def reindex(db: Db) -> None:
-    """Put right all that is derived from the papers, in place and in turns. Run one at a time."""
+    """Rebuild the indexes in place, in short transactions. Two must not run at once."""
 
     def mend(key: int) -> None:
         paper = papers.by_key(db, key)

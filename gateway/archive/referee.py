@@ -47,10 +47,6 @@ def history(db: Db) -> list[tuple[int, int, str]]:
     return db.execute("SELECT number, at, address FROM verdicts ORDER BY number").fetchall()
 
 
-def forget(db: Db, address: str) -> None:
-    db.execute("DELETE FROM verdicts WHERE address = ?", (address,))
-
-
 def drift(db: Db, standings: Mapping[str, float]) -> int:
     """Move each range one step towards where its standing (-1 to 1) puts it. Count the moves."""
     shifts = _shifts(db)

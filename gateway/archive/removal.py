@@ -44,7 +44,7 @@ def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Pap
 
 
 def _unpublish(db: Db, paper: Paper, notice: str, now: int) -> Paper:
-    listings.count(db, listings.counts(papers.by_key(db, paper.key), -1))
+    listings.uncount(db, paper.key)
     references.forget(db, paper.key)
     for table in ("versions", "full_texts"):
         db.execute(f"DELETE FROM {table} WHERE paper = ?", (paper.key,))
@@ -58,7 +58,7 @@ def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: i
     others = [other for other in history if other.version != version.version]
     latest, with_text = others[-1], [other for other in others if not other.withdrawal]
     cited = _references_of(db, with_text[-1], history) if with_text else ()
-    listings.count(db, listings.counts(history[-1], -1))
+    listings.uncount(db, key)
     for table in ("versions", "corrections"):
         db.execute(f"DELETE FROM {table} WHERE paper = ? AND version = ?", (key, version.version))
     note_removed(db, key, RemovedVersion(version.version, now, notice))
@@ -111,7 +111,7 @@ def unhide(db: Db, store: FileStore, paper: Paper, now: int) -> Paper:
     db.execute("UPDATE papers SET notice = '' WHERE key = ?", (paper.key,))
     for number, dated, content in hidden.versions:
         if paper.state != "removed":
-            listings.count(db, listings.counts(paper, -1))
+            listings.uncount(db, paper.key)
             earlier_references.keep(db, paper)
             if not content.withdrawal:
                 references.set_bibliography(db, paper, ())

@@ -48,6 +48,13 @@ def archive() -> Iterator[tuple["Site", "Db"]]:
         yield site, db
 
 
+def warn_if_not_serving(settings: Settings) -> None:
+    from gateway.store.directory import is_serving
+
+    if not is_serving(settings):
+        click.echo("The daemon is not running, so mail waits in the outbox.", err=True)
+
+
 def now() -> int:
     return int(time.time())
 

@@ -27,16 +27,16 @@ def sound_records(*files: Path) -> list[Record]:
 @contextmanager
 def confined_reader() -> Iterator[Callable[[Sequence[tuple[str, bytes]]], Reading]]:
     """`read`, in another process: these files too were written by strangers."""
-    sandbox = ProcessPool(size=1)
+    pool = ProcessPool(size=1)
     with asyncio.Runner() as runner:
 
         def confined(files: Sequence[tuple[str, bytes]]) -> Reading:
             try:
-                return runner.run(sandbox.run(READING_SECONDS, read, files))
+                return runner.run(pool.run(READING_SECONDS, read, files))
             except (OverLimit, Died) as error:
                 raise OperatorError(f"cannot read {files[0][0]}: {error}") from None
 
         try:
             yield confined
         finally:
-            runner.run(sandbox.close())
+            runner.run(pool.close())

@@ -8,13 +8,12 @@ import click
 from gateway.cli import context
 from gateway.jobs import schedule
 from gateway.queue import outbox
-from gateway.store.directory import is_serving
 
 
 @click.command()
 def serve() -> None:
     """Run the daemon until it gets SIGTERM."""
-    # Its own sums are small. A pool of threads for them would cost memory and gain nothing.
+    # The daemon's matrices are small, so BLAS threads would cost memory and gain nothing.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import uvloop
 
@@ -34,5 +33,5 @@ def run(job: str) -> None:
     settings = context.settings()
     click.echo(schedule.perform(settings, job, context.now(), by_hand=True))
     with context.archive() as (_, db):
-        if outbox.stats(db, 0, 0).waiting and not is_serving(settings):
-            click.echo("The daemon is not running, so mail waits in the outbox.", err=True)
+        if outbox.stats(db, 0, 0).waiting:
+            context.warn_if_not_serving(settings)

@@ -10,9 +10,9 @@ from gateway import identifiers
 from gateway.archive import listings, papers
 from gateway.cli import context
 from gateway.store.database import Db
-from gateway.store.directory import is_serving, lock
+from gateway.store.directory import lock
 from gateway.templating import plural
-from gateway.usage import log, periods, sheets, statistics, tables
+from gateway.usage import periods, sheets, statistics, tables, totals
 from gateway.usage.periods import ALWAYS, Period
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def stats(
     with context.archive() as (site, db):
         if recount:
             with lock(site.settings.archive.data_dir, "recount"):
-                click.echo(f"Recounted; {plural(log.rebuild(db), 'total')} put right.", err=True)
+                click.echo(f"Recounted; {plural(totals.rebuild(db), 'total')} put right.", err=True)
         now = context.now()
         shelf, paper = _subject(site, db, subject, now) if subject else ("", None)
         found: statistics.Stats
@@ -156,8 +156,7 @@ def report(period: str, output: Path | None) -> None:
             click.echo(f"Wrote {output}.")
             return
         click.echo(f'Sent the operators "{period_report.send(job, found)}".')
-    if not is_serving(site.settings):
-        click.echo("The daemon is not running, so mail waits in the outbox.", err=True)
+    context.warn_if_not_serving(site.settings)
 
 
 @click.command()

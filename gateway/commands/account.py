@@ -1,7 +1,7 @@
 """`forget`."""
 
 from gateway import notices
-from gateway.archive import moderation, papers, people, referee
+from gateway.archive import moderation, papers, people
 from gateway.commands.registry import Confirm, Who, command
 from gateway.commands.request import Reply, Request
 from gateway.message.topics import Farewell
@@ -17,7 +17,6 @@ def forget(request: Request) -> Reply:
     owned = papers.by_keys(db, people.owned(db, address))
     orphans = papers.by_keys(db, people.sole_owned(db, address))
     people.erase(db, address)
-    referee.forget(db, address)
     for part in (moderation, confirmations, inbox, outbox):
         part.forget(db, site.files, address)
     log.forget(db, log.reader_hash(site.secret, address))

@@ -19,7 +19,7 @@ from urllib.parse import quote
 import aiohttp
 
 from gateway import notices
-from gateway.archive import papers, people, publishing
+from gateway.archive import harvest, papers, people, publishing
 from gateway.archive.papers import Paper
 from gateway.config import DAY, Settings
 from gateway.doi import record
@@ -35,7 +35,7 @@ POLL_SECONDS = 1.0
 PACE_SECONDS = 0.3  # between two papers; DataCite allows 3,000 requests in five minutes
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 2, 3600
 LONGEST_PAUSE_SECONDS = 300
-ALARM_SECONDS = 3600  # for which an outage is only waited out
+ALARM_SECONDS = 3600  # how long an outage lasts before the operators are told
 NEWS_SECONDS = 30 * DAY  # the owners of an older paper get no mail about its DOI
 BATCH = 20
 
@@ -61,7 +61,7 @@ class Registrar:
         self._site, self._database, self._clock = site, database, clock
         self._settings = site.settings.doi
         self._last_key: int | None = None  # of the papers that were looked at for the queue
-        self._failures: list[int] = []  # when the latest attempts failed, if they all did
+        self._failures: list[int] = []  # the times of the failures since the last success
 
     async def run(self) -> None:
         async with aiohttp.ClientSession() as http:
@@ -82,7 +82,7 @@ class Registrar:
     async def _work(self, datacite: DataCite) -> float:
         """Deal with some of the papers that are due. Returns the seconds to wait."""
         database = self._database
-        last_key = await database.read(lambda db: scalar(db, "SELECT max(key) FROM papers") or 0)
+        last_key = await database.read(harvest.last_key)
         if last_key != self._last_key:
             await database.write(self._enqueue)
             self._last_key = last_key
@@ -107,7 +107,7 @@ class Registrar:
         return PACE_SECONDS
 
     def _enqueue(self, db: Db) -> None:
-        """New papers; and at the start all, since the settings are part of their records."""
+        """Queue new papers. At the start queue all, as changed settings change their records."""
         if self._last_key is None:
             query = """DELETE FROM dois WHERE doi = '' AND NOT ?
                        AND (SELECT imported FROM papers WHERE key = paper)"""
@@ -217,7 +217,7 @@ def _settle(db: Db, *done: _Due) -> None:
 
 
 def check(db: Db, settings: Settings) -> str:
-    """What the daemon has met. Nothing is sent, since a DOI cannot be taken back."""
+    """Report the queue's failures. No test request is sent, since a DOI cannot be taken back."""
     assert settings.doi is not None
     password(settings.doi)
     query = "SELECT id, error FROM dois JOIN papers ON key = paper WHERE attempts ORDER BY key"

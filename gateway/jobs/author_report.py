@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import timedelta
 
 from gateway.archive import papers, people, references, subscriptions
 from gateway.archive.papers import Paper
@@ -55,7 +54,7 @@ class Entry:
     forecast: Forecast | None
 
 
-def letter(
+def mail(
     job: Run, address: str, month: Period, ranks: Ranks, coverage: Coverage
 ) -> OutgoingMessage | None:
     """None if they had no paper then, or have asked for no more mail since the run began."""
@@ -69,9 +68,7 @@ def letter(
     if not entries:
         return None
     entries.sort(key=lambda entry: (-entry.line.counts.requests, -len(entry.citing)))
-    months = [month]
-    while len(months) < MONTHS:
-        months.insert(0, Period.around(months[0].first - timedelta(1), "month"))
+    months = month.ending(MONTHS, "month")
     token = subscriptions.stop_token(db, address, "reports")
     values = {
         "period": month,

@@ -1,4 +1,4 @@
-"""Takes back the notes of progress that were made while the clock was ahead.
+"""Resets the times of jobs, retries and reports that were stored while the clock was ahead.
 
 The clock may as well be wrong now, so nothing here loses anything: at worst, work comes early.
 Papers and usage events keep their dates.
@@ -8,9 +8,9 @@ from gateway import notices
 from gateway.config import DAY
 from gateway.site import Site
 from gateway.store.database import Db, column, scalar
+from gateway.usage.counting import HOUR
 from gateway.usage.periods import Period, day_of
 
-HOUR = 3600
 SHOWN_PAPERS = 20
 
 #: Table, column, and how far ahead of a right clock its times can be.

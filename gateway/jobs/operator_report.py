@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 from gateway.archive import moderation, papers
@@ -28,7 +28,7 @@ class Report:
     images: dict[str, bytes]
     sheets: list[GeneratedFile]
 
-    def letters(self, job: Run, template: str) -> list[OutgoingMessage]:
+    def mails(self, job: Run, template: str) -> list[OutgoingMessage]:
         """One for each operator."""
         subject, text = job.site.templates.mail(f"{template}.txt", **self.values)
         html = job.site.templates.render(f"{template}.html", **self.values)
@@ -42,13 +42,13 @@ class Report:
         ]
 
 
-def letters(job: Run, kind: str, period: Period) -> list[OutgoingMessage]:
+def mails(job: Run, kind: str, period: Period) -> list[OutgoingMessage]:
     """`kind` is "week", "year" or "now"."""
     with snapshot(job.db):
         report = on_use(job, kind, period)
         report.values.update(_news(job, kind, period, report.values["most_read"]))
         report.values.update(_upkeep(job, period))
-    return report.letters(job, "reports/operators")
+    return report.mails(job, "reports/operators")
 
 
 def on_use(job: Run, kind: str, period: Period) -> Report:
@@ -59,7 +59,7 @@ def on_use(job: Run, kind: str, period: Period) -> Report:
     by_paper = tables.most_read(db, period, "", IN_SHEET)
     earlier = Period(2 * period.since - period.until, period.since)
     if kind in ("year", "month"):
-        earlier = Period.around(period.first - timedelta(1), kind)
+        earlier = period.previous(kind)
     as_far = earlier
     if job.now < period.until:
         as_far = Period(
@@ -101,7 +101,7 @@ def _news(job: Run, kind: str, period: Period, most_read: list[UsageRow]) -> dic
 
 
 def _upkeep(job: Run, period: Period) -> dict[str, Any]:
-    kept = job.now - outbox.RETENTION  # older letters have left no record
+    kept = job.now - outbox.RETENTION  # older mails have left no record
     filed, refiled = job.db.execute(
         """SELECT count(*), total(corrected) FROM papers
            WHERE submitted >= ? AND submitted < ? AND NOT imported""",
@@ -132,9 +132,7 @@ def _charts(db: Db, kind: str, period: Period) -> dict[str, list[charts.Bar]]:
     """Downloads and new papers, with the period set off from the time before it."""
 
     def chart(unit: str, count: int, value: Callable[[UsageRow], int]) -> list[charts.Bar]:
-        spans = [Period.around(period.last, unit)]
-        while len(spans) < count:
-            spans.insert(0, Period.around(spans[0].first - timedelta(1), unit))
+        spans = period.ending(count, unit)
         lines = tables.by_time(db, "day", Period(spans[0].since, period.until))
         return [
             charts.Bar(

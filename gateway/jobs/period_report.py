@@ -18,13 +18,13 @@ TEMPLATE = "reports/period"
 
 def send(job: Run, period: Period) -> str:
     """Returns the Subject."""
-    letters = _report(job, period).letters(job, TEMPLATE)
-    if not letters:
+    mails = _report(job, period).mails(job, TEMPLATE)
+    if not mails:
         raise OperatorError("no operators are set under [archive]; give --output to get a file")
     with transaction(job.db):
-        for letter in letters:
-            job.site.outbox.post(job.db, letter, job.now)
-    return letters[0].subject
+        for mail in mails:
+            job.site.outbox.post(job.db, mail, job.now)
+    return mails[0].subject
 
 
 def page(job: Run, period: Period) -> str:

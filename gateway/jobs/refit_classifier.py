@@ -9,7 +9,7 @@ from gateway.jobs.run import Run
 from gateway.models.classifier import MODEL_FILE, Classifier
 from gateway.submission import classifying
 
-CLUSTER_PATIENCE = 30  # seconds to wait for the scheduler, and for its first worker
+CLUSTER_TIMEOUT = 30  # seconds to wait for the scheduler, and for its first worker
 
 
 def run(job: Run) -> str:
@@ -59,8 +59,8 @@ def _cluster(scheduler: str | None) -> Iterator[None]:
             "learning.dask_scheduler needs Dask: pip install 'preprint-gateway[dask]'"
         ) from None
     try:
-        with Client(scheduler, timeout=CLUSTER_PATIENCE) as client:  # type: ignore[no-untyped-call]
-            client.wait_for_workers(1, timeout=CLUSTER_PATIENCE)
+        with Client(scheduler, timeout=CLUSTER_TIMEOUT) as client:  # type: ignore[no-untyped-call]
+            client.wait_for_workers(1, timeout=CLUSTER_TIMEOUT)
             with parallel_config(backend="dask"):
                 yield
     except (OSError, ValueError) as error:

@@ -1,6 +1,6 @@
 """Sends the reports that are due. What is queued and the note that it was are one transaction."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from gateway.archive import people
 from gateway.config import DAY
@@ -27,8 +27,7 @@ def run(job: Run) -> str:
 def _last_whole(job: Run, unit: str) -> Period:
     """The latest week, month or year that is over both in the archive's zone and in the log's."""
     local = datetime.fromtimestamp(job.now, job.site.settings.archive.timezone).date()
-    running = Period.around(min(local, day_of(job.now)), unit)
-    return Period.around(running.first - timedelta(1), unit)
+    return Period.around(min(local, day_of(job.now)), unit).previous(unit)
 
 
 def _progress(db: Db, report: str) -> tuple[int | None, str | None]:
@@ -55,10 +54,10 @@ def _operators_if_due(job: Run, unit: str) -> bool:
 
 
 def _to_operators(job: Run, kind: str, period: Period) -> None:
-    letters = operator_report.letters(job, kind, period)
+    mails = operator_report.mails(job, kind, period)
     with transaction(job.db):
-        for letter in letters:
-            job.site.outbox.post(job.db, letter, job.now)
+        for mail in mails:
+            job.site.outbox.post(job.db, mail, job.now)
         if not job.by_hand:
             _note(job.db, kind, period)
 
@@ -76,10 +75,10 @@ def _authors_if_due(job: Run) -> int:
     coverage = Coverage(db, job.now)
 
     def serve(address: str) -> bool:
-        if letter := ranks and author_report.letter(job, address, month, ranks, coverage):
-            job.site.outbox.post(db, letter, job.now)
+        if mail := ranks and author_report.mail(job, address, month, ranks, coverage):
+            job.site.outbox.post(db, mail, job.now)
         _note(db, "authors", month, address)
-        return bool(letter)
+        return bool(mail)
 
     sent = sum(write_in_batches(db, addresses, serve))
     _note(db, "authors", month)

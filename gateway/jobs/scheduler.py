@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 JOB_SECONDS = 6 * 3600
 RETRY_SECONDS = 1800
 CLOCK_SECONDS = 10  # how often the clock is looked at
-STEP_SECONDS = 60  # the least step back that counts as one
+STEP_SECONDS = 60  # a clock that goes back by less is ignored
 
 
 class Scheduler:
@@ -29,7 +29,7 @@ class Scheduler:
         memory = site.settings.learning.memory_bytes
         # One job at a time, except that the mailing waits for no other.
         self._mailing, self._others = (
-            ProcessPool(size=1, memory=memory, idle_seconds=0) for _ in "12"
+            ProcessPool(size=1, memory=memory, idle_seconds=0) for _ in range(2)
         )
         self.running: dict[str, asyncio.Task[None]] = {}
         self._timers = AsyncIOScheduler(
@@ -88,9 +88,9 @@ class Scheduler:
 
     async def _run(self, name: str) -> None:
         site, now = self._site, int(self._clock())
-        sandbox = self._mailing if name == "announce" else self._others
+        pool = self._mailing if name == "announce" else self._others
         try:
-            said = await sandbox.run(JOB_SECONDS, schedule.perform, site.settings, name, now)
+            said = await pool.run(JOB_SECONDS, schedule.perform, site.settings, name, now)
             log.info("%s: %s", name, said)
         except Exception as error:
             log.exception("%s failed", name)

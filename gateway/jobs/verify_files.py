@@ -1,4 +1,4 @@
-"""Finds damaged files before readers do, and acts on the damage that anything has met."""
+"""Checks stored files against their hashes, and reports the damage that is found anywhere."""
 
 from email import message_from_bytes, policy
 
@@ -55,7 +55,7 @@ def report(site: Site, faults: dict[str, str], now: int, db: Db) -> None:
 
 
 def _send_without_files(db: Db, site: Site, number: int, now: int) -> None:
-    """Put a mail's text in its place. A mailing's file is its text, so that waits or fails."""
+    """Queue a mail again without attachments. Not a mailing, whose text is the damaged file."""
     sent, stored = outbox.sent_mail(db, number), outbox.show(db, number)
     if not sent or not stored or sent.kind not in ("reply", "notice"):
         return

@@ -1,12 +1,11 @@
 """The archive's papers as records that `import` makes the same papers from."""
 
-import json
 import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gateway.archive import corrections, papers, people, references
+from gateway.archive import corrections, earlier_references, papers, people, references
 from gateway.archive.corrections import Correction
 from gateway.archive.papers import Metadata, Paper, RemovedVersion
 from gateway.errors import OperatorError
@@ -99,7 +98,6 @@ def _version(
         shown["withdrawal"] = version.withdrawal
     if version.files and version.pdf_chosen:
         shown["pdf"] = named(version.pdf) if version.pdf else False
-    query = "SELECT entries FROM earlier_references WHERE paper = ? AND version = ?"
-    if entries := json.loads(scalar(db, query, version.key, version.version) or "[]"):
+    if entries := earlier_references.texts(db, version):
         shown["bibliography"] = entries
     return shown | {"files": [named(file) for file in version.files]}

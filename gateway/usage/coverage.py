@@ -35,7 +35,7 @@ class Coverage:
             query = "SELECT investigations + robots FROM usage_archive WHERE day = ?"
             return scalar(db, query, day) or 0
 
-        # A log may begin or end at any hour. Less use than on the day beside it is the sign.
+        # A log's first or last day counts as incomplete if it has less use than the day beside it.
         self._cut_short = {
             day
             for first, last in self._any + self._web

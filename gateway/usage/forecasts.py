@@ -95,7 +95,7 @@ def likely_hits(db: Db, since: int, limit: int) -> list[Forecast]:
 def far_above(db: Db, since: int, until: int, limit: int) -> list[tuple[Forecast, int]]:
     """First forecasts with windows open in that time, and counts of over twice their range's top.
 
-    Five more are asked for, as three downloads against a forecast of one are no news.
+    The count must exceed that by five, so that tiny forecasts are not reported.
     """
     rows = db.execute(
         f"""SELECT {_COLUMNS}, (

@@ -36,6 +36,17 @@ class Period(NamedTuple):
             return cls.between(day := day - timedelta(day.weekday()), day + timedelta(7))
         return cls.between(day, day + timedelta(1))
 
+    def previous(self, unit: str) -> Self:
+        """The day, week, month or year that holds the day before this period."""
+        return self.around(self.first - timedelta(1), unit)
+
+    def ending(self, count: int, unit: str) -> list[Self]:
+        """So many days, weeks, months or years up to this period's last day, oldest first."""
+        spans = [self.around(self.last, unit)]
+        while len(spans) < count:
+            spans.insert(0, spans[0].previous(unit))
+        return spans
+
     @property
     def first(self) -> date:
         return day_of(self.since)

@@ -33,5 +33,5 @@ def table(by: str, lines: Iterable[UsageRow]) -> tuple[list[str], list[list[obje
 
 
 def file(by: str, lines: Iterable[UsageRow]) -> bytes:
-    """With the mark without which Excel does not take it for UTF-8."""
+    """With a byte order mark, which Excel needs to read UTF-8."""
     return sheet(by, lines).encode("utf-8-sig")

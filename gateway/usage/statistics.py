@@ -10,7 +10,6 @@ from gateway.store.database import Db, scalar
 from gateway.usage import tables
 from gateway.usage.counting import Counts
 from gateway.usage.periods import ALWAYS, Period, day_of
-from gateway.usage.periods import period as period
 from gateway.usage.tables import UsageRow
 
 TOP = 5

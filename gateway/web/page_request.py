@@ -56,7 +56,7 @@ class PageRequest:
         return int(number)
 
     def paper(self, db: Db, written: str) -> Paper:
-        """As mail reads an id, except that a bare 12 would be another paper every month."""
+        """The paper with this id. Unlike in mail, a bare number such as 12 is not accepted."""
         wanted = PaperId(written) if papers.by_id(db, written) else identifiers.parse(written)
         if wanted is None or not papers.by_id(db, wanted.id):
             raise Problem("papers.not_found", wanted=written)

@@ -1,4 +1,4 @@
-"""The pages, feeds and sitemap. Each runs on a reading thread, and asks what mail asks."""
+"""The pages, feeds and sitemap. Each runs on a reading thread, with mail's own queries."""
 
 from aiohttp import web
 
@@ -36,8 +36,14 @@ def shelf_of(visit: PageRequest, db: Db) -> str:
     return listings.named(db, visit.path) or visit.site.settings.taxonomy.choice(visit.path)
 
 
+def parts_of(db: Db, shelf: str) -> list[str]:
+    """The groups of the whole archive, or the categories of one group."""
+    codes = tables.categories(db, shelf)
+    return [code for code in codes if code != shelf and (shelf or "." not in code)]
+
+
 def front(visit: PageRequest, db: Db) -> web.Response:
-    groups = {code: tables.papers_on(db, code) for code in tables.categories(db) if "." not in code}
+    groups = {code: tables.papers_on(db, code) for code in parts_of(db, "")}
     return visit.render("front.html", page=listings.browse(db, "", size=FEW), groups=groups)
 
 
@@ -83,11 +89,7 @@ def listing(visit: PageRequest, db: Db) -> web.Response:
     if not (period := periods.period(written) if written else (-FOREVER, FOREVER)):
         raise web.HTTPNotFound
     page = listings.browse(db, shelf, *period, visit.page)
-    parts = [
-        code
-        for code in tables.categories(db, shelf)
-        if code != shelf and (shelf or "." not in code)
-    ]
+    parts = parts_of(db, shelf)
     months = listings.months(db, shelf)
     return visit.render(
         "list.html", page=page, shelf=shelf, period=written, months=months, parts=parts

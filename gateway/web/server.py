@@ -1,4 +1,4 @@
-"""The HTTP server: routes, headers, the log of use, and the bounds that keep mail moving."""
+"""The HTTP server: routes, headers, the log of use, and limits that protect mail handling."""
 
 import asyncio
 import logging
@@ -96,7 +96,7 @@ class _Lane:
 
 
 class WebHandler:
-    """Pages and searches wait apart, and leave connections to the database for mail."""
+    """Pages and searches have separate queues, and leave a database connection free for mail."""
 
     def __init__(self, site: Site, settings: Web, database: Database, clock: Clock) -> None:
         self._site, self._settings, self._database, self._clock = site, settings, database, clock

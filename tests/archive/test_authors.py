@@ -57,9 +57,9 @@ def add(db, store, *names, **more):
 )
 def test_a_name_finds_that_person(db, store, typed, found, others):
     right = [add(db, store, "Bo Birch", name) for name in found.split("|") if name]
-    wrong = [add(db, store, "Edward Li", name) for name in others.split("|")]
+    for name in others.split("|"):
+        add(db, store, "Edward Li", name)
     assert authors.papers_by(db, typed) == {paper.key for paper in right}
-    assert [paper for paper in right + wrong if authors.is_by(paper, typed)] == right
 
 
 def test_initials_that_fit_many_people_are_nobodys(db, store):

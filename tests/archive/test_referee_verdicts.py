@@ -1,6 +1,6 @@
 """Reviewing, storing and replaying verdicts, and the account that an author gets."""
 
-from gateway.archive import referee
+from gateway.archive import people, referee
 from gateway.archive.referee import Manuscript
 from gateway.templating import Templates
 
@@ -50,7 +50,7 @@ def test_an_address_is_forgotten_with_its_verdicts(db, settings):
     verdict = referee.review(db, settings, PAPER, 1)
     for address in ("ada@example.org", "bo@example.org"):
         referee.record(db, verdict, address, 1000)
-    referee.forget(db, "ada@example.org")
+    people.erase(db, "ada@example.org")
     assert referee.history(db) == [(2, 1000, "bo@example.org")]
 
 

@@ -139,7 +139,7 @@ def test_a_cluster_fits_the_same_model_even_if_a_worker_dies(configure, tmp_path
 
 
 def test_a_scheduler_that_is_down_is_named(configure, monkeypatch):
-    monkeypatch.setattr(refit_classifier, "CLUSTER_PATIENCE", 0.2)
+    monkeypatch.setattr(refit_classifier, "CLUSTER_TIMEOUT", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

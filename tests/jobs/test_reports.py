@@ -188,10 +188,10 @@ def test_after_a_crash_each_author_still_gets_one(site, db, monkeypatch):
     for author in authors:
         publish(site, db, MONDAY, owner=author)
     people.add_owner(db, 1, "author-imported@example.org", quiet=True)
-    write = author_report.letter
+    write = author_report.mail
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setattr("gateway.store.database.SHORT_TURN", (0, 0))
-        patch.setattr(author_report, "letter", lambda *a: 1 / (a[1] != authors[3]) and write(*a))
+        patch.setattr(author_report, "mail", lambda *a: 1 / (a[1] != authors[3]) and write(*a))
         reports.run(Run(site, db, APRIL))
     assert reports.run(Run(site, db, APRIL + 60)) == "Sent 2 authors' reports."
     assert reports.run(Run(site, db, APRIL + DAY)) == "No report is due."

@@ -8,7 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from gateway.cli import main
-from gateway.usage import statistics
+from gateway.usage import periods, statistics
 from tests.usage.making import at, download, publish
 
 
@@ -106,9 +106,9 @@ def test_the_projection_goes_by_the_recent_rate(site, db):
 
 
 def test_periods_as_people_write_them():
-    assert statistics.period("2026") == (at("2026-01-01"), at("2027-01-01"))
-    assert statistics.period("2026-12") == (at("2026-12-01"), at("2027-01-01"))
-    assert not any(map(statistics.period, ["2026-13", "2601.00001", "hep-th", "2026-02-30"]))
+    assert periods.period("2026") == (at("2026-01-01"), at("2027-01-01"))
+    assert periods.period("2026-12") == (at("2026-12-01"), at("2027-01-01"))
+    assert not any(map(periods.period, ["2026-13", "2601.00001", "hep-th", "2026-02-30"]))
 
 
 def test_a_log_is_imported_and_recounted(shell, used, db, tmp_path):
