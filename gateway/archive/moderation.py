@@ -29,6 +29,7 @@ class Held:
     note: str = ""  # for the moderators
     unused: tuple[str, ...] = ()  # other lines of its mail, which they see too
     guessed: bool = False  # its category is the classifier's
+    filed: bool = False  # a moderator has settled its category
     number: int = 0
     decision: str | None = None
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from gateway.archive import corrections, moderation, publishing
+from gateway.archive import corrections, moderation
 from gateway.archive.metadata import LONGEST, amended
 from gateway.archive.moderation import Held
 from gateway.archive.papers import Metadata, Paper
@@ -117,17 +117,19 @@ def _approve(request: Request, held: Held, categories: list[str]) -> tuple[Held,
     if request.sender != held.address:
         licensing.refuse_change(sent, metadata)
     metadata = replace(metadata, categories=tuple(categories) or metadata.categories)
-    held, corrected = (
-        replace(held, content=replace(held.content, metadata=metadata)),
+    corrected, content = (
         corrections.differences(sent, metadata),
+        replace(held.content, metadata=metadata),
     )
+    filed = (
+        held.filed or bool(categories) or "categories" in corrected or "category" in held.reasons
+    )
+    held = replace(held, content=content, guessed=False, filed=filed)
     if held.embargo > now:
         held = moderation.restate(db, replace(held, reasons=()))
         screening.tell_author(db, site, held, "cleared", "held", now, corrected=corrected)
         return held, None
     paper = screening.publish(db, site, held, now)
-    if categories or "categories" in corrected or "category" in held.reasons:
-        paper = publishing.amend(db, paper, now, corrected=True)
     moderation.decide(db, site.files, held.number, "approved")
     screening.tell_author(db, site, held, "approved", "ok", now, paper=paper, corrected=corrected)
     return held, paper

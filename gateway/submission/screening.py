@@ -102,22 +102,33 @@ def with_changes(current: Metadata, before: Metadata, after: Metadata) -> Metada
 
 def publish(db: Db, site: Site, submission: Held, now: int) -> Paper:
     if submission.replaces is None:
-        id = numbering.next_id(db, site.settings.archive.numbering, now)
-        paper = publishing.add(db, site.files, id, submission.content, now)
-        people.add_owner(db, paper.key, submission.address)
-        announcements.note(db, paper.key, "new", now)
-        if submission.guessed and not submission.reasons:  # else a moderator has seen it
-            classifying.note_guess(db, paper)
-        return paper
-    earlier, content = papers.by_key(db, submission.replaces), submission.content
+        paper = _publish_paper(db, site, submission, now)
+    else:
+        paper = _publish_version(db, site, submission, papers.by_key(db, submission.replaces), now)
+    return publishing.amend(db, paper, now, corrected=True) if submission.filed else paper
+
+
+def _publish_paper(db: Db, site: Site, submission: Held, now: int) -> Paper:
+    id = numbering.next_id(db, site.settings.archive.numbering, now)
+    paper = publishing.add(db, site.files, id, submission.content, now)
+    people.add_owner(db, paper.key, submission.address)
+    announcements.note(db, paper.key, "new", now)
+    if submission.guessed:
+        classifying.note_guess(db, paper)
+    return paper
+
+
+def _publish_version(db: Db, site: Site, submission: Held, earlier: Paper, now: int) -> Paper:
+    content = submission.content
     if earlier.state == "removed" or submission.address not in people.owners(db, earlier.key):
         raise Problem("moderation.version_lapsed", paper=earlier, number=submission.number)
     # What this version leaves alone, files or a field, may have been changed since it was made.
     for version in papers.history(db, earlier.key)[:-1]:
-        if (version.version, version.files) == (
-            submission.follows,
-            content.files,
-        ) and earlier.files:
+        if (
+            version.version == submission.follows
+            and version.files == content.files
+            and earlier.files
+        ):
             content = replace(
                 Content.of(earlier),
                 metadata=content.metadata,

@@ -159,3 +159,13 @@ async def test_an_embargo_does_not_end_against_its_authors_wish(world):
     world.clock.now += 4 * DAY
     assert {mail.to for mail in await world.run("tidy")} == {MODERATOR}
     assert to(AUTHOR, await world.answer(to(MODERATOR, mails), "approve")).paper
+
+
+async def test_a_moderators_category_is_learnt_from_after_an_embargo(world):
+    body = body_of(HOLES, Embargo="2027-01-08")
+    notice = to(MODERATOR, await world.send("put", body, files=PDF, sender=READER))
+    await world.answer(notice, "approve gr-qc")
+    world.clock.now += 4 * DAY
+    await world.run("tidy")
+    assert world.db.execute("SELECT categories, corrected FROM papers").fetchall() == [("gr-qc", 1)]
+    assert not world.db.execute("SELECT * FROM guesses").fetchall()
