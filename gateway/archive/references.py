@@ -63,7 +63,8 @@ def set_bibliography(db: Db, paper: Paper, entries: Iterable[str], prefix: str =
     """Replace a paper's references. `prefix` is the one that the archive is cited with."""
     _clear(db, paper)
     db.execute("INSERT INTO bibliographies VALUES (?, ?)", (paper.key, prefix))
-    _store(db, paper, dict(enumerate(citation_keys.works(entries))), prefix)
+    works = dict(enumerate(citation_keys.works(entries)))
+    _store(db, *_resolved(db, paper.key, paper.imported, works, prefix))
 
 
 def index_paper(db: Db, paper: Paper) -> None:
@@ -100,7 +101,8 @@ def rebuild(db: Db) -> None:
 
     def mend(key: int) -> None:
         paper, entries, prefix = papers.by_key(db, key), texts(db, key), prefix_of(db, key)
-        rows, waiting = _resolved(db, paper, dict(enumerate(citation_keys.works(entries))), prefix)
+        works = dict(enumerate(citation_keys.works(entries)))
+        rows, waiting = _resolved(db, key, paper.imported, works, prefix)
         stale = set(map(tuple, json.loads(wanted.get(key, "[]")))).difference(waiting)
         db.executemany(_UNWANT, stale)
         db.executemany(_WANT, waiting)
@@ -150,21 +152,22 @@ def _look_up(db: Db, text: str, clues: list[str]) -> tuple[list[int], list[int]]
     return found, wanted
 
 
-def _resolved(db: Db, paper: Paper, works: dict[int, str], prefix: str) -> tuple[_Rows, _Rows]:
+def _resolved(
+    db: Db, citing: int, imported: bool, works: dict[int, str], prefix: str
+) -> tuple[_Rows, _Rows]:
     """The rows of `refs` and of `wanted_marks` for some of a paper's references."""
     rows: _Rows = []
     waiting: _Rows = []
-    clues = citation_keys.of_bibliography(works.values(), prefix, imported=paper.imported)
+    clues = citation_keys.of_bibliography(works.values(), prefix, imported=imported)
     for (position, text), own in zip(works.items(), clues, strict=True):
         found, wanted = _look_up(db, text, own)
-        cited = _cited([key for key in found if key != paper.key])
-        rows += [(paper.key, position, n, text, key) for n, key in enumerate(cited)]
-        waiting += [(number, paper.key, position) for number in wanted]
+        cited = _cited([key for key in found if key != citing])
+        rows += [(citing, position, n, text, key) for n, key in enumerate(cited)]
+        waiting += [(number, citing, position) for number in wanted]
     return rows, waiting
 
 
-def _store(db: Db, paper: Paper, works: dict[int, str], prefix: str) -> None:
-    rows, waiting = _resolved(db, paper, works, prefix)
+def _store(db: Db, rows: _Rows, waiting: _Rows) -> None:
     db.executemany("INSERT INTO refs VALUES (?, ?, ?, ?, ?)", rows)
     db.executemany(_WANT, waiting)
     _count(db, len(rows))
@@ -181,10 +184,20 @@ def _link(db: Db, place: list[int], text: str, key: int) -> None:
 
 def _reconsider(db: Db, key: int, unless: str = "\n") -> None:
     """Resolve afresh the references to a paper, except those that hold the text `unless`."""
-    query = "SELECT citing, position, text FROM refs WHERE cited = ? AND NOT instr(text, ?)"
-    for citing, position, text in db.execute(query, (key, unless)).fetchall():
-        _count(db, -db.execute(f"DELETE FROM refs WHERE {_ONE}", (citing, position)).rowcount)
-        _store(db, papers.by_key(db, citing), {position: text}, prefix_of(db, citing))
+    query = """SELECT DISTINCT citing, position, text, imported, prefix FROM refs
+        JOIN papers ON key = citing JOIN bibliographies ON paper = citing
+        WHERE cited = ? AND NOT instr(text, ?)"""
+    places: _Rows = []
+    rows: _Rows = []
+    waiting: _Rows = []
+    for citing, position, text, imported, prefix in db.execute(query, (key, unless)).fetchall():
+        own_rows, own_waiting = _resolved(db, citing, bool(imported), {position: text}, prefix)
+        places.append((citing, position))
+        rows += own_rows
+        waiting += own_waiting
+    if places:
+        _count(db, -db.executemany(f"DELETE FROM refs WHERE {_ONE}", places).rowcount)
+        _store(db, rows, waiting)
 
 
 def _clear(db: Db, paper: Paper) -> None:
