@@ -21,6 +21,7 @@ from tests.process import Installation
 SHARES = {"tenth": 10, "full": 1}
 #: In this order, so that mail meets a refitted model, and nothing meets a removed paper.
 PARTS = {
+    "refits": running.refits,
     "jobs": running.jobs,
     "reading": asking.reading,
     "pages": asking.browsing,
@@ -30,14 +31,14 @@ PARTS = {
 }
 
 
-def build(data, folder, share):
+def build(data, folder, share, downloads):
     shutil.rmtree(folder / "var", ignore_errors=True)
     installation, records, now = Installation(folder), folder / "papers.jsonl", int(time.time())
     building.write_records(data, records, share, now)
     before = os.times()
     subprocess.run([*installation.command, "import", records], check=True)
     after = os.times()
-    building.furnish(installation.config, share, now)
+    building.furnish(installation.config, share, downloads, now)
     seconds, cpu = after.elapsed - before.elapsed, sum(after[2:4]) - sum(before[2:4])
     (folder / "built").write_text(f"imported in {seconds:.0f} s ({cpu:.0f} s of CPU)")
 
@@ -113,6 +114,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path, help="keeps the archives, for the next run")
     parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
+    parser.add_argument("--downloads", type=int, default=4_000_000, help="in a new full archive")
     given = parser.parse_args()
     if unknown := set(given.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
@@ -121,7 +123,7 @@ def main():
         folder = given.folder.absolute() / name
         if not (folder / "built").exists():
             with ProcessPoolExecutor(1) as builder:  # which gives its memory back
-                builder.submit(build, given.data, folder, share).result()
+                builder.submit(build, given.data, folder, share, given.downloads).result()
         size = (folder / "var" / "archive.db").stat().st_size
         print(f"{name}: {size / 1e6:,.0f} MB, {(folder / 'built').read_text()}")
     uvloop.run(measure(given.folder.absolute(), given.parts))

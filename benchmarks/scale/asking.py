@@ -86,6 +86,7 @@ PAGES = {
     "`/feed`": "/feed|/feed/{shelf}",
     "`/stats`": "/stats|/stats/{shelf}|/stats/{largest}",
     "`/search`, usual": "|".join(f"/search?q={quote_plus(words)}" for words in _USUAL.split("|")),
+    "`/search`, an author": "/search?q=author:Wang|/search?q=author:%22E.+Witten%22",
     "`/search`, a common word": "/search?q=model|/search?q=results|/search?q=theory&page=40",
     "`/oai`, records": f"{_OAI}ListRecords|{_OAI}ListRecords&set={{shelf}}",
     "`/oai`, the rest": f"{_OAI}GetRecord&identifier=oai:localhost:{{id}}"
@@ -109,6 +110,10 @@ async def reading(rig):
         await rig.mail("list")
         yield "`more`", await rig.mail("more", In_Reply_To=rig.header("Message-ID"))
         yield "`stats mine`, 466 papers", await rig.mail("stats mine", sender=PROLIFIC)
+        yield "`status`", await rig.mail("status", sender=PROLIFIC)
+    await rig.mail("recommend")  # starts the process that ranks
+    for sender in ("subscriber1@example.org", "subscriber3@example.org", PROLIFIC):
+        yield "`recommend`", await rig.mail("recommend", sender=sender)
 
 
 async def changing(rig):
@@ -121,6 +126,8 @@ async def changing(rig):
         filed = draft | {"body": body_of(fields, Categories=category)}
         yield "`subscribe`, `cancel`", await rig.mail(f"subscribe {category}", sender=own)
         yield "`subscribe`, `cancel`", await rig.mail("cancel", sender=own)
+        for verb in ("like", "dislike"):
+            yield "`like`, `dislike`", await rig.mail(f"{verb} {cited}", sender=own)
         yield "`comment`", await rig.mail("comment", "Thank you.")
         for command in ("classify", "referee"):
             taken = await rig.mail(command, **draft)
@@ -136,12 +143,16 @@ async def changing(rig):
         for route in ("pdf", "src"):
             yield "`/pdf`, `/src`", await rig.page(f"/{route}/{id}")
         yield "`replace`", await rig.mail(f"replace {id}", f"Comments: see {cited}", **mine)
+        mended = f"Comments: {number + 2} pages"
+        yield "`correct`", await rig.mail(f"correct {id}", mended, **decide)
         for verdict in ("approve {}", "reject {} It is a copy"):
             await rig.mail("put", **filed, expect="held")
             yield "`queue`", await rig.mail("queue", **decide)
             yield "`approve`, `reject`", await rig.mail(verdict.format(_last_held(rig)), **decide)
         refiled = ("math.AG hep-th", "cs.LG stat.ML")[number % 2]
         for label, subject in (
+            ("`hide`, `unhide`", f"hide {id} A complaint"),
+            ("`hide`, `unhide`", f"unhide {id}"),
             ("`cross`, `reclassify`", f"cross {id} math.HO"),
             ("`published`", f"published {id} J. Ice {number + 1} (2027) 1"),
             ("`share`, `assign`, `unshare`", f"share {id} {own}"),
@@ -153,15 +164,18 @@ async def changing(rig):
             ("`move`, 466 papers", f"move moved@example.org {PROLIFIC}"),
         ):
             yield label, await rig.mail(subject, **decide)
-        yield "`withdraw`", await rig.mail(f"withdraw {id} Wrong", expect="confirmed", **mine)
-        yield "`remove`", await rig.mail(f"remove {id} A copy", expect="confirmed", **decide)
-        yield "`forget`", await rig.mail("forget", sender=own, expect="confirmed")
+        yield "`withdraw`", await rig.mail(f"withdraw {id} Wrong", **mine)
+        yield "`remove`", await rig.mail(f"remove {id} A copy", **decide)
+        yield "`forget`", await rig.mail("forget", sender=own)
+    for subject in ("hide {cited} A complaint", "unhide {cited}") * 3:
+        label = f"`{subject.split()[0]}`, the most cited"
+        yield label, await rig.mail(pick(subject), sender=MODERATOR)
     for label, subject, sender in (
         ("`remove`, the most cited", pick("remove {cited} A copy"), MODERATOR),
         ("`forget`, 466 papers", "forget", PROLIFIC),
         ("`forget`, 2,330 downloads", "forget", AVID),
     ):
-        yield label, await rig.mail(subject, sender=sender, expect="confirmed")
+        yield label, await rig.mail(subject, sender=sender)
 
 
 def _last_held(rig):

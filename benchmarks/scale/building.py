@@ -11,14 +11,15 @@ from itertools import repeat
 import numpy as np
 
 from gateway import config
-from gateway.archive import announcements, people, subscriptions
+from gateway.archive import announcements, people, recommendations, subscriptions
 from gateway.config import DAY
 from gateway.site import Site
 from gateway.store.database import column, connect, transaction
 from gateway.usage import log, totals
 
-PAPERS, A_YEAR, REFERENCES, EVENTS = 233_000, 40_000, 4_500_000, 20_000_000
+PAPERS, A_YEAR, REFERENCES = 233_000, 40_000, 4_500_000
 SUBSCRIBERS, REPORT_READERS, MAIL_READERS = 20_000, 30_000, 100_000
+LIKES = 10  # of every other subscriber, among the latest 5,000 papers
 #: At either size, one author owns this many papers, and one reader has fetched that many.
 PROLIFIC, OWNED = "prolific@example.org", 466
 AVID, FETCHED = "avid@example.org", 2330
@@ -74,22 +75,26 @@ def add_people(db, share, now):
         people.want_reports(db, address, True)
     shelves = column(db, "SELECT shelf FROM shelves WHERE shelf != ''")
     names = column(db, "SELECT authors FROM versions")
+    latest = column(db, "SELECT key FROM papers ORDER BY submitted DESC LIMIT 5000")
     for n in range(SUBSCRIBERS // share):
+        address = f"subscriber{n}@example.org"
         choices = chance.sample(shelves, chance.randint(1, 3))
         if n % 10 == 0:
             choices.append("author:" + chance.choice(names).partition("\n")[0])
-        subscriptions.choose(db, f"subscriber{n}@example.org", choices)
+        subscriptions.choose(db, address, choices)
+        for key in chance.sample(latest, LIKES) if n % 2 else ():
+            recommendations.rate(db, address, key, True, now)
     for key, at in db.execute("SELECT key, submitted FROM papers WHERE submitted > ?", [now - DAY]):
         announcements.note(db, key, "new", at)
 
 
-def add_events(db, secret, share, now):
+def add_events(db, secret, downloads, now):
     """Downloads that fall off with a paper's age, a tenth by mail. `verify --rebuild` recounts."""
     chance = np.random.default_rng(0)
     papers = db.execute("SELECT key, submitted FROM papers ORDER BY key").fetchall()
     spans = np.log1p((now - np.array(papers)[:, 1]) / DAY / 2)
     appeal = spans * chance.lognormal(0, 1.1, len(papers))
-    counts = chance.multinomial(EVENTS // share, appeal / appeal.sum())
+    counts = chance.multinomial(downloads, appeal / appeal.sum())
     by_mail = chance.integers(1 << 62, size=MAIL_READERS)
     for (key, submitted), span, count in zip(papers, spans, counts, strict=True):
         at = submitted + (np.expm1(np.sort(chance.random(count)) * span) * 2 * DAY).astype(int)
@@ -115,7 +120,7 @@ def add_events(db, secret, share, now):
         log.cover(db, source, 0, papers[0][1], now)
 
 
-def furnish(config_file, share, now):
+def furnish(config_file, share, downloads, now):
     """Give an archive of imported papers its readers and their downloads."""
     site = Site.open(config.load(config_file))
     with closing(connect(site.settings.database)) as db:
@@ -123,5 +128,5 @@ def furnish(config_file, share, now):
             db.execute(f"PRAGMA {pragma}")
         with transaction(db):
             add_people(db, share, now)
-            add_events(db, site.secret, share, now)
+            add_events(db, site.secret, downloads // share, now)
         db.execute("PRAGMA journal_mode = WAL")

@@ -76,12 +76,15 @@ class Rig:
 
     async def mail(self, subject, body="", *, sender=None, expect="ok", **options):
         """Milliseconds from connecting until the reply is at the sink, with any confirmation."""
+        while sender and self.query("SELECT 1 FROM outbox WHERE due NOT NULL LIMIT 1"):
+            await asyncio.sleep(0.005)  # a notice to this sender would be taken for the reply
         sender = sender or f"reader{next(_serial)}@example.org"
         message = compose(subject, body, sender=sender, now=time.time(), **options)
         raw = message.as_bytes(policy=email.policy.SMTP).replace(b"\r\n.", b"\r\n..")
         taken = await wire.latency(self, self.sink, (sender, "archive@localhost", [raw]))
-        if expect == "confirmed":
-            return max(taken, await self.mail(self.header("Subject"), "yes", sender=sender))
+        if self.header("X-Gateway-Status") == "confirm":
+            yes = await self.mail(self.header("Subject"), "yes", sender=sender, expect=expect)
+            return max(taken, yes)
         if expect and self.header("X-Gateway-Status") != expect:
             raise RuntimeError(f"{subject}: {self.sink.kept.decode(errors='replace')[-3000:]}")
         return taken

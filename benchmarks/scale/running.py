@@ -6,10 +6,13 @@ import sys
 import time
 from itertools import islice
 
+from benchmarks.scale.building import LIKES
+from gateway.config import DAY
 from gateway.jobs.schedule import JOBS
 from tests.world import HOLES, pdf_of
 
 A_DAY = 55_000  # downloads
+_REFITS = ("refit-predictor", "evolve-referee", "refit-classifier")
 # `gateway run reports` sends the operators one report. The schedule sends all that are due.
 _SCHEDULED = """
 import pathlib, sys, time
@@ -19,9 +22,17 @@ schedule.perform(config.load(pathlib.Path(sys.argv[1])), sys.argv[2], int(time.t
 """
 
 
-async def jobs(rig):
+def jobs(rig):
     """No job has run before, so the weekly, yearly and monthly reports are all due."""
-    for job in JOBS:
+    return _scheduled(rig, [job for job in JOBS if job not in _REFITS])
+
+
+def refits(rig):
+    return _scheduled(rig, _REFITS)
+
+
+async def _scheduled(rig, names):
+    for job in names:
         yield job, await rig.process(sys.executable, "-c", _SCHEDULED, rig.installation.config, job)
 
 
@@ -34,6 +45,9 @@ def _inputs(rig):
         for n, record in enumerate(records):
             known = {"downloads": chance.randrange(100)} if n < 900 else {}
             print(json.dumps(record | known | {"id": f"more/{n:07}"}), file=file)
+    with (folder / "readers.jsonl").open("w") as file:
+        for n in range(1000):
+            print(json.dumps({"reader": n, "liked": chance.sample(rig.ids, LIKES)}), file=file)
     with (folder / "access.log").open("w") as file:
         for _ in range(A_DAY):
             at = time.strftime("%d/%b/%Y:%T", time.gmtime(time.time() - chance.randrange(86400)))
@@ -51,9 +65,10 @@ async def _each(rig, commands):
 
 async def shell(rig):
     _inputs(rig)
+    month_ago = time.strftime("%F", time.gmtime(time.time() - 30 * DAY))
+    last_year = time.gmtime().tm_year - 1
     commands = {
         "`init`": "init @/other",
-        "`check`, which waits 10 s for a probe that the sink keeps": "check",
         "`queue`": "queue",
         "`moderate queue`": "moderate queue",
         "`forget`": "forget subscriber1@example.org",
@@ -64,6 +79,8 @@ async def shell(rig):
         "`stats --by paper --csv`": "stats --by paper --csv",
         "`stats math --by day`": "stats math --by day",
         "`run reports`": "run reports",
+        "`report`, a year": f"report --period {last_year} --output @/report.html",
+        "`recommend`, 1,000 readers": f"recommend @/readers.jsonl --since {month_ago}",
         "`classify`, 1,000 records": "classify @/new.jsonl",
         "`predict`, 1,000 records": "predict @/new.jsonl",
         "`import`, 1,000 new records": "import @/new.jsonl",
