@@ -11,6 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 
+import psutil
 import uvloop
 
 from benchmarks.scale import asking, building, running
@@ -19,15 +20,15 @@ from benchmarks.speed.systems import memory
 from tests.process import Installation
 
 SHARES = {"tenth": 10, "full": 1}
-#: In this order, so that mail meets a refitted model, and nothing meets a removed paper.
+#: In this order, so that mail meets a refitted model, and no backlog from the jobs.
 PARTS = {
     "refits": running.refits,
-    "jobs": running.jobs,
     "reading": asking.reading,
     "pages": asking.browsing,
-    "shell": running.shell,
     "upkeep": running.upkeep,
     "changing": asking.changing,
+    "jobs": running.jobs,
+    "shell": running.shell,
 }
 
 
@@ -55,39 +56,24 @@ async def in_step(part, rigs):
 
 
 async def requests(part, rigs):
-    found, look_ups = defaultdict(list), []
+    found = defaultdict(list)
     async for label, *pair in in_step(part, rigs):
         found[label].append(pair)
-        look_ups.append(await rigs[1].look_up())
-    row(
-        "",
-        "Tenth, ms",
-        "Full, ms",
-        "Ratio",
-        "Slowest, ms",
-        f"In `get`s of {median(look_ups):.1f} ms",
-    )
-    row(*["---"] * 6)
+    row("", "Tenth, CPU ms", "Full, CPU ms", "Most, CPU ms", "Full, wall ms")
+    row(*["---"] * 5)
     for label, pairs in found.items():
-        small, large = zip(*pairs, strict=True)
-        figures = median(small), median(large), median(large) / median(small), max(large)
-        row(label, *(f"{n:.1f}" for n in figures), f"{max(large) / median(look_ups):.0f}")
+        small, large = ([pair[n].cpu for pair in pairs] for n in (0, 1))
+        figures = median(small), median(large), max(large), median(pair[1].wall for pair in pairs)
+        row(label, *(f"{n:.1f}" for n in figures))
 
 
 async def processes(part, rigs):
-    row("", "Tenth, s", "Tenth, MB", "Full, s", "CPU, s", "Full, MB", "Mail meanwhile, ms")
-    row(*["---"] * 7)
-    async for label, small, large in in_step(part, rigs):
-        waits = f"{median(large.waits):.0f}, at most {max(large.waits):.0f}" if large.waits else ""
-        times = f"{large.seconds:.1f}", f"{large.cpu:.1f}"
-        row(
-            label,
-            f"{small.seconds:.1f}",
-            f"{small.megabytes:.0f}",
-            *times,
-            f"{large.megabytes:.0f}",
-            waits,
-        )
+    """On the full archive only."""
+    row("", "CPU, s", "Wall, s", "MB", "Mail meanwhile, wall ms")
+    row(*["---"] * 5)
+    async for label, cost in part(rigs[1]):
+        waits = f"{median(cost.waits):.0f}, at most {max(cost.waits):.0f}" if cost.waits else ""
+        row(label, f"{cost.cpu:.1f}", f"{cost.seconds:.1f}", f"{cost.megabytes:.0f}", waits)
 
 
 async def measure(folder, parts):
@@ -100,6 +86,7 @@ async def measure(folder, parts):
                 start = time.perf_counter()
                 daemons.append(stack.enter_context(rig.installation.serving()))
                 starts.append(f"{time.perf_counter() - start:.1f}")
+                rig.daemon = psutil.Process(daemons[-1].pid)
                 await rig.look_up()
             idle = " and ".join(f"{memory(daemon.pid):.0f}" for daemon in daemons)
             print(f"\n{name}: the daemons start in {' and '.join(starts)} s, and take {idle} MiB\n")

@@ -1,4 +1,4 @@
-"""The mail commands and pages that are timed. Each function yields (label, milliseconds)."""
+"""The mail commands and pages that are timed. Each function yields (label, Timing)."""
 
 import random
 from urllib.parse import quote_plus
@@ -6,7 +6,7 @@ from urllib.parse import quote_plus
 from benchmarks.scale.building import AVID, PROLIFIC
 from tests.world import MODERATOR, body_of, pdf_of
 
-ROUNDS = 15
+ROUNDS = 8
 SEARCHES = {
     "a rare word": "glacier|zeolite|exoplanet|instanton|blockchain|tokamak|perovskite|matroid",
     "two or three words": 'black hole|"dark matter" halo|neural network|quantum spin chain',

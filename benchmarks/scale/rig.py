@@ -11,6 +11,7 @@ import subprocess
 import time
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import psutil
 
@@ -44,6 +45,13 @@ class _Session(wire._Session):
             self.heard = data
 
 
+class Timing(NamedTuple):
+    """One request, in milliseconds."""
+
+    wall: float
+    cpu: float  # of the daemon and its children
+
+
 @dataclass(frozen=True)
 class Cost:
     seconds: float
@@ -56,6 +64,7 @@ class Rig:
     """Works on a copy, so that the archive that was built stays as it is."""
 
     greeting = "EHLO"
+    daemon: psutil.Process
 
     def __init__(self, built, sink):
         self.sink, self.web, self.folder = sink, free_port(), built / "copy"
@@ -71,17 +80,27 @@ class Rig:
         with closing(connect(self.folder / "var" / "archive.db")) as db:
             return column(db, sql, *parameters)
 
+    def cpu(self):
+        """Milliseconds so far, from Linux's CPU clock of each process: psutil counts in tens."""
+        total = 0
+        for process in (self.daemon, *self.daemon.children(recursive=True)):
+            with suppress(OSError):  # it has just ended
+                total += time.clock_gettime(~process.pid << 3 | 2)
+        return total * 1000
+
     def header(self, name):
         return re.findall(rf"(?im)^{name}:\s+(.*)\r$", self.sink.kept.decode(errors="replace"))[-1]
 
     async def mail(self, subject, body="", *, sender=None, expect="ok", **options):
-        """Milliseconds from connecting until the reply is at the sink, with any confirmation."""
+        """From connecting until the reply is at the sink. With a confirmation, the slower mail."""
         while sender and self.query("SELECT 1 FROM outbox WHERE due NOT NULL LIMIT 1"):
             await asyncio.sleep(0.005)  # a notice to this sender would be taken for the reply
         sender = sender or f"reader{next(_serial)}@example.org"
         message = compose(subject, body, sender=sender, now=time.time(), **options)
         raw = message.as_bytes(policy=email.policy.SMTP).replace(b"\r\n.", b"\r\n..")
-        taken = await wire.latency(self, self.sink, (sender, "archive@localhost", [raw]))
+        before = self.cpu()
+        wall = await wire.latency(self, self.sink, (sender, "archive@localhost", [raw]))
+        taken = Timing(wall, self.cpu() - before)
         if self.header("X-Gateway-Status") == "confirm":
             yes = await self.mail(self.header("Subject"), "yes", sender=sender, expect=expect)
             return max(taken, yes)
@@ -93,8 +112,8 @@ class Rig:
         return await self.mail(f"get {random.choice(self.ids)}.abs")
 
     async def page(self, path):
-        """Milliseconds from connecting until the whole page has come."""
-        start = time.perf_counter()
+        """From connecting until the whole page has come."""
+        before, start = self.cpu(), time.perf_counter()
         reader, writer = await asyncio.open_connection("127.0.0.1", self.web)
         writer.write(
             f"GET {path} HTTP/1.0\r\nUser-Agent: Mozilla/5.0 Firefox/128.0\r\n\r\n".encode()
@@ -104,7 +123,7 @@ class Rig:
         writer.close()
         if self.body.split()[1] != b"200":
             raise RuntimeError(f"{path}: {self.body[:300]}")
-        return taken * 1000
+        return Timing(taken * 1000, self.cpu() - before)
 
     async def process(self, *command):
         """Run a command to its end, while a mail comes each second. Memory counts its children."""
@@ -126,7 +145,7 @@ class Rig:
                 family = (tree, *tree.children(recursive=True))
                 peak = max(peak, sum(one.memory_info().rss for one in family))
             if tick % 10 == 0:
-                waits.append(await self.look_up())
+                waits.append((await self.look_up()).wall)
         if child.returncode:
             raise RuntimeError(f"{command}: {errors.read_text()}")
         return Cost(*ended.result(), peak / 1e6, waits)
