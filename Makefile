@@ -20,7 +20,7 @@ reference: .venv/run-ready
 	$(BIN)/python -m tests.reference
 
 # As root, with Debian's postfix installed: make bench DATA=FOLDER [EARLIER=CHECKOUT] [SHORT=1].
-# See docs/speed.md.
+# See benchmarks/README.md.
 bench: .venv/test-ready $(if $(SHORT),,.venv/mailman/bin/mailman)
 	$(BIN)/python -m benchmarks.speed $(DATA) $(if $(EARLIER),--earlier $(EARLIER)) \
 		$(if $(SHORT),--short,--mailman .venv/mailman)

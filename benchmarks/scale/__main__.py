@@ -1,4 +1,4 @@
-"""python -m benchmarks.scale DATA FOLDER [PART...]: prints the tables of docs/scale.md."""
+"""python -m benchmarks.scale DATA FOLDER [PART...]: prints the tables of benchmarks/README.md."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""python -m benchmarks.speed DATA: needs root, for Postfix. See docs/speed.md."""
+"""python -m benchmarks.speed DATA: needs root, for Postfix. See benchmarks/README.md."""
 
 import argparse
 import asyncio
