@@ -63,10 +63,12 @@ def expire(db: Db, before: int) -> None:
     db.execute("DELETE FROM alarms WHERE at < ?", (before,))
 
 
-def tell_owners(db: Db, site: Site, paper: Paper, event: str, now: int, *, but: str = "") -> None:
+def tell_owners(
+    db: Db, site: Site, paper: Paper, template: str, now: int, *, but: str = "", **values: Any
+) -> None:
     """Tell a paper's owners what someone else did to it."""
     owners = [owner for owner in people.reachable_owners(db, paper.key) if owner != but]
-    tell(db, site, owners, "paper_changed", now, paper=paper, event=event)
+    tell(db, site, owners, template, now, paper=paper, **values)
 
 
 def recall(db: Db, site: Site, versions: list[Paper], now: int) -> None:

@@ -8,13 +8,12 @@ from itertools import product
 
 from gateway.archive.papers import Metadata, Paper
 from gateway.documents.names import ORCID, PARTICLE, orcid_of, parse_name
-from gateway.documents.tex_accents import fold, untex
+from gateway.documents.tex_accents import TRANSCRIBED, fold, untex
 from gateway.store.database import Db, column, scalar
 
 LONGEST_NAME = 200
 MOST_NAMESAKES = 4  # "L. Li" counts as Li Li only if it fits no more given names than this
 
-_TRANSCRIBED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _DROPPED = str.maketrans("", "", "'’ʼ`\"{}")
 # \w lacks the vowel signs of Indian scripts and Thai.
 _WORD = re.compile(r"(?:[^\W_]|[\u0900-\u0963\u0981-\u0de3\u0e31-\u0e4e])+")
@@ -210,7 +209,7 @@ def _spellings(name: str) -> tuple[_Spelling, ...]:
     given = re.sub(r"\b([^\W\d_])[^\W\d_]{1,2}\.", r"\1.", given).lower()
     plain = (given, family)
     spellings = []
-    for first, last in dict.fromkeys([plain, tuple(t.translate(_TRANSCRIBED) for t in plain)]):
+    for first, last in dict.fromkeys([plain, tuple(t.translate(TRANSCRIBED) for t in plain)]):
         parts = tuple(filter(None, map(_words, first.split())))
         if words := _words(last):
             spellings.append(_Spelling(parts, words, author.group))

@@ -89,9 +89,9 @@ def _references_of(db: Db, version: Paper, history: list[Paper]) -> tuple[str, .
 def hide(db: Db, paper: Paper, notice: str, now: int) -> Paper:
     """To readers it is removed, but its versions are kept, and so are its files."""
     history, prefix = papers.history(db, paper.key), references.prefix_of(db, paper.key)
-    versions = []
+    versions, text = [], papers.full_text(db, paper.key)
     for version in history:
-        cited, text = _references_of(db, version, history), papers.full_text(db, paper.key)
+        cited = _references_of(db, version, history)
         content = replace(Content.of(version), bibliography=cited, prefix=prefix, text=text)
         versions.append((version.version, version.dated, content))
     # Announced news stays for weekly readers; mailings skip it while the paper is hidden.

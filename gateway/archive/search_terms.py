@@ -10,7 +10,7 @@ from itertools import groupby
 
 from Stemmer import Stemmer
 
-from gateway.documents.tex_accents import fold, untex
+from gateway.documents.tex_accents import TRANSCRIBED, fold, untex
 
 WHOLE = "_"  # before a word that is indexed beside its stem, for prefix searches
 _CONTEXT = 2  # words on either side of a second spelling, so that phrases find it too
@@ -30,7 +30,6 @@ _OPTIONAL = re.compile("[\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u065f\u067
 _ARABIC = str.maketrans("آأإٱؤئىیةک", "ااااويييهك")
 _ARTICLE = re.compile("^(?:[وبكف]?ال|لل)(?=...)")
 _UMLAUT = re.compile("[äöüøå]")
-_TRANSCRIBED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
 _GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron
     pi rho sigma tau upsilon phi chi psi omega"""
 _GREEK = dict(zip("αβγδεζηθικλμνξοπρστυφχψω", _GREEK_NAMES.split(), strict=True))
@@ -61,7 +60,7 @@ def stem(word: str) -> str:
 
 def spellings(text: str) -> list[list[str]]:
     """The words of a text; and if it has an umlaut, again as in Mueller for Müller."""
-    plain, transcribed = words(text), words(untex(text).lower().translate(_TRANSCRIBED))
+    plain, transcribed = words(text), words(untex(text).lower().translate(TRANSCRIBED))
     return [plain] if plain == transcribed else [plain, transcribed]
 
 
@@ -83,7 +82,7 @@ def of_text(text: str) -> str:
         near = {n + step for n in places for step in range(-_CONTEXT, _CONTEXT + 1)}
         for n in sorted(near.intersection(range(len(chunks)))):
             found += [WHOLE] * (n == 0 or n - 1 not in near)  # no phrase runs across it
-            found += words(chunks[n].translate(_TRANSCRIBED))
+            found += words(chunks[n].translate(TRANSCRIBED))
     stems = {word: stem(word) for word in set(found)}
     whole = sorted(WHOLE + word for word in stems if word != stems[word])
     return " ".join([*map(stems.__getitem__, found), *whole])

@@ -14,6 +14,7 @@ from functools import partial
 
 import click
 
+from gateway.addresses import domain_of
 from gateway.cli import context
 from gateway.cli.overrides import check_overrides
 from gateway.cli.queue import hindrances
@@ -81,7 +82,7 @@ def _addresses(settings: Settings) -> str:
     local = [
         a
         for a in (archive.address, *archive.operators, *archive.moderators)
-        if "." not in a.rpartition("@")[2]
+        if "." not in domain_of(a)
     ]
     if sender and not is_loopback(sender.host) and local:
         raise OperatorError(f"{local[0]} cannot be reached through a relay; set it under [archive]")

@@ -33,7 +33,7 @@ def _charge(request: Request) -> None:
         raise Problem("requests.commented_enough")
 
 
-def _tell_operators(request: Request) -> None:
+def _tell_operators(request: Request, text: str) -> None:
     _charge(request)
     notices.tell(
         request.db,
@@ -44,7 +44,7 @@ def _tell_operators(request: Request) -> None:
         files=request.upload.files,
         headers={"Reply-To": request.sender},
         sender=request.sender,
-        text=request.parsed.text.strip(),
+        text=text.strip(),
     )
 
 
@@ -55,7 +55,7 @@ def comment(request: Request) -> Reply:
     """Write to the people who run the archive."""
     if not request.upload.files and set(request.parsed.text[:100].lower().split()) <= {"comment"}:
         raise Problem("requests.empty_comment")
-    _tell_operators(request)
+    _tell_operators(request, request.parsed.text)
     return Reply("commented", passed_on=True)
 
 
@@ -69,8 +69,7 @@ def pass_on_too(request: Request, reply: Reply) -> None:
     if any(len(line.split()) > _FEW_WORDS for line in request.message.fresh.split("\n", 9)[:9]):
         with suppress(Problem):  # blocked, or past the limit
             request.refuse_if_blocked()
-            text = f"{request.message.subject}\n\n{request.message.text}"
-            _tell_operators(replace(request, parsed=replace(parsed, text=text)))
+            _tell_operators(request, request.message.with_subject)
             reply.values["also_passed_on"] = True
 
 
@@ -110,7 +109,7 @@ def none(request: Request) -> Reply | NoReply:
         return request.prepared
     if not request.proven:
         return request.ask(Question.CHANGE, "offer")
-    _tell_operators(request)
+    _tell_operators(request, request.parsed.text)
     return Reply("passed_on", passed_on=True)
 
 

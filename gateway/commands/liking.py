@@ -40,8 +40,7 @@ _Opinion = tuple[bool | None, str]  # whether they are liked, and the ids as wri
 
 def _from_its_reader(db: Db, task: Task) -> Task:
     """A reply to a mailing needs no signature: it shows what only its reader was sent."""
-    thread = task.thread
-    is_theirs = thread.signed and thread.parent and thread.parent.to == task.sender
+    is_theirs = task.thread.is_from_recipient(task.sender)
     return replace(task, trust=Trust.PROVEN) if is_theirs and task.trust is Trust.UNPROVEN else task
 
 

@@ -92,8 +92,9 @@ def unhide(request: Request, paper: Paper) -> Reply:
 
 
 def _tell(request: Request, paper: Paper, values: dict[str, Any]) -> Reply:
-    owners = [o for o in people.reachable_owners(request.db, paper.key) if o != request.sender]
-    notices.tell(request.db, request.site, owners, "moderated", request.now, paper=paper, **values)
+    notices.tell_owners(
+        request.db, request.site, paper, "moderated", request.now, but=request.sender, **values
+    )
     return Reply("moderated", paper=paper, **values)
 
 

@@ -51,7 +51,7 @@ def _reply_about_submission(db: Db, task: Task, about: OwnSubmission) -> Task:
     message, held = task.message, moderation.undecided(db, about.number)
     if is_only_thanks(task) and not about.question:
         return replace(task, result=NoReply.NO_REQUEST)
-    if task.thread.signed and task.thread.parent and task.thread.parent.to == task.sender:
+    if task.thread.is_from_recipient(task.sender):
         task = replace(task, trust=max(task.trust, Trust.PROVEN))  # only they were sent its tag
     mends = _has_fields(message.own.whole) or (message.attachments and not about.question)
     if held and held.address == task.sender and mends:

@@ -86,8 +86,7 @@ def correct(request: Request, paper: Paper) -> Reply:
             raise Problem("requests.correct_needs_moderator", paper=paper)
     correction = Correction(paper.version, now, by_moderator, names)
     paper = corrections.correct(db, site.files, paper, mended, draft.sketch, correction)
-    owners = [owner for owner in people.reachable_owners(db, paper.key) if owner != request.sender]
-    notices.tell(db, site, owners, "corrected", now, paper=paper, fields=names)
+    notices.tell_owners(db, site, paper, "corrected", now, but=request.sender, fields=names)
     return Reply("corrected", paper=paper, fields=names, metadata=paper.metadata)
 
 
@@ -137,5 +136,13 @@ def published(request: Request, paper: Paper, reference: str) -> Reply:
 
 def changed(request: Request, paper: Paper, event: str) -> Reply:
     """Report a change to whoever made it, and to the paper's other owners."""
-    notices.tell_owners(request.db, request.site, paper, event, request.now, but=request.sender)
+    notices.tell_owners(
+        request.db,
+        request.site,
+        paper,
+        "paper_changed",
+        request.now,
+        but=request.sender,
+        event=event,
+    )
     return Reply("changed", paper=paper, event=event, reason=paper.withdrawal or paper.notice)

@@ -9,6 +9,7 @@ from pydantic import (
     model_validator,
 )
 
+from gateway.addresses import domain_of
 from gateway.config.section import Section, key
 from gateway.config.values import (
     Address,
@@ -60,7 +61,7 @@ class Archive(Section):
 
     @property
     def domain(self) -> str:
-        return self.address.rpartition("@")[2]
+        return domain_of(self.address)
 
     @property
     def license_names(self) -> list[str]:

@@ -45,6 +45,10 @@ def _letter(found: re.Match[str]) -> str:
     return _LETTERS.get(found["letter"], found[0])
 
 
+#: The other way to do without these accents: Mueller for Müller.
+TRANSCRIBED = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ø": "oe", "å": "aa"})
+
+
 def fold(text: str) -> str:
     """Reduce either spelling to the same unaccented letters, for searching. Case is kept."""
     text = untex(text)

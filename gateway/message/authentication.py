@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from enum import IntEnum
 from pathlib import Path
 
-from gateway.addresses import plus_tag
+from gateway.addresses import domain_of, plus_tag
 from gateway.config import DAY, Settings
 from gateway.message import dkim_signatures, mime
 from gateway.message.dkim_signatures import MAX_HEAD, Signature
@@ -48,7 +48,7 @@ async def prove(
     address: str = "",  # that the mail must name, if not the archive's
 ) -> Trust:
     """Check all but that the mail is no replay, which the caller knows."""
-    domain, address = message.sender.rpartition("@")[2], address or settings.archive.address
+    domain, address = domain_of(message.sender), address or settings.archive.address
     verdict = Trust.UNPROVEN
     if trusted_peer and (server := settings.auth.trusted_authserv_id):
         verdict = _reported(message.authentication_results, server, domain)
@@ -84,7 +84,7 @@ async def _is_vouched_for(
     verify = settings.auth.verify_dkim and message.dkim_signed
     if not (passed or verify):
         return False
-    domain = message.sender.rpartition("@")[2]
+    domain = domain_of(message.sender)
     root = mime.parse(_start(raw))
     if not dkim_signatures.is_read_whole(root):
         return False
@@ -144,7 +144,7 @@ def _reported(header: str, server: str, domain: str) -> Trust:
         return Trust.SUSPECT
     if len(verdicts) == 1 and verdicts[0][0] == "pass":
         checked = _FROM_DOMAIN.findall(without_asides(verdicts[0][1]))
-        if [name.rpartition("@")[2] for name in checked] == [domain]:
+        if [domain_of(name) for name in checked] == [domain]:
             return Trust.PROVEN
     return Trust.UNPROVEN
 

@@ -60,6 +60,11 @@ class Message:
         return own_text(self.outer_text, self.ours, self.sender_name)
 
     @property
+    def with_subject(self) -> str:
+        """All of it, for a person to read."""
+        return f"{self.subject}\n\n{self.text}"
+
+    @property
     def fresh(self) -> str:
         return self.own.said
 

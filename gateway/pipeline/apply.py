@@ -73,11 +73,10 @@ def apply(
             return [_redelivered(request, earlier) for request in requests]
         return _answer_all(mail, list(map(_unproven, requests)))
     outcomes = _answer_all(mail, requests)
+    fetched = Outcome("get", Status.OK) in outcomes
+    handled = Handled(content, proven, fetched, ", ".join(map(str, outcomes)))
     for key in keys:
-        fetched = Outcome("get", Status.OK) in outcomes
-        duplicates.note(
-            db, key, Handled(content, proven, fetched, ", ".join(map(str, outcomes))), now
-        )
+        duplicates.note(db, key, handled, now)
     return outcomes
 
 

@@ -7,7 +7,7 @@ from gateway.commands.request import Request, Task
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
-from gateway.pipeline.parse_commands import as_message, subject_command
+from gateway.pipeline.parse_commands import subject_command
 from gateway.queue.inbox import IncomingMail
 from gateway.queue.outbox import Thread
 from gateway.site import Site
@@ -37,7 +37,7 @@ def _trust_in(site: Site, mail: IncomingMail, message: Message, thread: Thread) 
     """
     trust = mail.trust or Trust.SUSPECT
     by_server = mail.peer_trusted and site.settings.auth.trusted_authserv_id
-    answers_us = thread.signed and thread.parent and thread.parent.to == message.sender
+    answers_us = thread.is_from_recipient(message.sender)
     asked = (
         by_server
         and message.prefixed
@@ -61,5 +61,7 @@ def _in_context(db: Db, task: Task) -> Task:
         and command.who not in (Who.ANYONE, Who.PROVEN)
         and not command.is_open_to(Request(**vars(task), db=db))
     ):
-        return replace(task, parsed=as_message(ParsedCommand("none", guessed=True), task.message))
+        return replace(
+            task, parsed=ParsedCommand("none", text=task.message.with_subject, guessed=True)
+        )
     return command.in_context(db, task) if command.in_context else task

@@ -185,7 +185,7 @@ def _with_body(
     """
     command, parsed = COMMANDS[parsed.command], replace(parsed, category=category)
     if command.body is Body.MESSAGE:
-        return as_message(parsed, message)
+        return replace(parsed, text=message.with_subject)
     if not command.changes and command.body is Body.NOTHING:
         return parsed
     # Beside commands in the body, the Subject is a heading, unless it sets a condition.
@@ -206,10 +206,6 @@ def _with_body(
     return replace(
         parsed, unused=(*unused, *message.own.edited, *(a.name for a in message.attachments))
     )
-
-
-def as_message(parsed: ParsedCommand, message: Message) -> ParsedCommand:
-    return replace(parsed, text=f"{message.subject}\n\n{message.text}")
 
 
 def _left_over(text: str, command: Command, settings: Settings) -> tuple[str, ...]:

@@ -49,6 +49,10 @@ class Thread:
     recent: tuple[SentMail, ...] = ()  # to its sender, the latest first
     fingerprints: tuple[bytes, ...] = ()
 
+    def is_from_recipient(self, sender: str) -> bool:
+        """Whether the sender shows the tag of a mail that was sent to them."""
+        return self.signed and self.parent is not None and self.parent.to == sender
+
 
 @dataclass(frozen=True)
 class QueueStats:

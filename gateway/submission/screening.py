@@ -140,7 +140,9 @@ def _publish_version(db: Db, site: Site, submission: Held, earlier: Paper, now: 
     content = replace(content, metadata=mended)
     paper = publishing.add_version(db, site.files, earlier, content, now)
     announcements.note(db, paper.key, "replace", now)
-    notices.tell_owners(db, site, paper, "replaced", now, but=submission.address)
+    notices.tell_owners(
+        db, site, paper, "paper_changed", now, but=submission.address, event="replaced"
+    )
     return paper
 
 

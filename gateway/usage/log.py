@@ -12,7 +12,6 @@ from gateway.store.database import Db, column
 from gateway.usage import totals
 from gateway.usage.counting import HOUR, Row, changes, reach
 from gateway.usage.totals import ROW
-from gateway.usage.totals import rebuild as rebuild
 
 BROWSER = 0xFFFF
 _NEWER_ROBOTS = ("googleother", "headlesschrome", "meta-external", "(?:claude|perplexity)-user")

@@ -8,7 +8,7 @@ from gateway.archive import publishing
 from gateway.config import DAY
 from gateway.errors import OperatorError
 from gateway.store.database import scalar
-from gateway.usage import coverage, importing, log, statistics
+from gateway.usage import coverage, importing, log, statistics, totals
 from gateway.usage.access_logs import LogFile
 from gateway.usage.counting import Counts
 from tests.usage.making import at, publish
@@ -38,7 +38,7 @@ def load(site, db, paper, tmp_path):
         for file, content in zip(load.files, contents, strict=True):
             file.path.write_bytes(content if isinstance(content, bytes) else content.encode())
         load.result = importing.import_logs(db, site.secret, usage, load.files, lambda i, *_: i)
-        assert log.rebuild(db) == 0
+        assert totals.rebuild(db) == 0
         return statistics.for_archive(db, NOON).counts
 
     return load

@@ -79,7 +79,7 @@ def test_any_order_of_events_gives_what_the_rules_say(db, paper, seed):
     assert dict(db.execute("SELECT day, requests FROM usage_days")) == Counter(
         e.at // 86400 for e in full
     )
-    assert log.rebuild(db) == 0
+    assert totals.rebuild(db) == 0
 
 
 def test_a_forgotten_reader_leaves_totals_that_can_be_rebuilt(site, db, paper):
@@ -90,7 +90,7 @@ def test_a_forgotten_reader_leaves_totals_that_can_be_rebuilt(site, db, paper):
     log.forget(db, reader)
     readers = column(db, "SELECT DISTINCT reader FROM usage_events")
     assert len(readers) == 2 and reader not in readers
-    assert log.rebuild(db) == 0
+    assert totals.rebuild(db) == 0
     assert counted(db, []) == before == Counts(3, 3, 2, 2, 3, double_clicks=1)
 
 
@@ -100,7 +100,7 @@ def test_a_recount_puts_any_total_right(db, paper, table, damage):
     download(db, paper, NOON, readers=3)
     right = db.execute(f"SELECT * FROM {table}").fetchall()
     db.execute(damage.format(table))
-    assert log.rebuild(db) == len(right)
+    assert totals.rebuild(db) == len(right)
     assert db.execute(f"SELECT * FROM {table}").fetchall() == right
 
 
@@ -114,11 +114,11 @@ def test_a_download_in_the_middle_of_a_recount_is_kept(settings, db, paper, monk
         return compare(old, new)
 
     monkeypatch.setattr(totals, "changes", interrupted)
-    log.rebuild(db)
+    totals.rebuild(db)
     monkeypatch.undo()
     daemon.close()
     assert counted(db, []).requests == scalar(db, "SELECT count(*) FROM usage_events") > 3
-    assert log.rebuild(db) == 0
+    assert totals.rebuild(db) == 0
 
 
 def test_counts_follow_a_paper_to_another_category(db, paper):
@@ -126,7 +126,7 @@ def test_counts_follow_a_paper_to_another_category(db, paper):
     publishing.amend(db, replace(paper, categories=("cs.LG", "hep-th")), NOON)
     found = [statistics.for_category(db, s, NOON).downloads for s in ("math", "cs", "hep-th")]
     assert found == [0, 3, 3]
-    assert log.rebuild(db) == 0
+    assert totals.rebuild(db) == 0
 
 
 def test_a_removed_paper_stays_in_the_total_and_leaves_the_ranking(site, db, paper):
