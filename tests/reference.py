@@ -7,10 +7,17 @@ from pathlib import Path
 from gateway import commands
 from gateway.cli import COMMANDS, main
 from gateway.cli.setup import commented_settings
-from gateway.commands.registry import in_order
+from gateway.commands.registry import Who, in_order
 from gateway.config import SECTIONS
 
 ROOT = Path(__file__).parents[1]
+HEADINGS = {
+    Who.ANYONE: "For anyone",
+    Who.PROVEN: "For subscribers and authors",
+    Who.OWNER: "For a paper's owners",
+    Who.STEWARD: "For owners and moderators",
+    Who.MODERATOR: "For moderators",
+}
 
 
 def table(header, rows):
@@ -20,8 +27,11 @@ def table(header, rows):
 
 def mail_commands():
     commands.load()
-    rows = [(f"`{c.usage}`", c.summary, c.who.value) for c in in_order()]
-    return table(("Command", "Does", "Who"), rows)
+    parts = []
+    for who in Who:
+        rows = [(f"`{c.usage}`", c.summary) for c in in_order() if c.who is who]
+        parts.append(f"### {HEADINGS[who]}\n\n{table(('Command', 'Does'), rows)}")
+    return "\n".join(parts)
 
 
 def shell_commands():

@@ -29,7 +29,7 @@ _SINGLE = (
 
 @dataclass(frozen=True)
 class Message:
-    """A mail as its sender meant it. See "How mail is read" in docs/mail.md."""
+    """A mail as its sender meant it."""
 
     sender: str = ""
     sender_name: str = ""  # all of From but its domain
