@@ -5,14 +5,13 @@ import random
 import shutil
 import subprocess
 import time
-import zlib
 from contextlib import closing
 from pathlib import Path
 from statistics import median
 
 from benchmarks.scale import building
 from benchmarks.scale.asking import SEARCHES
-from gateway.archive import papers, search, search_index
+from gateway.archive import search, search_index
 from gateway.documents.markup import plain
 from gateway.store.database import column, connect, scalar, write_in_batches
 from tests.process import Installation
@@ -57,9 +56,7 @@ def add_texts(db, data, count):
             while left > 0:
                 parts.append(chance.choice(source)[:left])
                 left -= len(parts[-1])
-        compressed = zlib.compress("\n".join(parts).encode(), 1)
-        db.execute("INSERT INTO full_texts VALUES (?, ?)", (key, compressed))
-        return cpu(search.index, db, papers.by_key(db, key))
+        return cpu(search_index.set_text, db, key, "\n".join(parts))
 
     keys = sorted(chance.sample(column(db, "SELECT key FROM papers"), count))
     return sum(write_in_batches(db, keys, add))
@@ -93,7 +90,7 @@ def main():
                 given.texts, *sizes
             )
         )
-        print(f"indexed in {seconds:.0f} s, and merged in {cpu(search.purge, db):.0f} s")
+        print(f"indexed in {seconds:.0f} s, and merged in {cpu(search_index.purge, db):.0f} s")
         time_searches(db, IN_TEXTS)
     copy.unlink()
 

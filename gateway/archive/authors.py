@@ -1,13 +1,13 @@
 """Which papers are by a person: the index of authors, and the match of one name with another."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 
 from gateway.archive.papers import Metadata, Paper
-from gateway.documents.names import ORCID, PARTICLE, orcid_of, parse_name
+from gateway.documents.names import EAST_ASIAN, ORCID, PARTICLE, orcid_of, parse_name
 from gateway.documents.tex_accents import TRANSCRIBED, fold, untex
 from gateway.store.database import Db, column, scalar
 
@@ -45,6 +45,7 @@ class _Spelling:
 
 def papers_by(db: Db, typed: str) -> set[int]:
     """The keys of the papers by a name as a reader types it, a prefix with *, or an ORCID iD."""
+    typed = _run_together(typed) or typed
     query = """SELECT key, author_names.name FROM author_words JOIN author_names
                ON key = author_words.name WHERE word BETWEEN ? AND ?"""
     names = {name: key for span in _spans(typed) for key, name in db.execute(query, span)}
@@ -92,11 +93,17 @@ def _index(db: Db, paper: int, names: set[str]) -> None:
 def _index_words(name: str) -> set[str]:
     if ORCID.fullmatch(name):
         return {name}
-    words: set[str] = set()
+    words = {_run_together(name)} - {""}
     for spelling in _spellings(name):
         words.update(word for word in spelling.words if len(word) > 1)
         words.update(spelling.family, () if spelling.group else ["".join(spelling.family)])
     return words
+
+
+def _run_together(name: str) -> str:
+    """A Chinese, Japanese or Korean name as it is mostly written; "" for any other."""
+    joined = "" if name.isascii() else "".join(_words(name))
+    return joined if EAST_ASIAN.fullmatch(joined) else ""
 
 
 def _spans(typed: str) -> set[tuple[str, str]]:
@@ -106,7 +113,7 @@ def _spans(typed: str) -> set[tuple[str, str]]:
     spans = set()
     for spelling in _spellings(typed):
         last = spelling.family[-1]
-        if _is_prefix(typed, spelling):
+        if _is_prefix(typed, spelling) or _run_together(typed):
             spans.add((last, last + "\U0010ffff"))
         else:
             spans |= {(last, last), ("".join(spelling.family),) * 2}
@@ -119,9 +126,11 @@ def _is_prefix(typed: str, spelling: _Spelling) -> bool:
     return typed.rstrip().endswith("*") and len(spelling.family[-1]) >= 3
 
 
-def _chosen(typed: str, names: Iterable[str]) -> list[str]:
+def _chosen(typed: str, names: Collection[str]) -> list[str]:
     """Those of the names, which all have a word in `_spans`, that the reader means."""
     wanted = _spellings(typed)
+    if len(_run_together(typed)) > 1:  # a whole name if anyone has it, and else a family's
+        return [name for name in names if _run_together(name) == typed] or list(names)
     if ORCID.search(typed) or all(len(spelling.words) == 1 for spelling in wanted):
         return list(names)
     pairs = [(name, *pair) for name in names for pair in product(wanted, _spellings(name))]

@@ -49,13 +49,16 @@ def rows(paper: Paper) -> set[tuple[str, int, int]]:
 
 
 def place(db: Db, paper: Paper) -> None:
-    """List a paper on its shelves. Only changed rows are written: each moves download totals."""
+    """List a paper on its shelves. It takes its download totals along from shelf to shelf."""
     stored = set(db.execute("SELECT * FROM shelves WHERE paper = ?", (paper.key,)))
-    query = "DELETE FROM shelves WHERE shelf = ? AND submitted = ? AND paper = ?"
-    db.executemany(query, stored - rows(paper))
-    db.executemany("INSERT INTO shelves VALUES (?, ?, ?)", rows(paper) - stored)
-    left = {(shelf, paper.key) for shelf, *_ in stored - rows(paper)}
-    db.executemany("INSERT OR IGNORE INTO former_shelves VALUES (?, ?)", left)
+    left, joined = stored - rows(paper), rows(paper) - stored
+    for row in left:
+        db.execute("DELETE FROM shelves WHERE shelf = ? AND submitted = ? AND paper = ?", row)
+        db.execute("INSERT OR IGNORE INTO former_shelves VALUES (?, ?)", (row[0], paper.key))
+    db.executemany("INSERT INTO shelves VALUES (?, ?, ?)", joined)
+    if scalar(db, "SELECT 1 FROM usage_days WHERE paper = ?", paper.key):
+        moves = [(row[0], paper.key, -1 if row in left else 1) for row in left | joined if row[0]]
+        db.executemany("INSERT INTO usage_moves VALUES (?, ?, ?)", moves)
 
 
 def counts(paper: Paper, step: int = 1) -> list[Count]:

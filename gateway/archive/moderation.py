@@ -39,10 +39,11 @@ class Held:
 
 
 _JSON = TypeAdapter(Held)
+_ERASED = "address = NULL, mailbox = NULL, submission = NULL, text = NULL, terms = NULL"
 
 
 def _stored(held: Held) -> str:
-    content = replace(held.content, text="")
+    content = replace(held.content, text="", terms=b"")
     return _JSON.dump_json(replace(held, address="", content=content)).decode()
 
 
@@ -51,14 +52,15 @@ def hold(db: Db, store: FileStore, held: Held) -> Held:
     content, release = held.content, None if held.reasons else held.embargo
     size = sum(file.size for file in content.files)
     number = db.execute(
-        """INSERT INTO held (address, mailbox, chased, submission, text, bytes, release)
-           VALUES (?, ?, ?, ?, ?, ?, ?)""",
+        """INSERT INTO held (address, mailbox, chased, submission, text, terms, bytes, release)
+           VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
         (
             held.address,
             mailbox_of(held.address),
             held.since,
             _stored(held),
             content.text,
+            content.terms,
             size,
             release,
         ),
@@ -82,15 +84,17 @@ def new_number(db: Db) -> int:
     return int(scalar(db, query))
 
 
-def _held(number: int, address: str, decision: str | None, submission: str, text: str) -> Held:
-    held = _JSON.validate_json(submission)
-    content = replace(held.content, text=text)
+def _held(
+    number: int, address: str, decision: str | None, stored: str, text: str = "", terms: bytes = b""
+) -> Held:
+    held = _JSON.validate_json(stored)
+    content = replace(held.content, text=text, terms=terms or b"")
     return replace(held, number=number, address=address, decision=decision, content=content)
 
 
 def get(db: Db, number: int) -> Held:
     """A submission that can still be decided."""
-    query = "SELECT number, address, decision, submission, text FROM held WHERE number = ?"
+    query = "SELECT number, address, decision, submission, text, terms FROM held WHERE number = ?"
     row = db.execute(query, (number,)).fetchone()
     if row is None:
         raise Problem("moderation.not_held")
@@ -104,7 +108,7 @@ def waiting(db: Db, address: str | None = None, *, refused: bool = False) -> lis
 
     With `refused`, those that the referee rejected and that can still be approved.
     """
-    query = """SELECT number, address, decision, submission, '' FROM held
+    query = """SELECT number, address, decision, submission FROM held
                WHERE decision IS ? AND address = coalesce(?, address) ORDER BY number"""
     return [_held(*row) for row in db.execute(query, ("rejected" if refused else None, address))]
 
@@ -135,11 +139,7 @@ def decision(db: Db, number: int) -> str | None:
 
 
 def decide(db: Db, store: FileStore, number: int, outcome: str) -> None:
-    db.execute(
-        "UPDATE held SET decision = ?, address = NULL, mailbox = NULL, submission = NULL,"
-        " text = NULL WHERE number = ?",
-        (outcome, number),
-    )
+    db.execute(f"UPDATE held SET decision = ?, {_ERASED} WHERE number = ?", (outcome, number))
     store.release(db, f"held:{number}")
     overlap.forget(db, number, "submission")
 
@@ -160,7 +160,7 @@ def refuse(db: Db, store: FileStore, held: Held) -> Held:
 
 def discard_refused(db: Db, store: FileStore, before: int) -> None:
     """Drop old refused submissions. Their sketches stay, so copies are still recognised."""
-    query = """UPDATE held SET address = NULL, mailbox = NULL, submission = NULL, text = NULL
+    query = f"""UPDATE held SET {_ERASED}
                WHERE decision = 'rejected' AND submission NOT NULL AND chased < ?
                RETURNING number"""
     for number in column(db, query, before):

@@ -1,7 +1,6 @@
 """Every change to a paper, with the upkeep of what is derived from it."""
 
 import json
-import zlib
 from dataclasses import astuple, dataclass
 from functools import partial
 
@@ -12,7 +11,7 @@ from gateway.archive import (
     overlap,
     papers,
     references,
-    search,
+    search_index,
 )
 from gateway.archive.papers import Metadata, Paper
 from gateway.store.database import Db, column, write_in_batches
@@ -37,6 +36,7 @@ class Content:
     prefix: str = ""  # the archive's, by which the bibliography names papers submitted here
     pdf: File | None = None  # the paper itself, which need not be among `files`
     pdf_chosen: bool = False  # with no `pdf`: the files were looked through, and hold none
+    terms: bytes = b""  # of `text`, for the search index; like `sketch`, best made beforehand
 
     @classmethod
     def of(cls, version: Paper) -> "Content":
@@ -79,6 +79,9 @@ def add_version(
     earlier_references.keep(db, current)
     if content.text and content.files != current.files:  # a new text may cite nothing
         references.set_bibliography(db, current, ())
+    filed = [version.files for version in papers.history(db, paper.key) if version.files]
+    if content.files and not content.text and [content.files] != filed[-1:]:
+        search_index.set_text(db, paper.key, "")
     dated = now if dated is None else dated
     version = papers.next_version(db, paper.key, current.latest)
     return put_version(db, store, paper.key, version, content, now, dated)
@@ -92,16 +95,9 @@ def put_version(
     db: Db, store: FileStore, key: int, version: int, content: Content, now: int, dated: int
 ) -> Paper:
     """Store and index a version. For a listed paper, call `listings.uncount` first."""
-    m = content.metadata
-    _insert_version(db, key, version, dated, content)
-    store.keep(db, f"paper:{key}", content.digests)
-    state = "withdrawn" if content.withdrawal else "public"
-    db.execute(
-        "UPDATE papers SET state = ?, latest = ?, changed = ? WHERE key = ?",
-        (state, version, now, key),
-    )
-    _update_unversioned(db, key, m)
-    paper = reindexed(db, key)
+    _insert_version(db, store, key, version, dated, content)
+    _update_unversioned(db, key, content.metadata)
+    paper = revised(db, key, now)
     if not content.withdrawal:
         _remember_text(db, paper, content)
     return paper
@@ -109,9 +105,7 @@ def put_version(
 
 def _remember_text(db: Db, paper: Paper, content: Content) -> None:
     if content.text:
-        compressed = zlib.compress(content.text.encode(), 1)
-        db.execute("REPLACE INTO full_texts VALUES (?, ?)", (paper.key, compressed))
-        search.index(db, paper)
+        search_index.set_text(db, paper.key, content.text, content.terms)
     if content.bibliography:
         references.set_bibliography(db, paper, content.bibliography, content.prefix)
     sketch = content.sketch or overlap.sketch(paper.title, paper.abstract, content.text)
@@ -123,17 +117,27 @@ def restate(db: Db, store: FileStore, version: Paper, content: Content, now: int
     listings.uncount(db, version.key)
     key = version.key
     db.execute("DELETE FROM versions WHERE paper = ? AND version = ?", (key, version.version))
-    _insert_version(db, key, version.version, version.dated, content)
-    store.keep(db, f"paper:{key}", content.digests)
-    state = "withdrawn" if papers.by_key(db, key).withdrawal else "public"
-    db.execute("UPDATE papers SET state = ?, changed = ? WHERE key = ?", (state, now, key))
-    paper = reindexed(db, key)
+    _insert_version(db, store, key, version.version, version.dated, content)
+    paper = revised(db, key, now)
     if content.text and version.version == paper.latest:
         _remember_text(db, paper, content)
     return paper
 
 
-def _insert_version(db: Db, key: int, version: int, dated: int, content: Content) -> None:
+def revised(db: Db, key: int, now: int) -> Paper:
+    """Index and count a paper whose versions have changed since `listings.uncount`."""
+    query = "SELECT version, withdrawal FROM versions WHERE paper = ? ORDER BY version DESC LIMIT 1"
+    latest, withdrawal = db.execute(query, (key,)).fetchone()
+    # Without OR FAIL, SQLite opens a savepoint, and that makes FTS5 write out its buffer.
+    query = "UPDATE OR FAIL papers SET state = ?, latest = ?, changed = ? WHERE key = ?"
+    db.execute(query, ("withdrawn" if withdrawal else "public", latest, now, key))
+    return _reindexed(db, key)
+
+
+def _insert_version(
+    db: Db, store: FileStore, key: int, version: int, dated: int, content: Content
+) -> None:
+    store.keep(db, f"paper:{key}", content.digests)
     m = content.metadata
     details = [list(vars(author).values()) for author in m.author_details]
     chosen = content.pdf or content.pdf_chosen or not content.files
@@ -181,7 +185,7 @@ def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
         "UPDATE papers SET changed = ?, corrected = max(corrected, ?) WHERE key = ?",
         (now, corrected, paper.key),
     )
-    return reindexed(db, paper.key)
+    return _reindexed(db, paper.key)
 
 
 def put_notice(
@@ -193,11 +197,10 @@ def put_notice(
            journal_ref = '', doi = '' WHERE key = ?""",
         (notice, latest, " ".join(categories), now, key),
     )
-    return reindexed(db, key)
+    return _reindexed(db, key)
 
 
-def reindexed(db: Db, key: int) -> Paper:
-    """Index and count a paper that has changed since `listings.uncount`."""
+def _reindexed(db: Db, key: int) -> Paper:
     paper = papers.by_key(db, key)
     listings.count(db, listings.counts(paper))
     _index(db, paper)
@@ -206,7 +209,7 @@ def reindexed(db: Db, key: int) -> Paper:
 
 def _index(db: Db, paper: Paper) -> None:
     listings.place(db, paper)
-    search.index(db, paper)
+    search_index.index(db, paper)
     authors.index(db, paper)
     if paper.state != "removed":
         references.index_paper(db, paper)
@@ -216,10 +219,10 @@ def reindex(db: Db) -> None:
     """Rebuild the indexes in place, in short transactions. Two must not run at once."""
 
     def mend(key: int) -> None:
-        paper = papers.by_key(db, key)
+        paper, text = papers.by_key(db, key), papers.full_text(db, key)
         _index(db, paper)
+        search_index.index_text(db, key, search_index.terms_of(text))
         if paper.state != "removed":
-            text = papers.full_text(db, key)
             overlap.remember(db, key, overlap.sketch(paper.title, paper.abstract, text))
         elif paper.notice:  # its sketch is all that is left of it
             overlap.remember(db, key, overlap.sketch_of(db, key))

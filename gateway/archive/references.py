@@ -3,13 +3,16 @@
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 
 from gateway.archive import citation_keys, papers
 from gateway.archive.papers import Paper
 from gateway.store.database import Db, column, scalar, write_in_batches
 
+MOST_RECONSIDERED = 100  # references to one paper that a mail has resolved afresh
 _ONE = "citing = ? AND position = ?"
+_CITING = "SELECT citing, position FROM refs WHERE cited = ?"
 _WANT = "INSERT OR IGNORE INTO wanted_marks VALUES (?, ?, ?)"
 _UNWANT = f"DELETE FROM wanted_marks WHERE mark = ? AND {_ONE}"
 _Rows = list[tuple[object, ...]]
@@ -23,8 +26,9 @@ class Reference:
 
 def of(db: Db, key: int) -> list[Reference]:
     """A paper's references, in the order of its bibliography."""
-    query = "SELECT text, cited FROM refs LEFT JOIN papers ON cited = key WHERE citing = ?"
-    return [Reference(*row) for row in db.execute(f"{query} ORDER BY position, id", (key,))]
+    query = """SELECT text, key FROM refs LEFT JOIN papers ON cited = key AND state != 'removed'
+               WHERE citing = ? ORDER BY position, id"""
+    return [Reference(*row) for row in db.execute(query, (key,))]
 
 
 def texts(db: Db, key: int) -> list[str]:
@@ -184,20 +188,30 @@ def _link(db: Db, place: list[int], text: str, key: int) -> None:
 
 def _reconsider(db: Db, key: int, unless: str = "\n") -> None:
     """Resolve afresh the references to a paper, except those that hold the text `unless`."""
-    query = """SELECT DISTINCT citing, position, text, imported, prefix FROM refs
-        JOIN papers ON key = citing JOIN bibliographies ON paper = citing
-        WHERE cited = ? AND NOT instr(text, ?)"""
-    places: _Rows = []
-    rows: _Rows = []
-    waiting: _Rows = []
-    for citing, position, text, imported, prefix in db.execute(query, (key, unless)).fetchall():
-        own_rows, own_waiting = _resolved(db, citing, bool(imported), {position: text}, prefix)
-        places.append((citing, position))
-        rows += own_rows
-        waiting += own_waiting
-    if places:
-        _count(db, -db.executemany(f"DELETE FROM refs WHERE {_ONE}", places).rowcount)
-        _store(db, rows, waiting)
+    query = f"{_CITING} AND NOT instr(text, ?) LIMIT {MOST_RECONSIDERED + 1}"
+    places = db.execute(query, (key, unless)).fetchall()
+    if len(places) > MOST_RECONSIDERED:
+        db.execute("INSERT OR IGNORE INTO citations_due VALUES (?)", (key,))
+    else:
+        for place in places:
+            _resolve_again(db, place)
+
+
+def catch_up(db: Db) -> None:
+    """Do what was too much for `_reconsider`. A hidden paper's citations wait for its return."""
+    query = "SELECT paper FROM citations_due EXCEPT SELECT paper FROM hidden_papers"
+    for key in column(db, query):
+        places = db.execute(_CITING, (key,)).fetchall()
+        list(write_in_batches(db, places, partial(_resolve_again, db)))
+        db.execute("DELETE FROM citations_due WHERE paper = ?", (key,))
+
+
+def _resolve_again(db: Db, place: tuple[int, int]) -> None:
+    query = f"""SELECT text, imported, prefix FROM refs JOIN papers ON key = citing
+        JOIN bibliographies ON paper = citing WHERE {_ONE} AND NOT extra"""
+    for text, imported, prefix in db.execute(query, place).fetchall():
+        _count(db, -db.execute(f"DELETE FROM refs WHERE {_ONE}", place).rowcount)
+        _store(db, *_resolved(db, place[0], bool(imported), {place[1]: text}, prefix))
 
 
 def _clear(db: Db, paper: Paper) -> None:

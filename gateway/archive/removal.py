@@ -1,6 +1,7 @@
 """Removing a paper or one of its versions for good, and hiding a paper until it is unhidden."""
 
 from dataclasses import astuple, dataclass, replace
+from itertools import takewhile
 
 from pydantic import ConfigDict, TypeAdapter, with_config
 
@@ -12,7 +13,7 @@ from gateway.archive import (
     papers,
     publishing,
     references,
-    search,
+    search_index,
 )
 from gateway.archive.papers import Paper, RemovedVersion
 from gateway.archive.publishing import Content
@@ -46,8 +47,8 @@ def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Pap
 def _unpublish(db: Db, paper: Paper, notice: str, now: int) -> Paper:
     listings.uncount(db, paper.key)
     references.forget(db, paper.key)
-    for table in ("versions", "full_texts"):
-        db.execute(f"DELETE FROM {table} WHERE paper = ?", (paper.key,))
+    db.execute("DELETE FROM versions WHERE paper = ?", (paper.key,))
+    search_index.set_text(db, paper.key, "")
     note_deleted_words(db, paper.key)
     return publishing.put_notice(db, paper.key, notice, paper.latest, paper.categories, now)
 
@@ -56,44 +57,54 @@ def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: i
     """Delete one version of several. Its number is not given again. Returns the latest."""
     key, history = version.key, papers.history(db, version.key)
     others = [other for other in history if other.version != version.version]
-    latest, with_text = others[-1], [other for other in others if not other.withdrawal]
-    cited = _references_of(db, with_text[-1], history) if with_text else ()
+    with_text = [other for other in others if not other.withdrawal]
+    last = _content(db, with_text[-1], history)
+    # A withdrawal repeats what the version before it said.
+    following = [other for other in others if other.version > version.version]
+    stand_in = ([v for v in with_text if v.version < version.version] or with_text[:1])[-1]
+    for repeating in takewhile(lambda v: v.withdrawal and not version.withdrawal, following):
+        content = Content(stand_in.metadata, withdrawal=repeating.withdrawal)
+        publishing.restate(db, store, repeating, content, now)
     listings.uncount(db, key)
     for table in ("versions", "corrections"):
         db.execute(f"DELETE FROM {table} WHERE paper = ? AND version = ?", (key, version.version))
     note_removed(db, key, RemovedVersion(version.version, now, notice))
     store.release(db, f"paper:{key}")
     store.keep(db, f"paper:{key}", (d for other in others for d in Content.of(other).digests))
-    query = "UPDATE papers SET state = ?, latest = ?, changed = ? WHERE key = ?"
-    db.execute(query, ("withdrawn" if latest.withdrawal else "public", latest.version, now, key))
-    # The full text and the references are those of the last version that has files.
+    search_index.set_text(db, key, last.text)
+    # The references are those of the last version that has files.
     was, left = ([v.files for v in some if v.files][-1:] for some in (history, others))
     if was != left:
-        db.execute("DELETE FROM full_texts WHERE paper = ?", (key,))
-        references.set_bibliography(db, latest, cited, references.prefix_of(db, key))
+        references.set_bibliography(db, version, last.bibliography, last.prefix)
     query = "SELECT max(rowid) FROM news WHERE paper = ? AND kind = 'replace' AND at = ?"
     if version.version > 1:
         db.execute(f"DELETE FROM news WHERE rowid = ({query})", (key, version.dated))
     note_deleted_words(db, key)
-    return publishing.reindexed(db, key)
+    return publishing.revised(db, key, now)
 
 
 def note_removed(db: Db, key: int, gone: RemovedVersion) -> None:
     db.execute("INSERT INTO removed_versions VALUES (?, ?, ?, ?)", (key, *astuple(gone)))
 
 
-def _references_of(db: Db, version: Paper, history: list[Paper]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(r.text for r in earlier_references.of(db, version, history) or ()))
+def _content(db: Db, version: Paper, history: list[Paper]) -> Content:
+    """A version with what was read from its files."""
+    cited = earlier_references.of(db, version, history) or ()
+    text = earlier_references.full_text(db, version, history)
+    is_indexed = text == papers.full_text(db, version.key)
+    return replace(
+        Content.of(version),
+        text=text,
+        terms=search_index.stored_terms(db, version.key) if is_indexed else b"",
+        bibliography=tuple(dict.fromkeys(reference.text for reference in cited)),
+        prefix=references.prefix_of(db, version.key),
+    )
 
 
 def hide(db: Db, paper: Paper, notice: str, now: int) -> Paper:
     """To readers it is removed, but its versions are kept, and so are its files."""
-    history, prefix = papers.history(db, paper.key), references.prefix_of(db, paper.key)
-    versions, text = [], papers.full_text(db, paper.key)
-    for version in history:
-        cited = _references_of(db, version, history)
-        content = replace(Content.of(version), bibliography=cited, prefix=prefix, text=text)
-        versions.append((version.version, version.dated, content))
+    history = papers.history(db, paper.key)
+    versions = [(v.version, v.dated, _content(db, v, history)) for v in history]
     # Announced news stays for weekly readers; mailings skip it while the paper is hidden.
     query = "DELETE FROM news WHERE paper = ? AND edition IS NULL RETURNING kind, at, category"
     kept = _JSON.dump_json(_Hidden(versions, db.execute(query, (paper.key,)).fetchall())).decode()
@@ -115,6 +126,7 @@ def unhide(db: Db, store: FileStore, paper: Paper, now: int) -> Paper:
             earlier_references.keep(db, paper)
             if not content.withdrawal:
                 references.set_bibliography(db, paper, ())
+                search_index.set_text(db, paper.key, content.text, content.terms)
         paper = publishing.put_version(db, store, paper.key, number, content, now, dated)
     for kind, at, category in hidden.news:
         announcements.note(db, paper.key, kind, now if kind == "new" else at, category)
@@ -126,7 +138,8 @@ def note_deleted_words(db: Db, key: int) -> None:
 
 
 def purge(db: Db) -> None:
-    """Clear the search index of deleted words, however long ago they were deleted."""
+    """Finish what deletions left for later: their citations, and their words in the index."""
+    references.catch_up(db)
     if keys := column(db, "SELECT paper FROM unpurged"):
-        search.purge(db)
+        search_index.purge(db)
         db.executemany("DELETE FROM unpurged WHERE paper = ?", zip(keys))

@@ -11,7 +11,6 @@ from gateway.archive import authors, journal_refs, papers, references, search_in
 from gateway.archive import search_terms as terms
 from gateway.archive.listings import PAGE, Page
 from gateway.archive.papers import Paper
-from gateway.archive.search_index import purge as purge
 from gateway.archive.search_query import COMMON, MAX_WORDS, Clause, Query
 from gateway.archive.snippets import Snippet, snippet
 from gateway.errors import Problem
@@ -102,10 +101,6 @@ def _select(query: Query, papers_by: PapersBy) -> _Selection:
     return selection
 
 
-def index(db: Db, paper: Paper) -> None:
-    search_index.index(db, paper, papers.full_text(db, paper.key))
-
-
 def check(query: str) -> None:
     """Raise a Problem if a search cannot be run."""
     search_query.parse(search_query.split_order(query)[0])
@@ -141,7 +136,7 @@ def find(db: Db, query: str, page: int = 1, size: int = PAGE) -> Results:
 
 def _tagged(db: Db, tags: list[str]) -> list[int]:
     query = "SELECT rowid FROM search WHERE search MATCH ? ORDER BY rowid DESC"
-    return [key for tag in tags for key in column(db, query, f'tags: "{tag}"')]
+    return [key for tag in tags for key in column(db, query, tag)]
 
 
 def _named(db: Db, words: str) -> list[int]:
@@ -184,7 +179,10 @@ class Excerpt:
         for table in (*search_index.TABLES, "author_names", "author_words", "authorships"):
             self._small.execute(scalar(db, "SELECT sql FROM sqlite_master WHERE name = ?", table))
         for paper in some:
-            search_index.index(self._small, paper, papers.full_text(db, paper.key))
+            search_index.index(self._small, paper)
+            search_index.index_text(
+                self._small, paper.key, search_index.stored_terms(db, paper.key)
+            )
             authors.index(self._small, paper)
         self._small.commit()
 

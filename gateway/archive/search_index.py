@@ -9,7 +9,7 @@ from gateway.archive import papers
 from gateway.archive import search_terms as terms
 from gateway.archive.papers import Paper
 from gateway.documents.typesetting import as_text
-from gateway.store.database import Db, column, write_in_batches
+from gateway.store.database import Db, column, scalar, write_in_batches
 from gateway.taxonomy import group_of
 
 log = logging.getLogger(__name__)
@@ -18,8 +18,8 @@ PURGE_PAGES = 200
 TABLES = ("search", "text_search", "text_terms")
 
 
-def index(db: Db, paper: Paper, text: str) -> None:
-    """Make a paper findable as it is now, with this full text; or not at all if it is removed."""
+def index(db: Db, paper: Paper) -> None:
+    """Make a paper findable as it is described now; or not at all if it is removed."""
     gone = paper.state == "removed"
     row = None if gone else (paper.key, *map(terms.of_text, _columns(paper)), _tags(paper))
     stored = db.execute("SELECT rowid, * FROM search WHERE rowid = ?", (paper.key,)).fetchone()
@@ -28,7 +28,6 @@ def index(db: Db, paper: Paper, text: str) -> None:
     if row and stored != row:
         columns = "rowid, title, authors, abstract, keywords, funding, journal, tags"
         db.execute(f"INSERT INTO search ({columns}) VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
-    _index_text(db, paper.key, "" if gone else text)
 
 
 def _columns(paper: Paper) -> tuple[str, ...]:
@@ -59,21 +58,36 @@ def _tags(paper: Paper) -> str:
     return " ".join(sorted(tags))
 
 
-def _index_text(db: Db, key: int, text: str) -> None:
+def terms_of(text: str) -> bytes:
+    """The slow part of indexing a full text, which needs no lock."""
+    return zlib.compress(terms.of_text(text).encode(), 1) if text else b""
+
+
+def stored_terms(db: Db, key: int) -> bytes:
+    return scalar(db, "SELECT compressed FROM text_terms WHERE paper = ?", key) or b""
+
+
+def set_text(db: Db, key: int, text: str, prepared: bytes = b"") -> None:
+    """Store and index a paper's full text, or with "" delete it. `prepared` is from `terms_of`."""
+    if text != papers.full_text(db, key):
+        db.execute("DELETE FROM full_texts WHERE paper = ?", (key,))
+        if text:
+            row = (key, zlib.compress(text.encode(), 1))
+            db.execute("INSERT INTO full_texts VALUES (?, ?)", row)
+        index_text(db, key, prepared or terms_of(text))
+
+
+def index_text(db: Db, key: int, new: bytes) -> None:
     """`text_search` keeps no copy of its rows, and must be given a row's terms to delete it."""
-    checksum = zlib.crc32(text.encode())
-    query = "SELECT checksum, compressed FROM text_terms WHERE paper = ?"
-    if stored := db.execute(query, (key,)).fetchone():
-        if text and stored[0] == checksum:
-            return
-        query = "INSERT INTO text_search (text_search, rowid, text) VALUES ('delete', ?, ?)"
-        db.execute(query, (key, zlib.decompress(stored[1]).decode()))
+    if (old := stored_terms(db, key)) == new:
+        return
+    query = "INSERT INTO text_search (text_search, rowid, text) VALUES (?, ?, ?)"
+    if old:
+        db.execute(query, ("delete", key, zlib.decompress(old).decode()))
         db.execute("DELETE FROM text_terms WHERE paper = ?", (key,))
-    if text:
-        found = terms.of_text(text)
-        db.execute("INSERT INTO text_search (rowid, text) VALUES (?, ?)", (key, found))
-        row = (key, checksum, zlib.compress(found.encode(), 1))
-        db.execute("INSERT INTO text_terms VALUES (?, ?, ?)", row)
+    if new:
+        db.execute(query, (None, key, zlib.decompress(new).decode()))
+        db.execute("INSERT INTO text_terms VALUES (?, ?)", (key, new))
 
 
 def has_texts(db: Db) -> bool:
@@ -84,7 +98,8 @@ def catch_up(db: Db) -> None:
     """Index the papers that a migration has listed. If this is cut short, the next call goes on."""
 
     def one(key: int) -> None:
-        index(db, papers.by_key(db, key), papers.full_text(db, key))
+        index(db, papers.by_key(db, key))
+        index_text(db, key, terms_of(papers.full_text(db, key)))
         db.execute("DELETE FROM search_due WHERE paper = ?", (key,))
 
     if due := column(db, "SELECT paper FROM search_due ORDER BY paper"):

@@ -44,7 +44,6 @@ _FIELDS = {
 }
 _OPERATORS = ("AND", "OR", "NOT")
 _COLUMNS = ("title", "abstract", "keywords", "funding", "journal")
-_ANYWHERE = "- tags"
 _QUOTED = r'"(?P<phrase>(?:\\.|[^"\\])*)"?'
 _SORT = re.compile(rf"{_QUOTED}|(?<!\S)sort:\s*(?P<order>\S*)", re.I)
 _TERM = re.compile(
@@ -239,11 +238,11 @@ def _year_clause(years: set[int]) -> Clause:
     whole = {
         year for year in years if years.issuperset(range(year // 10 * 10, year // 10 * 10 + 10))
     }
-    return _tagged(*{terms.year_tags(year)[year in whole] for year in years} or {"never"})
+    return _tagged(*{terms.year_tags(year)[year in whole] for year in years} or {"y0"})
 
 
 def _tagged(*tags: str) -> Clause:
-    return Clause("search", "tags: ({})".format(" OR ".join(f'"{tag}"' for tag in sorted(tags))))
+    return Clause("search", " OR ".join(sorted(tags)))
 
 
 def _clauses(term: _Term, in_text: bool) -> Iterator[Clause]:
@@ -259,9 +258,8 @@ def _clauses(term: _Term, in_text: bool) -> Iterator[Clause]:
         if term.field == "text" or (in_text and not term.field):
             yield Clause("text_search", f"({words})")
         if term.field != "text":
-            yield Clause(
-                "search", f"{term.field if term.field in _COLUMNS else _ANYWHERE}: ({words})"
-            )
+            column = f"{term.field}: " if term.field in _COLUMNS else ""
+            yield Clause("search", f"{column}({words})")
         if term.field in ("", "id", "arxiv") and (tags := _tags(term)):
             yield _tagged(*tags)
 

@@ -40,9 +40,11 @@ _PORTER = Stemmer("porter", 0)  # unlike "english", it is the same in every rele
 
 def words(text: str) -> list[str]:
     """In lower case and without accents."""
+    # Most texts, and most of any other, are ASCII, which is read several times as fast.
+    if (text := untex(text)).isascii():
+        return _ASCII_WORD.findall(text.lower())
     found: list[str] = []
-    # Most of a text is ASCII, which is read several times as fast.
-    for is_ascii, chunks in groupby(untex(text).split(), str.isascii):
+    for is_ascii, chunks in groupby(text.split(), str.isascii):
         run = " ".join(chunks)
         if is_ascii:
             found += _ASCII_WORD.findall(run.lower())
@@ -74,8 +76,8 @@ def greek_spellings(text: str) -> list[list[str]]:
 
 def of_text(text: str) -> str:
     """What is indexed: the stems in order, second spellings, and each word that is not its stem."""
-    found = words(text)
-    if _UMLAUT.search(lower := untex(text).lower()):
+    found, spelled = words(text), untex(text)
+    if not spelled.isascii() and _UMLAUT.search(lower := spelled.lower()):
         chunks = lower.split()
         places = [n for n, chunk in enumerate(chunks) if not chunk.isascii()]
         places = [n for n in places if _UMLAUT.search(chunks[n])]
@@ -89,9 +91,12 @@ def of_text(text: str) -> str:
 
 
 def tag(kind: str, value: str) -> str:
-    """One term for a category, an id, a DOI or a whole title, which are matched only whole."""
+    """One term for a category, an id, a DOI or a whole title, which are matched only whole.
+
+    It begins with a letter and a digit, as no word does, so no search for words can meet it.
+    """
     data = f"{kind} {value.lower()}".encode(errors="replace")
-    return blake2b(data, digest_size=7).hexdigest()
+    return "t0" + blake2b(data, digest_size=7).hexdigest()
 
 
 def doi_tag(doi: str) -> str:

@@ -1,6 +1,7 @@
 """`gateway import` and `gateway export`."""
 
 import codecs
+import gc
 import json
 import re
 import sys
@@ -111,6 +112,7 @@ def import_(
             "wal_autocheckpoint = 50000",
         ):
             db.execute(f"PRAGMA {pragma}")
+        gc.set_threshold(100_000)  # thousands of records are held at a time, and make no cycles
         read = ((records.read(path, options), path.parent) for path in paths)
         results = chain(
             (importer.dry_run if dry_run else importer.run)(read),

@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass, replace
 
-from gateway.archive import overlap, papers, referee
+from gateway.archive import overlap, papers, referee, search_index
 from gateway.archive.metadata import LONGEST, amended
 from gateway.archive.papers import Metadata, Paper
 from gateway.archive.publishing import Content
@@ -33,6 +33,7 @@ class Draft:
     given: tuple[str, ...]  # those that the author typed
     sketch: bytes
     earlier: Paper | None  # the version that it follows
+    terms: bytes = b""  # of its full text, for the search index
     pdf: File | None = None  # the paper itself, which may have been taken out of a bundle
     default_license: str = ""  # if it has that one, which its author has yet to be shown
     embargo: int = 0
@@ -60,6 +61,7 @@ class Draft:
             text=self.reading.text,
             bibliography=self.reading.bibliography,
             sketch=self.sketch,
+            terms=self.terms,
             prefix=prefix,
             pdf=self.pdf,
             pdf_chosen=self.earlier.pdf_chosen
@@ -140,7 +142,8 @@ def _draft(
     read = {n: value for n in REQUIRED if not getattr(metadata, n) and (value := getattr(found, n))}
     metadata = replace(metadata, **read)
     sketch = overlap.sketch(metadata.title, metadata.abstract, found.text or earlier_text)
-    return Draft(metadata, upload.files, found, tuple(read), tuple(given), sketch, earlier)
+    terms = search_index.terms_of(found.text)
+    return Draft(metadata, upload.files, found, tuple(read), tuple(given), sketch, earlier, terms)
 
 
 async def review(work: Preparer, draft: Draft) -> Verdict:

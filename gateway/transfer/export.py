@@ -23,7 +23,8 @@ def keys(db: Db) -> list[int]:
 
 def record(db: Db, key: int, locate: Callable[[File], Path]) -> dict[str, Any]:
     """`locate` gives the path to write for a file."""
-    paper = papers.by_key(db, key)
+    history = papers.history(db, key)
+    paper = history[-1]
     shown = {"id": paper.id, **described(paper.metadata), "date": dates.written(paper.submitted)}
     extras: dict[str, Any] = {
         "submitted_here": not paper.imported,
@@ -35,7 +36,7 @@ def record(db: Db, key: int, locate: Callable[[File], Path]) -> dict[str, Any]:
     else:
         extras |= _references(db, paper) | {
             "files": [str(locate(file)) for file in paper.files],
-            "versions": [_version(db, old, paper, locate) for old in papers.history(db, key)],
+            "versions": [_version(db, version, history, locate) for version in history],
             "removed_versions": [_dated(one) for one in papers.removed_versions(db, key).values()],
             "corrections": [_dated(one) for one in corrections.of(db, key)],
             "reclassified": bool(scalar(db, "SELECT corrected FROM papers WHERE key = ?", key)),
@@ -86,13 +87,13 @@ def _references(db: Db, paper: Paper) -> dict[str, Any]:
 
 
 def _version(
-    db: Db, version: Paper, latest: Paper, locate: Callable[[File], Path]
+    db: Db, version: Paper, history: list[Paper], locate: Callable[[File], Path]
 ) -> dict[str, Any]:
     def named(file: File) -> dict[str, str]:
         return {"name": file.name, "path": str(locate(file)), "sha256": file.digest}
 
     shown: dict[str, Any] = {"date": dates.written(version.dated)}
-    if version.metadata != latest.metadata:
+    if version.metadata != history[-1].metadata:
         shown |= described(version.metadata)
     if version.withdrawal:
         shown["withdrawal"] = version.withdrawal
@@ -100,4 +101,7 @@ def _version(
         shown["pdf"] = named(version.pdf) if version.pdf else False
     if entries := earlier_references.texts(db, version):
         shown["bibliography"] = entries
+    if any(later.version > version.version and not later.withdrawal for later in history):
+        text = earlier_references.full_text(db, version, history)
+        shown |= {"full_text": text} if text else {}
     return shown | {"files": [named(file) for file in version.files]}

@@ -136,7 +136,7 @@ class Importer:
         elif fresh and not record.versions and paper.state == "public":
             if not (content.files or content.withdrawal):
                 text = papers.full_text(db, paper.key)
-                content = replace(_with_files_of(paper, content), text=text, sketch=b"")
+                content = replace(_with_files_of(paper, content), text=text, sketch=b"", terms=b"")
             later = [(content, now)]
         amended = replace(paper, **{name: getattr(merged, name) for name in UNVERSIONED})
         if not untouched and (later or mended or amended != paper):
@@ -250,7 +250,8 @@ def _merged(old: Metadata, new: Metadata) -> Metadata:
 
 def _wording(m: Metadata) -> list[str]:
     """The texts that make a version, without their spaces and breaks."""
-    return ["".join("".join(getattr(m, name)).split()) for name in _WORDING]
+    texts = ("".join(m.authors) if name == "authors" else getattr(m, name) for name in _WORDING)
+    return ["".join(text.split()) for text in texts]
 
 
 def _same_wording(content: Content, version: Paper) -> bool:

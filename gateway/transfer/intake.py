@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gateway import identifiers
 from gateway.addresses import is_address
-from gateway.archive import overlap, references
+from gateway.archive import overlap, references, search_index
 from gateway.archive.metadata import author_fields, doi_in
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
@@ -96,11 +96,8 @@ class Intake:
         """None if the record and its files have the fingerprint `last`. Paths start at `folder`."""
         listed = _versions(record)
         files = [tuple(self._save(file, folder) for file in version.files) for version in listed]
-        said = [record.raw, repr(files), record.metadata.categories]
-        fingerprint, with_pdf = (
-            references.fingerprint(json.dumps(said + more, sort_keys=True))
-            for more in ([], ["pdf"])
-        )
+        said = json.dumps([record.raw, repr(files), record.metadata.categories], sort_keys=True)
+        fingerprint, with_pdf = map(references.fingerprint, (said, said[:-1] + ', "pdf"]'))
         fetching = self.download and not any(files) and not listed[-1].withdrawal
         if last == with_pdf or (last == fingerprint and not fetching):
             return None
@@ -117,19 +114,22 @@ class Intake:
             entries = record.bibliography or record.references or reading.bibliography
             record = replace(record, text=record.text or reading.text, bibliography=entries)
         sketch = overlap.sketch(record.metadata.title, record.metadata.abstract, record.text)
+        last_text = next((v for v in reversed(listed) if not v.withdrawal), None)
+        texts = [record.text if version is last_text else version.text for version in listed]
         contents = [
             Content(
                 version.metadata,
                 own,
                 version.withdrawal,
-                record.text,
+                text,
                 version.bibliography,
                 sketch,
                 record.prefix or self.settings.archive.prefix,
                 self._save(version.pdf, folder) if version.pdf else None,
                 version.pdf_chosen,
+                search_index.terms_of(text),
             )
-            for version, own in zip(listed, files, strict=True)
+            for version, own, text in zip(listed, files, texts, strict=True)
         ]
         if reading and not listed[-1].pdf_chosen:
             # A PDF inside a bundle is left to be chosen, as in papers from before.

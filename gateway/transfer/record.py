@@ -57,7 +57,8 @@ class Version:
     withdrawal: str = ""
     pdf: FileReference | None = None
     pdf_chosen: bool = False
-    bibliography: tuple[str, ...] = ()  # of a version before the last
+    bibliography: tuple[str, ...] = ()  # these two, of a version before the last
+    text: str = ""
 
 
 @dataclass(frozen=True)
@@ -248,7 +249,6 @@ def _versions(given: dict[str, Any], metadata: Metadata) -> tuple[Version, ...]:
         said = _metadata(own) if "title" in own else metadata
         pdf = _files({"files": [own["pdf"]]})[0] if own.get("pdf") else None
         cited = tuple(texts(own, "bibliography", "\n"))
-        versions.append(
-            Version(said, date, files, note(own, "withdrawal"), pdf, "pdf" in own, cited)
-        )
+        withdrawal, full_text = note(own, "withdrawal"), note(own, "full_text")
+        versions.append(Version(said, date, files, withdrawal, pdf, "pdf" in own, cited, full_text))
     return tuple(versions)

@@ -51,7 +51,11 @@ def add(db, store, *names, **more):
         ("Bryce DeWitt", "B. S. De Witt|Bryce S. DeWitt Jr.", "Cecile DeWitt"),
         ("ATLAS Collaboration", "The ATLAS Collaboration", "CMS Collaboration"),
         ("Malda*", "J. Maldacena", "J. Malden"),
-        ("王伟", "王伟", "王娜"),
+        ("王伟", "王伟|王 伟", "王娜|王伟明"),
+        ("王 伟", "王伟|王 伟", "王娜"),
+        ("王", "王伟|王 娜", "李王"),
+        ("山田", "山田太郎|山田 花子", "山本太郎"),
+        ("김", "김민수", "이민수"),
         ("...", "", "Ann Ash"),
     ],
 )

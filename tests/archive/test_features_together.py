@@ -6,12 +6,15 @@ import pytest
 
 from gateway.archive import (
     announcements,
+    earlier_references,
     moderation,
     papers,
     people,
     publishing,
     references,
     removal,
+    search,
+    search_terms,
     verifying,
 )
 from gateway.archive.papers import Metadata
@@ -151,3 +154,82 @@ def test_a_removed_version_takes_only_its_own_news(db, site):
     announcements.close_edition(db, 5)  # weekly readers have not had it yet
     removal.remove_version(db, site.files, second, "Why", 6)
     assert news(db) == [("new", "", 1)]
+
+
+def found_in_texts(db, *words):
+    return [word for word in words if search.find(db, f"text:{word}").total]
+
+
+@pytest.mark.parametrize("hidden_between", [False, True])
+def test_removing_the_latest_version_makes_the_one_before_searchable(db, site, hidden_between):
+    paper = with_versions(db, site, (), (), ())
+    if hidden_between:
+        paper = removal.unhide(db, site.files, removal.hide(db, paper, "Why", 4), 5)
+    for left in "21":
+        paper = removal.remove_version(db, site.files, paper, "Why", 6)
+        assert found_in_texts(db, "1", "2", "3") == [left]
+
+
+def test_a_version_without_text_does_not_keep_that_of_other_files(db, site):
+    first = with_versions(db, site, ())
+    scan = Content(first.metadata, (site.files.save("scan.pdf", b"Pixels"),))
+    publishing.add_version(db, site.files, first, scan, 2)
+    assert not found_in_texts(db, "1") and not papers.full_text(db, first.key)
+
+
+@pytest.mark.parametrize("removed_is_first", [False, True])
+def test_a_withdrawal_does_not_repeat_a_removed_version(db, site, removed_is_first):
+    good, bad = (
+        Content(
+            Metadata(word, (f"Bo {word}",), word),
+            (site.files.save("a.tex", word.encode()),),
+            text=word,
+        )
+        for word in ("Praise", "Libel")
+    )
+    paper = publishing.add(db, site.files, "2701.00001", bad if removed_is_first else good, 1)
+    if not removed_is_first:
+        paper = publishing.add_version(db, site.files, paper, bad, 2)
+    withdrawn = publishing.withdraw(db, site.files, paper, "Wrong", 3)
+    publishing.add_version(db, site.files, withdrawn, good, 4)
+    removal.remove_version(db, site.files, paper, "Why", 5)
+    removal.purge(db)
+    left = papers.history(db, paper.key)
+    assert {v.metadata for v in left} == {good.metadata} and left[-2].withdrawal == "Wrong"
+    assert not tables_with(db, "libel") and not list(verifying.index_faults(db))
+    assert "Libel" not in [earlier_references.full_text(db, version, left) for version in left]
+
+
+async def test_no_full_text_is_split_into_words_under_the_write_lock(world, monkeypatch):
+    of_text, split_here = search_terms.of_text, []
+    monkeypatch.setattr(search_terms, "of_text", lambda t: split_here.append(t) or of_text(t))
+    await world.send("put", body_of(HOLES), files=SECOND, sender=READER)
+    [held] = moderation.waiting(world.db)
+    for subject in (f"approve {held.number}", "hide 2701.00001 Why", "unhide 2701.00001"):
+        await world.send(subject, sender=MODERATOR)
+    assert found_in_texts(world.db, "zebrafish")
+    assert split_here and not any("Zebrafish" in text for text in split_here)
+
+
+def test_the_citations_of_a_much_cited_paper_are_resolved_later(db, site, monkeypatch):
+    monkeypatch.setattr(references, "MOST_RECONSIDERED", 1)
+    said = Metadata("A title", ("Bo Birch",), "An abstract", ("hep-th",), doi="10.1000/ice")
+    citing = Content(replace(said, doi=""), bibliography=("Birch, doi:10.1000/ice",))
+    copy, *readers = (
+        publishing.add(db, site.files, f"2701.0000{n}", content, n)
+        for n, content in enumerate((Content(said), citing, citing), 1)
+    )
+
+    def cited():
+        return {reference.cited for one in readers for reference in references.of(db, one.key)}
+
+    hidden = removal.hide(db, copy, "Why", 4)
+    assert cited() == {None}
+    removal.purge(db)
+    removal.unhide(db, site.files, hidden, 5)
+    assert cited() == {copy.key}
+    original = publishing.add(db, site.files, "2701.00004", Content(said), 6)
+    removal.remove(db, site.files, copy, "A copy", 7)
+    assert cited() == {None}
+    removal.purge(db)
+    assert cited() == {original.key} and references.total(db) == 2

@@ -8,7 +8,7 @@ from shutil import copy
 
 import pytest
 
-from gateway.archive import publishing, removal, search, search_query, subscriptions
+from gateway.archive import publishing, removal, search, search_index, search_query, subscriptions
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.config import DAY
@@ -227,7 +227,7 @@ def test_a_removed_papers_words_leave_the_database(site, db, add):
     empty_log(db)
     assert b"zqsecond" in site.settings.database.read_bytes()
     removal.remove(db, site.files, paper, "A copy", START)
-    search.purge(db)
+    search_index.purge(db)
     empty_log(db)
     stored = site.settings.database.read_bytes().lower()
     words = (b"qzauthor", b"qzkeyword", b"qzfunder", b"qztitl", b"qzref", b"xqfirst", b"zqsecond")

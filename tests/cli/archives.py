@@ -7,7 +7,7 @@ from dataclasses import replace
 from click.testing import CliRunner
 
 from gateway import config
-from gateway.archive import papers, people, references
+from gateway.archive import earlier_references, papers, people, references
 from gateway.cli import main
 from gateway.site import Site
 from gateway.store.database import column, connect, scalar
@@ -60,6 +60,7 @@ class Archive:
                     for r in references.of(db, paper.key)
                 ],
                 papers.full_text(db, paper.key),
+                [earlier_references.full_text(db, v, versions) for v in versions if v.files],
                 scalar(db, "SELECT corrected FROM papers WHERE key = ?", paper.key),
             )
         return found
