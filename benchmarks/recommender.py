@@ -100,8 +100,8 @@ def fit(papers, months, most):
     cases = []
     for month in range(12 * 1998 + 1, 12 * 2001, 2):
         earlier, new, readers = month_of(papers, months, month, most)
-        library = Library(earlier[-LIBRARY:], new)
-        evidence = Evidence(library)
+        library = Library.of(earlier[-LIBRARY:] + new)
+        evidence = Evidence(library, new)
         found = evidence.general() | evidence.personal(Told(library, [r.taste for r in readers]))
         names = [name for name in found if name not in DISLIKE]
         features = np.stack(np.broadcast_arrays(*map(found.get, names)), -1).astype(np.float32)
@@ -144,9 +144,10 @@ def peer(earlier, new, readers):
         yield np.argsort(-svm.decision_function(matrix[len(earlier) :]))
 
 
-def ours(earlier, new, readers, likes=LIKES):
+def ours(earlier, new, readers, likes=LIKES, saved=False):
     tastes = [Taste(reader.taste.liked[:likes]) for reader in readers]
-    return [ranking.order for ranking in Ranker(earlier[-LIBRARY:], new).rank(tastes)]
+    library = Library.of(earlier[-LIBRARY:] + ([] if saved else new))
+    return [ranking.order for ranking in Ranker(library, new).rank(tastes)]
 
 
 def without_references(earlier, new, readers):
@@ -165,6 +166,7 @@ def as_outsiders(earlier, new, readers):
 METHODS = {
     "arxiv-sanity": peer,
     "ours": ours,
+    "ours, a saved library": lambda *month: ours(*month, saved=True),
     "ours, 3 likes": lambda *month: ours(*month, likes=3),
     "ours, no likes": lambda *month: ours(*month, likes=0),
     "ours, no references": without_references,

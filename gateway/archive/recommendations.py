@@ -2,20 +2,22 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gateway.archive import people, subscriptions
-from gateway.config import DAY
+from gateway.config import DAY, Settings
 from gateway.models.recommender import Document, Reason, Taste
 from gateway.store.database import Db, column, connect, scalar, snapshot
 
 if TYPE_CHECKING:
+    from gateway.models.recommender.library import Library
     from gateway.models.recommender.ranking import Ranker
 
 LIBRARY = 15_000  # the latest papers, from which a ranking learns who cites what
+LIBRARY_FILE = "library.npz"
+STALE = 0.01  # the share of its papers that may arrive or change before it is made anew
 MOST_LIKES = 200  # a reader's latest likes count, as many dislikes,
 MOST_OWN = 50  # and this many of their own papers
 RECENT = 30 * DAY
@@ -83,14 +85,38 @@ class Documents:
         own = [key for key in people.owned(self._db, address)[:MOST_OWN] if key not in disliked]
         return Taste(self.of([k for k in liked if k not in own]), self.of(disliked), self.of(own))
 
-    def ranker(self, candidates: Sequence[Document]) -> "Ranker":
+    def ranker(self, candidates: Sequence[Document], library: "Library | None" = None) -> "Ranker":
         from gateway.models.recommender.ranking import Ranker  # the daemon does without scipy
+
+        return Ranker(library or self._library(candidates), candidates)
+
+    def _library(self, candidates: Sequence[Document] = ()) -> "Library":
+        from gateway.models.recommender.library import Library
 
         keys = json.dumps([paper.key for paper in candidates])
         query = """SELECT key FROM papers WHERE state != 'removed'
                    AND key NOT IN (SELECT value FROM json_each(?))
                    ORDER BY submitted DESC, key DESC LIMIT ?"""
-        return Ranker(self.of(column(self._db, query, keys, LIBRARY)[::-1]), candidates)
+        return Library.of([*self.of(column(self._db, query, keys, LIBRARY)[::-1]), *candidates])
+
+    def saved_library(self, settings: Settings, now: int) -> "Library":
+        """One request leaves it for the next."""
+        from gateway.models.linear import UNREADABLE, load_arrays
+        from gateway.models.recommender.library import Library
+
+        path, query = (
+            settings.models_dir / LIBRARY_FILE,
+            "SELECT count(*) FROM papers WHERE changed >= ?",
+        )
+        with suppress(*UNREADABLE):
+            arrays = load_arrays(path)
+            made = int(arrays["made"])
+            if made <= now and scalar(self._db, query, made) < STALE * len(arrays["dates"]):
+                return Library.from_arrays(arrays)
+        library = self._library()
+        with suppress(OSError):  # such as a full disk
+            library.save(path, now)
+        return library
 
 
 def id_of(db: Db, key: int) -> str:
@@ -98,9 +124,11 @@ def id_of(db: Db, key: int) -> str:
     return id
 
 
-def best_recent(database: Path, address: str, shelf: str | None, now: int) -> list[Recommendation]:
+def best_recent(
+    settings: Settings, address: str, shelf: str | None, now: int
+) -> list[Recommendation]:
     """The best for a reader on a shelf, or else on those that they subscribe to, or else on any."""
-    with closing(connect(database)) as db, snapshot(db):
+    with closing(connect(settings.database)) as db, snapshot(db):
         documents = Documents(db)
         taste = documents.taste(address)
         chosen = [shelf] if shelf else subscriptions.choices(db, address)
@@ -109,7 +137,8 @@ def best_recent(database: Path, address: str, shelf: str | None, now: int) -> li
         candidates = documents.of(_recent(db, [""] if everything else shelves, now))
         if not candidates:
             return []
-        [ranking] = documents.ranker(candidates).rank([taste])
+        library = documents.saved_library(settings, now)
+        [ranking] = documents.ranker(candidates, library).rank([taste])
         told = taste.keys
         best = [n for n in ranking.order if candidates[n].key not in told][:BEST]
         return [

@@ -137,8 +137,7 @@ async def _rank(work: Preparer, task: Task, written: str | None) -> list[Recomme
     if not task.proven:  # it is asked to confirm first
         return []
     shelf = written and await work.search(lambda db: shelf_named(db, task.settings, written))
-    path = task.settings.database
-    return await work.run(recommendations.best_recent, path, task.sender, shelf, task.now)
+    return await work.run(recommendations.best_recent, task.settings, task.sender, shelf, task.now)
 
 
 @command("recommend", optional(SHELF), example="hep-th", prepare=_rank, **_TRAITS)

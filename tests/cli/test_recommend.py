@@ -1,8 +1,14 @@
 """`gateway recommend`."""
 
 import json
+import time
 
 import pytest
+
+from gateway.archive import publishing, recommendations, removal
+from gateway.archive.papers import Metadata
+from gateway.archive.publishing import Content
+from tests.world import READER
 
 TEXTS = ("Black hole entropy", "Planar graph colouring")
 IDS = [f"hep-th/{month}00{n}" for month in ("9901", "9902") for n in (1, 2)]
@@ -44,3 +50,25 @@ def test_a_bad_line_is_named(recommend, line):
 
 def test_an_ambiguous_date_is_refused(recommend):
     assert "YYYY-MM-DD" in recommend("", "01/02/1999").stderr
+
+
+def test_requests_share_a_library_until_papers_change(recommend, here, monkeypatch):
+    settings, later = here.site.settings, int(time.time()) + 10
+    path = settings.models_dir / recommendations.LIBRARY_FILE
+    recommendations.rate(here.db, READER, here.paper(IDS[1]).key, True, later)
+
+    def best():
+        found = recommendations.best_recent(settings, READER, None, later)
+        return [(recommendations.id_of(here.db, one.key), one.related) for one in found]
+
+    first, made = best(), path.stat().st_ino
+    assert first[0] == (IDS[3], IDS[1])
+    assert best() == first and path.stat().st_ino == made
+    monkeypatch.setattr(recommendations, "STALE", 0.5)
+    removal.remove(here.db, here.store, here.paper(IDS[3]), "Why", later)
+    assert IDS[3] not in dict(best()) and path.stat().st_ino == made
+    new = Content(Metadata(TEXTS[1], ("Cy Cole",), TEXTS[1], ("hep-th",)))
+    publishing.add(here.db, here.store, "2701.00001", new, later)
+    assert best()[0] == ("2701.00001", IDS[1]) and path.stat().st_ino != made
+    path.write_bytes(path.read_bytes()[:500])
+    assert best()[0] == ("2701.00001", IDS[1])

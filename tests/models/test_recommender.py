@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from gateway.models.recommender import Document, Reason, Taste
+from gateway.models.recommender.library import Library
 from gateway.models.recommender.ranking import Ranker
 
 DAY = 86400
@@ -17,7 +18,7 @@ def paper(key, text="", authors=(), cites=(), **more):
 
 
 def ranked(earlier, new, **told):
-    [ranking] = Ranker(earlier, new).rank([Taste(**told)])
+    [ranking] = Ranker(Library.of([*earlier, *new]), new).rank([Taste(**told)])
     return [new[position].key for position in ranking.order], ranking
 
 
@@ -76,7 +77,7 @@ def test_a_common_family_name_and_initial_are_not_one_person():
 
 def test_other_readers_change_nobodys_order():
     tastes = [Taste((paper(-1, ICE),)), Taste((OLD[1],), (OLD[0],)), Taste()]
-    ranker = Ranker(OLD, NEW)
+    ranker = Ranker(Library.of(OLD + NEW), NEW)
     alone = [next(ranker.rank([taste])).order for taste in tastes]
     assert [ranking.order for ranking in ranker.rank(tastes)] == alone and alone[0][0] == 2
 

@@ -19,9 +19,11 @@ from gateway.models.recommender.library import (
     unit,
 )
 
+YEAR = 365.25 * 86400
 PEERS = 4  # authors who cite what a reader likes
 PEER_PAPERS = 80
 NEIGHBOURS = 30  # earlier papers that are most like a candidate
+KEY_FEATURES = 60  # a candidate's weightiest terms and references, by which those are found
 _BLOCK = 500  # candidates that are compared with the whole library at a time
 _TALK = re.compile(r"\b(?:talks?|proceedings|conference|workshop|contribution)\b", re.I)
 _PUBLISH_AT_CONFERENCES = ("cs", "stat", "eess")
@@ -39,55 +41,58 @@ class Told:
 
 
 class Evidence:
-    def __init__(self, library: Library) -> None:
-        self._library = library
-        rows, new, age = library.rows, library.new, library.age
-        earlier, rare = diagonal(library.is_earlier), diagonal(library.rarity)
+    """The library's papers other than the candidates count as earlier."""
+
+    def __init__(self, library: Library, candidates: Sequence[Document]) -> None:
+        self._rows = rows = library.rows
+        self.new = new = library.vectors(candidates)
+        self._talks = np.array([_is_talk(paper) for paper in candidates], np.float32)
+        self._age = age = np.maximum(max(p.date for p in candidates) - library.dates, 0) / YEAR
+        self._is_earlier = is_earlier = 1 - sums(new.identity.T)[: len(age)]
+        self._citations = is_earlier @ rows.references
+        rarity = 1 / np.sqrt(self._citations + 3)  # to share a reference says more if few have it
+        earlier, rare = diagonal(is_earlier), diagonal(rarity)
         #: For each candidate, the earlier papers of its authors.
-        self._oeuvres = (rows.authors[new] @ rows.authors.T @ earlier).sign()
+        self._oeuvres = (new.authors @ rows.authors.T @ earlier).sign()
         # A reference outside the library is older than any paper in it.
-        column_age = np.pad(age, (0, len(library.rarity) - len(age)), constant_values=age.max())
-        self._telling = diagonal(library.rarity * np.exp(-column_age / 4))
-        self._citing = unit(rows.references @ self._telling)
+        column_age = np.pad(age, (0, len(rarity) - len(age)), constant_values=age.max())
+        self._telling = diagonal(rarity * np.exp(-column_age / 4))
+        citing = unit(rows.references @ self._telling)
+        nearby = _neighbours(earlier @ self._described(rows), self._described(new))
 
         # Each of these has a column for each candidate.
-        self._text = rows.text[new].T.tocsr()
-        self._authors = unit(rows.authors[new]).T.tocsr()
-        self._cited = unit(rows.references[new] @ rare).T.tocsr()
+        self._text = new.text.T.tocsr()
+        self._authors = unit(new.authors).T.tocsr()
+        self._cited = unit(new.references @ rare).T.tocsr()
         self._cited_by_authors = unit(self._oeuvres @ rows.references @ rare).T.tocsr()
         self._by_authors = unit(self._oeuvres @ rows.identity).T.tocsr()
-        self._cited_nearby = unit(self._neighbours() @ self._citing).T.tocsr()
+        self._cited_nearby = unit(nearby @ citing).T.tocsr()
 
         # What each author has lately written, and which authors have lately cited each paper.
-        self._written = rows.authors.T.tocsr() @ diagonal(library.is_earlier * np.exp(-age / 2))
+        self._written = rows.authors.T.tocsr() @ diagonal(is_earlier * np.exp(-age / 2))
         cited = (self._written @ rows.references).minimum(0.5)
         self._citers = (diagonal((sums(cited) + 10) ** -0.25) @ cited @ rare.sqrt()).T.tocsr()
 
-    def _neighbours(self) -> Matrix:
-        library = self._library
-        both = sparse.hstack([library.rows.text, self._citing * 0.7], format="csr")
-        earlier, new = (diagonal(library.is_earlier) @ both).T.tocsr(), both[library.new]
-        blocks = (new[at : at + _BLOCK] @ earlier for at in range(0, new.shape[0], _BLOCK))
-        return sparse.vstack([largest(block, NEIGHBOURS) for block in blocks], format="csr")
+    def _described(self, rows: Rows) -> Matrix:
+        return sparse.hstack([rows.text, unit(rows.references @ self._telling) * 0.7], "csr")
 
     def general(self) -> dict[str, Matrix]:
         """A value for each candidate."""
-        library = self._library
-        rows, new, age, earlier = library.rows, library.new, library.age, library.is_earlier
-        citations = library.citations[: len(age)] * earlier
+        rows, age, earlier = self._rows, self._age, self._is_earlier
+        citations = self._citations[: len(age)] * earlier
         recent = earlier * (age <= 3)
         yearly = np.log1p(citations / (age + 0.3)) * recent
         per_paper = (citations @ rows.authors) / (earlier @ rows.authors + 2)
-        best = largest(rows.authors[new] @ diagonal(per_paper), 1)
+        best = largest(self.new.authors @ diagonal(per_paper), 1)
         fresh = (earlier * (age <= 1 / 3)) @ rows.identity
-        rising = ((earlier * (age <= 1)) @ rows.references) / (library.citations + 3)
-        references = rows.references[new]
+        rising = ((earlier * (age <= 1)) @ rows.references) / (self._citations + 3)
+        references = self.new.references
         return {
             "authors' citations": (self._oeuvres @ yearly) / (self._oeuvres @ recent + 1),
             "best author's citations": np.log1p(sums(best)),
             "fresh references": np.log1p(references @ fresh),
             "rising references": np.log1p(10 * (references @ rising) / (sums(references) + 3)),
-            "talk": np.array([_is_talk(paper) for paper in library.candidates], np.float32),
+            "talk": self._talks,
         }
 
     def personal(self, told: Told) -> dict[str, Matrix]:
@@ -101,7 +106,7 @@ class Evidence:
         circle = Rows(
             *(
                 diagonal(trust) @ peers @ theirs + diagonal(1 - trust) @ own
-                for theirs, own in zip(self._scaled(self._library.rows), liked, strict=True)
+                for theirs, own in zip(self._scaled(self._rows), liked, strict=True)
             )
         )
         products = {
@@ -131,6 +136,12 @@ class Evidence:
         shared = sums(largest(peers, 1).sign().multiply(wanted @ self._citers.sign()))
         trust = shared / np.maximum(sums(told.wanted), 1) * shared / (shared + 1)
         return shares(largest(shares(peers).power(8) @ self._written, PEER_PAPERS)), trust
+
+
+def _neighbours(earlier: Matrix, new: Matrix) -> Matrix:
+    earlier, new = earlier.T.tocsr(), largest(new, KEY_FEATURES)
+    blocks = (new[at : at + _BLOCK] @ earlier for at in range(0, new.shape[0], _BLOCK))
+    return sparse.vstack([largest(block, NEIGHBOURS) for block in blocks], "csr")
 
 
 def _relative(likeness: Matrix) -> Matrix:

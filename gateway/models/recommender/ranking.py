@@ -66,29 +66,28 @@ class Ranking:
 
 
 class Ranker:
-    """Ranks one or more candidates. `earlier` are the papers before them, oldest first."""
+    """Ranks one or more candidates. A library knows them best if it has them."""
 
-    def __init__(self, earlier: Sequence[Document], candidates: Sequence[Document]) -> None:
-        self._library = Library(earlier, candidates)
-        self._evidence = Evidence(self._library)
+    def __init__(self, library: Library, candidates: Sequence[Document]) -> None:
+        self._library, self._candidates = library, candidates
+        self._evidence = Evidence(library, candidates)
         self._general = _weighed(self._evidence.general())
         self._position = {paper.key: n for n, paper in enumerate(candidates)}
 
     def rank(self, tastes: Sequence[Taste]) -> Iterator[Ranking]:
         """A reader's ranking does not depend on who else is ranked."""
-        library = self._library
-        text, authors = library.rows.text[library.new].T, library.rows.authors[library.new].T
-        step = max(1, _CELLS // len(library.candidates))
+        text, authors = self._evidence.new.text.T, self._evidence.new.authors.T
+        step = max(1, _CELLS // len(self._candidates))
         for start in range(0, len(tastes), step):
             some = tastes[start : start + step]
-            told = Told(library, some)
+            told = Told(self._library, some)
             scores = self._general + _weighed(self._evidence.personal(told))
             ties = (told.rows.text @ text).toarray(), (told.rows.authors @ authors > 0).toarray()
             for taste, row in zip(some, scores, strict=True):
                 row[[self._position[key] for key in taste.keys if key in self._position]] -= 1000
                 order = np.argsort(-row.round(4), kind="stable").tolist()
                 rows = [told.row[paper.key] for paper in taste.wanted]
-                yield Ranking(order, taste, library.candidates, rows, *ties)
+                yield Ranking(order, taste, self._candidates, rows, *ties)
 
 
 def _weighed(evidence: dict[str, Matrix]) -> Matrix:
