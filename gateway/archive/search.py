@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cache, partial
+from heapq import nsmallest
 
 from gateway.archive import authors, journal_refs, papers, references, search_index, search_query
 from gateway.archive import search_terms as terms
@@ -16,9 +17,10 @@ from gateway.archive.snippets import Snippet, snippet
 from gateway.errors import Problem
 from gateway.store.database import Db, column, scalar, snapshot
 
+MANY = 10_000  # of more matches, the latest this many come first, so that only those are ranked
 SIMILAR_TERMS = 12
 SIMILAR_PAPERS = 100
-SIMILAR_POSTINGS = 20_000
+SIMILAR_POSTINGS = 20_000  # the most papers that have each word, summed over the words
 
 _RANKS = {  # the weights of title, authors, abstract, keywords, funding, journal and tags
     "text_search": "bm25(text_search), rowid DESC",
@@ -26,11 +28,11 @@ _RANKS = {  # the weights of title, authors, abstract, keywords, funding, journa
 }
 _KEYS = "SELECT value AS rowid FROM json_each(?)"
 _CITATIONS = "SELECT count(DISTINCT citing) FROM refs WHERE cited = {}"
-_BY_DATE = "SELECT key FROM papers INDEXED BY papers_by_date WHERE +key IN ({}) ORDER BY submitted"
+_BY_DATE = "SELECT key FROM papers WHERE {1}key IN ({0}) ORDER BY submitted"
 _SORTED = {
     "date": f"{_BY_DATE} DESC, key DESC",
     "oldest": f"{_BY_DATE}, key",
-    "citations": "SELECT rowid FROM ({}) AS hit"
+    "citations": "SELECT rowid FROM ({0}) AS hit"
     f" ORDER BY ({_CITATIONS.format('hit.rowid')}) DESC, rowid DESC",
 }
 
@@ -124,7 +126,7 @@ def find(db: Db, query: str, page: int = 1, size: int = PAGE) -> Results:
         ranked = bool(first or (parsed.ranked and selection.rank))
         if order in ("", "relevance"):
             order = "relevance" if ranked else "date"
-        keys, total = _page_of(db, selection, first, order, (page - 1) * size, size)
+        keys, total = _page_of(db, parsed, selection, first, order, (page - 1) * size, size)
         found = Results(papers.by_keys(db, keys), total, page, size, order, ranked)
         for key in keys:
             if parsed.in_text:
@@ -154,21 +156,29 @@ def _named(db: Db, words: str) -> list[int]:
 
 
 def _page_of(
-    db: Db, selection: _Selection, first: list[int], order: str, skipped: int, size: int
+    db: Db, query: Query, found: _Selection, first: list[int], order: str, skipped: int, size: int
 ) -> tuple[list[int], int]:
     """One page of keys, and the number of all. By relevance, those of `first` lead."""
-    if order == "relevance":
-        selection = selection.where("NOT IN", _listed(first)) if first else selection
-        sql = f"{selection.sql} ORDER BY {selection.rank or 'rowid DESC'}"
-    else:
-        selection, first = _union([selection, _listed(first)]) if first else selection, []
-        sql = _SORTED[order].format(selection.sql)
-    total = len(first) + scalar(db, f"SELECT count(*) FROM ({selection.sql})", *selection.values)
+    if first and order == "relevance":
+        found = found.where("NOT IN", _listed(first))
+    elif first:
+        found, first = _union([found, _listed(first)]), []
+    count = scalar(db, f"SELECT count(*) FROM ({found.sql})", *found.values)
     keys = first[skipped : skipped + size]
-    if skipped + len(keys) < total:
-        span = size - len(keys), max(0, skipped - len(first))
-        keys += column(db, f"{sql} LIMIT ? OFFSET ?", *selection.values, *span)
-    return keys, total
+    size, skipped = size - len(keys), max(0, skipped - len(first))
+    if skipped >= count:
+        return keys, len(first) + count
+    if order != "relevance":  # with the +, SQLite walks the index of dates and does not sort
+        sql = _SORTED[order].format(found.sql, "+" * (count > MANY // 2))
+    elif found.rank and count > MANY and not query.has_or:
+        edge = f"{found.sql} ORDER BY rowid DESC LIMIT 1 OFFSET {MANY - 1}"
+        latest = f"rowid >= {scalar(db, edge, *found.values)}"
+        only = f"AND {latest}" if skipped + size <= MANY else ""
+        sql = f"{found.sql} {only} ORDER BY {latest} DESC, {found.rank}"
+    else:
+        sql = f"{found.sql} ORDER BY {found.rank or 'rowid DESC'}"
+    keys += column(db, f"{sql} LIMIT ? OFFSET ?", *found.values, size, skipped)
+    return keys, len(first) + count
 
 
 class Excerpt:
@@ -205,10 +215,18 @@ def similar(db: Db, paper: Paper, page: int = 1, size: int = PAGE) -> Page:
         for word in written
         if (len(word) > 3 or not word.isascii()) and word not in COMMON
     )
-    count = "SELECT count(*) FROM (SELECT 1 FROM search WHERE search MATCH ? LIMIT 5000)"
-    spread = {word: scalar(db, count, f'"{word}"') for word, _ in counts.most_common(MAX_WORDS)}
-    shared = sorted((w for w in spread if spread[w] > 1), key=lambda w: spread[w] / counts[w] ** 2)
-    telling = shared[:SIMILAR_TERMS]
+    count = "SELECT count(*) FROM (SELECT 1 FROM search WHERE search MATCH ? LIMIT ?)"
+    spread: dict[str, int] = {}
+    telling: list[str] = []
+    for word, times in counts.most_common(MAX_WORDS):
+        most = SIMILAR_POSTINGS
+        if len(telling) == SIMILAR_TERMS:  # count no further than to see that it is no better
+            most = min(most, spread[telling[-1]] * times**2 // counts[telling[-1]] ** 2 + 2)
+        spread[word] = scalar(db, count, f'"{word}"', most)
+        if spread[word] > 1:
+            telling = nsmallest(
+                SIMILAR_TERMS, [*telling, word], key=lambda w: spread[w] / counts[w] ** 2
+            )
     while len(telling) > 3 and sum(spread[word] for word in telling) > SIMILAR_POSTINGS:
         telling.remove(max(telling, key=spread.__getitem__))
     if not telling:

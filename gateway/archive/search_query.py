@@ -77,6 +77,7 @@ class Query:
     words: list[str] = field(default_factory=list)  # all that may be part of a title
     in_text: set[Phrase] = field(default_factory=set)  # what a snippet shows
     ranked: bool = False  # not if it has only authors, categories and years
+    has_or: bool = False  # so that many matches do not show all its words to be common
 
 
 class _Term(NamedTuple):
@@ -129,7 +130,7 @@ def parse(query: str, is_author: Callable[[str], object] = bool) -> Query:
     telling = [g for g in groups if g[1:] or g[0].field or g[0].quoted or _is_telling(g[0])]
     if not groups:
         raise Problem("papers.empty_query")
-    parsed = Query()
+    parsed = Query(has_or=any(group[1:] for group in groups))
     # In "text:spin foam", foam too may stand in the full text.
     in_text = any(term.field == "text" for group in groups for term in group)
     years: set[int] | None = None

@@ -292,3 +292,23 @@ def test_vowel_signs_do_not_split_a_name(add, db):
     add("Kumar", authors=("राम कुमार",))
     add("Thakur", authors=("सीता ठाकुर",))
     assert titles(db, "author:कुमार") == titles(db, "author:राम") == ["Kumar"]
+
+
+def test_of_very_many_matches_the_latest_come_first(add, db, monkeypatch):
+    monkeypatch.setattr(search, "MANY", 3)
+    ranked = ["Ice on ice", "Some ice", "Plain", "Ice, ice, ice", "Old"]
+    for n in (3, 4, 1, 2, 0):
+        add(ranked[n], abstract="Of ice.", at=IN_1997 - n)
+    for size in (1, 2, 3, 5):
+        pages = [titles(db, "ice", page=page, size=size) for page in range(1, 7)]
+        assert [title for page in pages for title in page] == ranked
+    assert titles(db, "ice sort:date") == ranked == titles(db, "ice sort:oldest")[::-1]
+    assert titles(db, "ice OR old")[0] == "Old" and titles(db, "some ice") == ["Some ice"]
+
+
+def test_no_word_meets_the_terms_of_ids_and_categories(add, db):
+    add(at=IN_1997)
+    for tag in db.execute("SELECT tags FROM search").fetchone()[0].split():
+        assert not any(
+            titles(db, f"{word}*") for word in (tag[:3], tag[1:4], tag[2:5]) if word != "199"
+        )
