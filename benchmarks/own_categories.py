@@ -1,9 +1,10 @@
-"""Scores an operator's own categories: python benchmarks/own_categories.py DATA [SENTENCE_MODEL]
+"""Scores an operator's own categories: python benchmarks/own_categories.py DATA SENTENCE_MODEL
 
-Of medRxiv's shuffled papers, the first 900 are for fitting and for choosing settings, the rest
-for scoring. Of IEEE VIS, those up to 2015 and those after.
+Of each set's shuffled papers, the first 900 are for fitting and the rest for scoring. Of IEEE VIS,
+those up to 2015 and those after.
 """
 
+import json
 import random
 import sys
 from dataclasses import replace
@@ -36,32 +37,52 @@ SHOWN = (
     "  of those, primary right",
     "calibration error",
 )
+DRAWS = 20
 
 
 def score(
-    name: str, categories: dict[str, str], taught: list[Article], tests: list[Article]
+    name: str, categories: dict[str, str], draws: list[list[Article]], tests: list[Article]
 ) -> None:
-    classifier = Classifier(categories, train(taught, categories)[0])
-    figures = conduct(list(map(classifier.judge, tests)), tests, [False] * len(tests))
+    """Fit on each draw of papers, and pool the judgements."""
+    classifiers = (Classifier(categories, train(taught, categories)[0]) for taught in draws)
+    judged = [classifier.judge(test) for classifier in classifiers for test in tests]
+    figures = conduct(judged, tests * len(draws), [False] * len(judged))
     shown = "; ".join(f"{figure.strip()} {figures[figure]:.1%}" for figure in SHOWN)
-    print(f"{name}, fitted on {len(taught):,}, scored on {len(tests):,}: {shown}", flush=True)
+    print(f"{name}, fitted on {len(draws[0]):,}, scored on {len(tests):,}: {shown}", flush=True)
 
 
-def medrxiv(data: Path, encoder: Path | None) -> None:
+def learning_curve(
+    name: str, categories: dict[str, str], papers: list[Article], encoder: Path
+) -> None:
+    random.Random(0).shuffle(papers := papers.copy())
+    parts = [
+        [paper for paper in part if paper.categories[0] in categories]
+        for part in (papers[:900], papers[900:])
+    ]
+    embedded = [sentences.embed(encoder, categories, part) for part in parts]
+    for way, (taught, tests) in (("words alone", parts), ("with vectors", embedded)):
+        few = [random.Random(seed).sample(taught, 150) for seed in range(DRAWS)]
+        for draws in ([[]], few, [taught]):
+            score(f"{name}, {way}", categories, draws, tests)
+
+
+def medrxiv(data: Path, encoder: Path) -> None:
     papers, _ = lessons(data / "downloads" / "medrxiv.jsonl.gz")
-    random.Random(0).shuffle(papers)
     names = {name: name for name in sorted({paper.categories[0] for paper in papers})}
-    for categories, counts in ((names, (0, 150, 900)), (DESCRIBED, (0, 150))):
-        parts = [
-            [paper for paper in part if paper.categories[0] in categories]
-            for part in (papers[:900], papers[900:])
-        ]
-        ways = {"words alone": parts}
-        if encoder:
-            ways["with vectors"] = [sentences.embed(encoder, categories, part) for part in parts]
-        for way, (taught, tests) in ways.items():
-            for count in counts:
-                score(f"{len(categories)} of medRxiv, {way}", categories, taught[:count], tests)
+    learning_curve("medRxiv by name", names, papers, encoder)
+    learning_curve("Four of medRxiv, described", DESCRIBED, papers, encoder)
+
+
+def computing(data: Path, encoder: Path) -> None:
+    """arXiv's categories of computer science, with their names for codes, so as to be own ones."""
+    known = json.loads((data / "arxiv" / "category-names.json").read_text())
+    names = {code: name.split(" - ")[1] for code, name in known.items() if code.startswith("cs.")}
+    papers = [
+        Article(paper.title, paper.abstract, paper.authors, categories=[name])
+        for paper in lessons(data / "arxiv" / "test-2017.jsonl.gz")[0]
+        if (name := names.get(paper.categories[0]))
+    ]
+    learning_curve("Computing by name", {n: n for n in names.values()}, papers[:1900], encoder)
 
 
 def ieee_vis(data: Path) -> None:
@@ -76,11 +97,13 @@ def ieee_vis(data: Path) -> None:
             (earlier if year <= 2015 else later).append(record)
     citable = {record.id: record.metadata.categories[0] for record in earlier + later}
     parts = as_articles(earlier, citable), as_articles(later, citable)
-    uncited = ([replace(paper, cited=()) for paper in part] for part in parts)
-    score("IEEE VIS, without references", TRACKS, *uncited)
-    score("IEEE VIS, with references", TRACKS, *parts)
+    uncited = [[replace(paper, cited=()) for paper in part] for part in parts]
+    for way, (taught, tests) in (("without", uncited), ("with", parts)):
+        score(f"IEEE VIS, {way} references", TRACKS, [taught], tests)
 
 
 if __name__ == "__main__":
-    medrxiv(Path(sys.argv[1]), Path(sys.argv[2]) if sys.argv[2:] else None)
-    ieee_vis(Path(sys.argv[1]))
+    data, encoder = map(Path, sys.argv[1:])
+    medrxiv(data, encoder)
+    computing(data, encoder)
+    ieee_vis(data)

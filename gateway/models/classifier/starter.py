@@ -26,8 +26,7 @@ STARTER_FILE = DATA / "starter.npz"
 _COSINE = 50.0
 _HANDICAP = 0.2
 _RIVAL_COSINE = 35.0  # a shared word says less about which of the archive's own categories it is
-_VECTOR_COSINE = 15.0  # the weight of the sentence vectors' cosine among the own categories,
-_BESIDE_VECTORS = 0.3  # and what is then left of the words'
+_VECTOR_COSINE = (24, 7)  # the sentence vectors' weight in a new jargon, and in a familiar one
 _AT_HOME = 0.7  # the share of known pairs of words in a paper that the starter reads well
 _NARROWEST = 0.025  # the share of arXiv that the narrowest archive is taken to cover
 _FAMILIAR = 0.45  # nearly every arXiv abstract has this share of known pairs of words
@@ -133,11 +132,13 @@ class Starter:
             return kinship
         # Close neighbours in a jargon new to the starter are hard to tell apart, so their odds
         # are shared out more evenly.
-        doubt = 1 + 2 * self._crowding * max(0, 1 - known_phrases / _AT_HOME)
+        familiarity = min(1, known_phrases / _AT_HOME)
+        doubt = 1 + 2 * self._crowding * (1 - familiarity)
         logits = (_RIVAL_COSINE * cosines + np.log(kinship)) / doubt
         if embedding:
             anchors = np.array([embedding.anchors[code] for code in self.described])
-            logits = _BESIDE_VECTORS * logits + _VECTOR_COSINE * (anchors @ embedding.vector)
+            weight = np.interp(familiarity, (0, 1), _VECTOR_COSINE)
+            logits = familiarity * logits + weight * (anchors @ embedding.vector)
         return float(np.exp(_COSINE * cosines) @ kinship) * softmax(logits)
 
     def _read(self, prose: Terms, authors: Terms = _NOTHING) -> Floats:
