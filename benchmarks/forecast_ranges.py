@@ -1,4 +1,4 @@
-"""How many counts the 80% ranges hold as time goes by, with and without adapting to their misses.
+"""How many counts the 80% ranges hold as time goes by, and how wide they are.
 
     python benchmarks/forecast_ranges.py [DATA]
 
@@ -13,29 +13,30 @@ from dataclasses import replace
 import numpy as np
 from forecast_early_counts import medrxiv
 
+from gateway.config import DAY
 from gateway.jobs.refit_predictor import FEWEST
 from gateway.models.predictor.blocks import Features, Rows, Values
 from gateway.models.predictor.cases import Case, Outcome
-from gateway.models.predictor.model import Prediction, by_date, outcomes, predict
+from gateway.models.predictor.model import outcomes, predict
 
-SIMULATED = {  # the level of use, by month
-    "steady": lambda month: 1,
-    "growing by 15% a month": lambda month: 1.15**month,
-    "tripling once": lambda month: 3 if month >= 12 else 1,
+SHIFT = 8  # the month in which simulated use shifts
+SIMULATED = {  # from then on, month by month: the use of all papers, and of half the new ones
+    "steady": (1, 1),
+    "growing by 15% a month": (1.15 ** np.arange(1, 5), 1),
+    "tripling": (3, 1),
+    "falling to a third": (1 / 3, 1),
+    "a hot topic that grows": (1, (5, 12, 30, 75)),
+    "a hot topic that fades": (1, (60, 20, 8, 3)),
 }
 
 
-def judged(features: Features, rows: Rows, prediction: Prediction) -> Values:
-    """For each row, whether its range held, and the ratio of the range's ends."""
-    low, high, actual = prediction.low[rows], prediction.high[rows], features.downloads[rows]
-    return np.column_stack([(low <= actual) & (actual <= high), (high + 1) / (low + 1)])
+def replay(cases: Sequence[Case], months: Rows, projected: Values | None = None) -> Values:
+    """Give each case's forecast, low and high. A count is final after its second month.
 
-
-def replay(cases: Sequence[Case], first_month: Sequence[Case], adaptive: bool) -> Values:
-    """A count is final after its second month. Before that, only the first month's is known."""
-    months = months_of(cases)
-    wait = 1 if cases[0].days_seen else 2  # months until the forecasts that know a final count
-    results = np.full((len(cases), 2), np.nan)
+    Forecasts with no counts are made before a month, when last month's are only `projected`.
+    """
+    wait = 1 if projected is None else 2  # months until the forecasts that know a final count
+    results = np.full((len(cases), 3), np.nan)
     issued: dict[int, Outcome] = {}
     for month in np.unique(months):
         past, new = np.flatnonzero(months <= month - wait), np.flatnonzero(months == month)
@@ -44,65 +45,65 @@ def replay(cases: Sequence[Case], first_month: Sequence[Case], adaptive: bool) -
         features = Features([cases[row] for row in (*past, *new)])
         train, wanted = np.split(np.arange(len(features.cases)), [len(past)])
         recent = [
-            outcome
-            if months[row] <= month - wait
-            else replace(outcome, closed=None, actual=first_month[row].seen)
+            replace(outcome, closed=None, actual=projected[row])
+            if projected is not None and months[row] == month - 1
+            else outcome
             for row, outcome in issued.items()
         ]
-        prediction = predict(features, train, wanted, recent if adaptive else ())
-        made = outcomes(features, wanted, (prediction.downloads - features.seen)[wanted])
-        issued |= {row: replace(each, closed=month) for row, each in zip(new, made, strict=True)}
-        results[new] = judged(features, wanted, prediction)
+        made = predict(features, train, wanted, recent)
+        missed = outcomes(features, wanted, (made.downloads - features.seen)[wanted])
+        issued |= {row: replace(each, closed=month) for row, each in zip(new, missed, strict=True)}
+        results[new] = np.column_stack([made.downloads, made.low, made.high])[wanted]
     return results
 
 
-def months_of(cases: Sequence[Case]) -> Rows:
-    """Since January 1970."""
-    return (
-        np.array([case.date for case in cases], "datetime64[s]").astype("datetime64[M]").view(int)
-    )
+def judged(new: Sequence[Case], sharpened: Sequence[Case], months: Rows) -> Values:
+    """By paper, with its first month known and not: whether the range held, and its ends' ratio."""
+    later = replay(sharpened, months)
+    _, low, high = np.array([later, replay(new, months, later[:, 0])]).T
+    actual = np.array([[case.downloads] for case in new])
+    return np.dstack([(low <= actual) & (actual <= high), (high + 1) / (low + 1)])
 
 
-def show(name: str, fixed: Values, adapted: Values) -> None:
-    made = ~np.isnan(fixed[:, 0])
-    if made.any():
-        cells = (f"{r[made, 0].mean():10.1%}{np.median(r[made, 1]):7.1f}" for r in (fixed, adapted))
-        print(f"{name:44}{made.sum():6}", *cells, flush=True)
+def show(name: str, results: Values) -> None:
+    made = (each[~np.isnan(each[:, 1])] for each in results.swapaxes(0, 1))
+    cells = (f"{len(r):8}{r[:, 0].mean():8.1%}{np.median(r[:, 1]):7.1f}" for r in made if len(r))
+    print(f"{name:26}", *cells, flush=True)
 
 
 def real(data: str) -> None:
     new, sharpened = medrxiv(data)
-    months = months_of(new)
-    for known, cases in (("no counts", new), ("first month", sharpened)):
-        both = [replay(cases, sharpened, adaptive) for adaptive in (False, True)]
-        for month in np.unique(months):
-            name = f"{known}, {np.datetime64(int(month), 'M')}"
-            show(name, *(results[months == month] for results in both))
-        for year in (2019, 2020):
-            rows = np.flatnonzero(1970 + months // 12 == year)
-            show(f"{known}, all of {year}", *(results[rows] for results in both))
-            features = Features([cases[row] for row in rows])
-            [(_, test)] = by_date(features, features.counted)
-            show("  its latest fifth", *(results[rows[test]] for results in both))
+    dates = np.array([case.date for case in new], "datetime64[s]")
+    results = judged(new, sharpened, dates.astype("datetime64[M]").view(int))
+    for periods in (dates.astype("datetime64[Y]"), dates.astype("datetime64[M]")):
+        for period in np.unique(periods):
+            show(str(period), results[periods == period])
 
 
-def simulated() -> None:
-    """Two years of 60 papers a month, whose appeal varies by paper and from month to month."""
-    months = np.repeat(np.arange(24), 60)
-    dates = months.astype("datetime64[M]").astype("datetime64[s]").view(int).tolist()
-    for name, level in SIMULATED.items():
-        random = np.random.default_rng(0)
-        new, sharpened = [], []
-        for number, month in enumerate(months):
-            appeal = 25 * random.lognormal(0, 0.5) * random.lognormal(0, 0.3, 2)
-            seen, rest = random.poisson(appeal * [level(month), level(month + 1)])
-            new.append(Case(id=str(number), title="A", date=dates[number], downloads=seen + rest))
-            sharpened.append(replace(new[-1], seen=seen, days_seen=30, days_left=30))
-        for known, cases in (("no counts", new), ("first month", sharpened)):
-            both = (replay(cases, sharpened, adaptive) for adaptive in (False, True))
-            show(f"{known}, {name}", *both)
+def simulated(seed: int, everyone: Values, hot: Values) -> Values:
+    """80 papers a month, each with its own appeal and luck. Scores three months from the shift."""
+    random = np.random.default_rng([seed, 80])
+    levels = random.lognormal(0, 0.1, SHIFT + 4)
+    levels[SHIFT:] *= everyone
+    days = np.sort(random.integers(0, 30 * (SHIFT + 3), 80 * (SHIFT + 3)))
+    new, sharpened = [], []
+    for number, day in enumerate(days.tolist()):
+        month, age, rates = day // 30, 30 - day % 30, levels.copy()
+        if is_hot := month >= SHIFT and number % 2:
+            rates[SHIFT:] *= hot
+        appeal = 4 * np.exp(0.5 * random.standard_t(6) + 0.25 * random.standard_t(5, 2))
+        ageing = np.diff(np.power([0, age, age + 30], 0.6))
+        seen, rest = random.poisson(appeal * ageing * rates[month : month + 2])
+        title = "Fever" if is_hot else "Ice"
+        new.append(Case(id=str(number), title=title, date=day * DAY, downloads=seen + rest))
+        sharpened.append(replace(new[-1], seen=seen, days_seen=age, days_left=30))
+    return judged(new, sharpened, days // 30)[days // 30 >= SHIFT]
 
 
 if __name__ == "__main__":
-    print(f"{'':44}papers      fixed  width    adapted  width")
-    real(sys.argv[1]) if sys.argv[1:] else simulated()
+    print(f"{'':26}  first month: held, width    no counts: held, width")
+    if sys.argv[1:]:
+        real(sys.argv[1])
+    else:
+        for name, use in SIMULATED.items():
+            show(name, np.concatenate([simulated(seed, *map(np.array, use)) for seed in range(10)]))

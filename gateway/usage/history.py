@@ -55,7 +55,8 @@ def outcomes(db: Db, days: int, first: bool, now: int, limit: int) -> list[Outco
     A paper's later forecasts miss together, so one of them stands for all, each stage in turn.
     """
     rows = db.execute(
-        """SELECT key, submitted, days_seen, downloads, actual
+        """SELECT key, submitted, days_seen, downloads, actual, (SELECT downloads FROM forecasts
+               WHERE paper = key AND days = :days ORDER BY days_seen DESC LIMIT 1)
            FROM papers CROSS JOIN forecasts ON paper = key
            WHERE days = :days AND (days_seen = 0) = :first AND state = 'public'
                AND (actual IS NOT NULL OR submitted / :day + days > :now / :day)
@@ -65,12 +66,12 @@ def outcomes(db: Db, days: int, first: bool, now: int, limit: int) -> list[Outco
     found: list[Outcome] = []
     for _, of_paper in groupby(rows, itemgetter(0)):
         stages = list(of_paper)
-        key, submitted, days_seen, expected, actual = stages[len(found) % len(stages)]
+        key, submitted, days_seen, expected, actual, projected = stages[len(found) % len(stages)]
         window = Window(key, submitted, days)
         closed = None if actual is None else window.first_day + days
         seen = count(db, window, days_seen)  # which a late log may have raised past the forecast
-        came = count(db, window, days) - seen
-        found.append(Outcome(closed, days_seen, max(0, expected - seen), came))
+        final = max(count(db, window, days), projected if actual is None else 0)
+        found.append(Outcome(closed, days_seen, max(0, expected - seen), final - seen))
         if (limit := limit - (closed is not None)) == 0:
             break
     rows.close()

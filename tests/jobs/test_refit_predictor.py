@@ -153,8 +153,9 @@ def test_ranges_widen_as_soon_as_forecasts_are_seen_to_miss(archive, db):
     assert 20 <= forecasts.latest(db, after.key).high < 25
 
     archive.run(80)
+    projected = forecasts.latest(db, after.key).downloads
     first, later = (history.outcomes(db, DAYS, which, at(80), 3) for which in (True, False))
-    assert [(o.closed, o.actual) for o in first] == [(None, 0), *[(START + 80, 20)] * 3]
+    assert [(o.closed, o.actual) for o in first] == [(None, projected), *[(START + 80, 20)] * 3]
     assert {(o.days_seen, o.actual) for o in later if o.closed} == {(1, 0)}
 
 

@@ -7,7 +7,7 @@ from gateway.config import DAY
 from gateway.models.predictor import evaluation, model
 from gateway.models.predictor.blocks import BLOCKS, FITTED, Features
 from gateway.models.predictor.cases import Case, Outcome, with_citations
-from gateway.models.predictor.ranges import Ranges
+from gateway.models.predictor.ranges import Ranges, widening
 from gateway.models.predictor.regression import estimate
 from gateway.models.predictor.representations import FIRST, LATER, PUBLISHED
 from tests.simulated_papers import LEVELS, simulated
@@ -67,8 +67,9 @@ def test_no_representation_learns_from_the_counts_of_test_papers():
     before, after, train = Features(cases), Features(altered), np.arange(60)
     for each in EVERY:
         assert (estimate(before, each, train) == estimate(after, each, train))[:70].all(), each.name
-    one, other = (evaluation.refit_job(f, train, np.arange(60, 90)) for f in (before, after))
-    assert (one == other)[:, :70].all()
+    rest = np.arange(60, 90)
+    one = evaluation.refit_job(before, train, rest)
+    assert (one == evaluation.refit_job(Features(altered[:70] + cases[70:]), train, rest)).all()
 
 
 def test_topics_are_learned_and_ranges_hold_four_counts_in_five():
@@ -156,14 +157,14 @@ def missed(count, spread, seed, closed=range):
 
 
 def held(recent, coming):
-    ranges = Ranges(missed(2000, 0.3, 1))
-    [low], [high] = ranges.around(np.array([1000]), np.array([0]), ranges.margin(recent))
+    ranges = Ranges(missed(2000, 0.3, 1), recent)
+    [low], [high] = ranges.around(np.array([1000]), np.array([0]), 0)
     return np.mean([low <= outcome.actual <= high for outcome in coming])
 
 
 @pytest.mark.parametrize(("old", "new"), [(0.3, 0.3), (0.3, 0.9), (0.9, 0.3), (0.3, 0.15)])
 def test_ranges_follow_their_latest_misses(old, new):
-    recent = missed(500, old, 2) + missed(400, new, 3, lambda count: range(500, 500 + count))
+    recent = missed(500, old, 2) + missed(800, new, 3, lambda count: range(500, 500 + count))
     assert held(recent, missed(2000, new, 4)) == pytest.approx(0.8, abs=0.05)
 
 
@@ -172,7 +173,24 @@ def test_a_few_misses_change_nothing():
     assert held(missed(19, 0.9, 2), coming) == held([], coming) < 0.4
 
 
-def test_growing_counts_widen_a_range_once_past_it_and_never_narrow_it():
+@pytest.mark.parametrize(("projected", "other_way"), [(3000, 340), (330, 2900)])
+def test_projected_counts_move_out_only_the_end_that_they_pass(projected, other_way):
     coming = missed(500, 0.3, 4)
-    assert held([Outcome(None, 0, 1000, 5)] * 50, coming) == held([], coming)
-    assert held([Outcome(None, 0, 1000, 3000)] * 50, [Outcome(0, 0, 1000, 2900)]) == 1
+    assert held([Outcome(None, 0, 1000, 1000)] * 50, coming) == held([], coming)
+    growing = [Outcome(None, 0, 1000, projected)] * 50
+    assert held(growing, [Outcome(0, 0, 1000, 0.99 * projected + 10)]) == 1
+    assert held(growing, [Outcome(0, 0, 1000, other_way)]) == 0
+
+
+def test_unusual_early_counts_widen_ranges_before_any_miss():
+    cases, rest = under_way(simulated(400)), np.arange(300, 400)
+
+    def wider(factor, rows):
+        changed = [
+            replace(c, seen=c.seen * factor) if n in rows else c for n, c in enumerate(cases)
+        ]
+        return widening(Features(changed), np.arange(300), np.arange(240, 300), rest)[rest]
+
+    assert np.median(wider(1, rest)) == np.median(wider(100, [399])) == 0
+    assert wider(100, [399])[-1] > 1
+    assert wider(5, rest).min() > 0.4 < wider(0.1, rest).min()

@@ -31,7 +31,7 @@ class Outcome:
     closed: float | None  # the day on which the count became final; None while it grows
     days_seen: int
     expected: float
-    actual: float
+    actual: float  # while it grows, what the latest forecast projects
 
 
 def with_citations(cases: Sequence[Case]) -> list[Case]:

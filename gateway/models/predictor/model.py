@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold
 
 from gateway.models.predictor.blocks import Features, Rows, Values
 from gateway.models.predictor.cases import Outcome
-from gateway.models.predictor.ranges import Ranges
+from gateway.models.predictor.ranges import Ranges, widening
 from gateway.models.predictor.regression import estimate
 from gateway.models.predictor.representations import FIRST, LATER, Representation
 
@@ -70,8 +70,8 @@ def predict(
     best = _simplest_winner(trials, actual)
 
     to_come = estimate(features, candidates[best], train)
-    ranges = Ranges(outcomes(features, held, trials[best]))
-    low, high = ranges.around(to_come, features.days_seen, ranges.margin(recent))
+    ranges = Ranges(outcomes(features, held, trials[best]), recent)
+    low, high = ranges.around(to_come, features.days_seen, widening(features, train, held, wanted))
     point = np.rint(to_come)
     return Prediction(
         model=candidates[best].name,
