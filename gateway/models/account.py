@@ -17,11 +17,6 @@ class Term:
         return self.amount * self.weight
 
 
-def total(terms: Iterable[Term]) -> float:
-    """Add the terms up. Whole numbers give a whole number."""
-    return sum(term.product for term in terms)
-
-
 def weightiest(terms: Iterable[Term]) -> tuple[Term, ...]:
     """Order the terms by how far each moves the sum, either way."""
     return tuple(sorted(terms, key=lambda term: (-abs(term.product), term.label)))

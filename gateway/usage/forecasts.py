@@ -66,13 +66,8 @@ def latest(db: Db, paper_key: int) -> Forecast | None:
 def current(db: Db, paper: Paper, now: int) -> Forecast | None:
     """The forecast to show: none for a withdrawn paper, or for a closed window with no count."""
     forecast = latest(db, paper.key) if paper.state == "public" else None
-    if (
-        forecast
-        and forecast.actual is None
-        and paper.submitted // DAY + forecast.days <= now // DAY
-    ):
-        return None
-    return forecast
+    age = now // DAY - paper.submitted // DAY
+    return None if forecast and forecast.actual is None and age >= forecast.days else forecast
 
 
 def likely_hits(db: Db, since: int, limit: int) -> list[Forecast]:

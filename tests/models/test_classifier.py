@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 
 from gateway.config import Settings
-from gateway.models.account import total
 from gateway.models.classifier import MODEL_FILE, Article, Classifier
 from gateway.models.classifier.starter import STARTER_FILE
 from gateway.models.classifier.training import train
@@ -41,7 +40,7 @@ def test_the_starter_files_a_clear_paper_and_shows_why():
     assert (judgement.ranked[0].name, judgement.sure, judgement.screened) == ("math.NT", True, None)
     assert sum(guess.probability for guess in judgement.ranked) == pytest.approx(1)
     assert "primes" in [term.label for term in judgement.words]
-    assert total(judgement.words) > 0
+    assert sum(term.product for term in judgement.words) > 0
     assert STARTER_FILE.stat().st_size <= 15_000_000
 
 

@@ -62,7 +62,8 @@ def fit_parts(
     prose, authors, _ = matrices
 
     sums = sparse.csr_matrix(primary.T * importance.astype(np.float32)) @ prose
-    centroids = _stack(_largest(row, _CENTROID_WEIGHTS) for row in _unit(sums.sqrt()))
+    directions = normalize(sums.sqrt()) if sums.nnz else sums
+    centroids = _stack(_largest(row, _CENTROID_WEIGHTS) for row in directions)
     scaled = [matrix * weight for matrix, weight in zip(matrices, BLOCK_WEIGHTS, strict=True)]
     if starter:
         scaled[1:] = [sparse.csr_matrix(matrix.shape, dtype=np.float32) for matrix in scaled[1:]]
@@ -170,10 +171,6 @@ def _largest(row: Matrix, count: int) -> Matrix:
         return row
     kept = np.argpartition(np.abs(row.data), -count)[-count:]
     return sparse.csr_matrix((row.data[kept], row.indices[kept], [0, count]), row.shape)
-
-
-def _unit(rows: Matrix) -> Matrix:
-    return normalize(rows) if rows.nnz else rows
 
 
 def _stack(parts: Iterable[Matrix], axis: int = 0) -> Matrix:

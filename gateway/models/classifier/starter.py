@@ -16,6 +16,7 @@ from gateway.models.classifier.model import (
     Floats,
     SubjectModel,
     softmax,
+    unit,
 )
 from gateway.models.text import Terms
 
@@ -164,5 +165,4 @@ def _crowding(kin: Floats) -> float:
     """Say how alike a category and its nearest neighbour are on average, from 0 to 1."""
     if len(kin) < 2:
         return 0
-    unit = kin / np.linalg.norm(kin, axis=1, keepdims=True)
-    return float((unit @ unit.T - np.eye(len(kin))).max(axis=1).mean())
+    return float((unit(kin) @ unit(kin).T - np.eye(len(kin))).max(axis=1).mean())

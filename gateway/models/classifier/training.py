@@ -19,13 +19,7 @@ from gateway.models.classifier.calibration import (
     thresholds,
 )
 from gateway.models.classifier.fitting import Mask, fit_parts
-from gateway.models.classifier.model import (
-    Article,
-    Blocks,
-    Floats,
-    SubjectModel,
-    fingerprints,
-)
+from gateway.models.classifier.model import Article, Blocks, Floats, SubjectModel, fingerprints
 from gateway.models.classifier.starter import own_categories, starter_model
 
 # From this many papers on, a model needs no help from the starter, nor its held-out papers back.

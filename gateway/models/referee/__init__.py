@@ -37,7 +37,7 @@ class Verdict:
 
     @property
     def total(self) -> int:
-        return int(account.total(self.rows))
+        return int(sum(row.product for row in self.rows))
 
     @property
     def rejected(self) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Self
 
 import numpy as np
@@ -113,14 +113,11 @@ class Router:
         if has_document and command == "put":
             return Route("put", "", True)  # however odd the title: its author confirms it anyway
         telling = [clauses[n] for n in np.argsort(-alone[:, best], kind="stable")]
-        found = pick_arguments(command, telling, mail.ids, self.asking, now)
-        if {command, self.commands[second]} == {"find", "list"} and scores[best] > scores[
-            none
-        ] + SURE_LEAD:
-            query = pick_arguments("find", telling, mail.ids, self.asking, now) or ""
-            if re.fullmatch(r"year:\d+", query):  # both commands give that year's papers
-                listed = pick_arguments("list", telling, mail.ids, self.asking, now)
-                return Route("list", listed or query, True)
+        pick = partial(pick_arguments, clauses=telling, ids=mail.ids, asking=self.asking, now=now)
+        found, asks = pick(command), scores[best] > scores[none] + SURE_LEAD
+        query = asks and {command, self.commands[second]} == {"find", "list"} and pick("find")
+        if query and re.fullmatch(r"year:\d+", query):  # both commands give that year's papers
+            return Route("list", pick("list") or query, True)
         ahead = scores[best] > 0 and scores[best] - scores[second] > SURE_LEAD
         return Route(command, found or "", bool(ahead) and found is not None)
 
