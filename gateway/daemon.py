@@ -1,7 +1,6 @@
 """Builds the parts and runs them until it is told to stop."""
 
 import asyncio
-import gc
 import logging
 import os
 import signal
@@ -11,21 +10,21 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
+from gateway import runtime
 from gateway.config import Settings
 from gateway.errors import OperatorError
-from gateway.jobs import housekeeping, restore
+from gateway.jobs import deliveries, housekeeping, restore
 from gateway.jobs.scheduler import Scheduler
-from gateway.pipeline import bounces
-from gateway.pipeline.receive import Receiver
+from gateway.pipeline.transports import TransportProcess, Transports
 from gateway.pipeline.worker import Worker
-from gateway.queue import outages
-from gateway.queue.delivery import DeliveryAgent
+from gateway.queue import attempts, outages
 from gateway.queue.inbox import Inbox
 from gateway.site import Site
 from gateway.store.database import Database
 from gateway.store.directory import lock
-from gateway.transport.listener import Listener
+from gateway.transport.listener import bind
 
 log = logging.getLogger(__name__)
 
@@ -37,16 +36,19 @@ _FIRST_DESCRIPTOR = 3  # sd_listen_fds(3)
 class Daemon:
     site: Site
     database: Database
-    listener: Listener
+    addresses: list[Any]  # each listening socket's (host, port, ...) or path
     worker: Worker
     scheduler: Scheduler
 
 
 @asynccontextmanager
 async def running(
-    settings: Settings, clock: Callable[[], float] = time.time
+    settings: Settings, clock: Callable[[], float] = time.time, *, two_processes: bool = False
 ) -> AsyncIterator[Daemon]:
-    """Parts stop in the reverse of their order here, so that what has come in still goes out."""
+    """Parts stop in the reverse of their order here, so that what has come in still goes out.
+
+    A second process cannot be given the clock.
+    """
     async with AsyncExitStack() as stack:
         site = Site.open(settings)
         try:
@@ -56,15 +58,18 @@ async def running(
         database = await stack.enter_async_context(Database(settings.database))
         await database.write(partial(restore.take_over, site, int(clock())))
         inbox = await stack.enter_async_context(Inbox(database, site.files))
-        on_refusal = partial(bounces.came_back, site)
-        agent = DeliveryAgent(database, settings, site.addresses, site.files, on_refusal, clock)
-        worker = Worker(site, database, inbox, clock, agent.wake)
-        receiver = Receiver(site, database, inbox, worker.queue, clock)
-        listener = Listener(settings, receiver, clock)
+        await database.write(partial(attempts.undo_clock_jump, int(clock())))
+        worker = Worker(site, database, inbox, clock, lambda: transports.wake())
+        parts = (settings, site.secret, worker.accept, partial(deliveries.record, site, database))
+        transports: TransportProcess | Transports = (
+            TransportProcess(*parts) if two_processes else Transports(*parts, clock)
+        )
         scheduler = Scheduler(site, database, clock)
         _, classifier = worker.models.router, worker.models.classifier  # now, not in a request
 
-        await listener.start(_inherited_sockets())
+        sockets = [stack.enter_context(s) for s in _inherited_sockets() or bind(settings.smtp)]
+        addresses = [each.getsockname() for each in sockets]
+        await transports.start(sockets)
         if settings.web:
             from gateway.web.server import serving
 
@@ -75,14 +80,14 @@ async def running(
             scheduler.begin("refit-classifier")
         # If one of these ever fails, the daemon ends and systemd starts it again.
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(agent.run())
+            tasks.create_task(transports.run())
             working = tasks.create_task(worker.run())
             watching = tasks.create_task(housekeeping.keep_going(site, database, clock))
             fetching = None
             if settings.mailbox:
                 from gateway.pipeline.fetch import Fetcher
 
-                fetching = tasks.create_task(Fetcher(site, database, receiver, clock).run())
+                fetching = tasks.create_task(Fetcher(site, database, worker, clock).run())
             else:
                 await database.write(partial(outages.end, service="mailbox"))
             if settings.doi:
@@ -90,28 +95,26 @@ async def running(
 
                 await stack.enter_async_context(registering(site, database, clock))
             try:
-                yield Daemon(site, database, listener, worker, scheduler)
+                yield Daemon(site, database, addresses, worker, scheduler)
             finally:
                 if fetching:
                     fetching.cancel()
-                await listener.close(STOP_TIMEOUT)
-                await asyncio.gather(*receiver.storing, return_exceptions=True)
+                await transports.close(STOP_TIMEOUT)
                 await scheduler.stop()
                 await worker.drain(STOP_TIMEOUT)
                 working.cancel()
                 watching.cancel()
                 await worker.close()
-                agent.stop(STOP_TIMEOUT)
+                transports.stop(STOP_TIMEOUT)
 
 
 async def serve(settings: Settings) -> None:
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
-    async with running(settings) as daemon:
-        gc.freeze()  # what is loaded by now stays, and need not be looked through again
-        gc.set_threshold(20_000)  # at the default of 700, mail in hand is looked through many times
-        places = [a if isinstance(a, str) else f"{a[0]}:{a[1]}" for a in daemon.listener.addresses]
+    async with running(settings, two_processes=True) as daemon:
+        runtime.settle()
+        places = [a if isinstance(a, str) else f"{a[0]}:{a[1]}" for a in daemon.addresses]
         log.info("listening on %s for %s", ", ".join(places), settings.archive.address)
         _notify("READY=1")
         beat = int(os.environ.get("WATCHDOG_USEC", 0)) / 3e6 or None

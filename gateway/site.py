@@ -27,7 +27,7 @@ class Site:
         secret = prepare(settings)
         with closing(connect(settings.database)) as db:
             search_index.catch_up(db)
-        files = FileStore(settings.archive.data_dir / "files")
+        files = FileStore(settings.files_dir)
         addresses = OwnAddresses(settings.archive.address, secret)
         outbox = Outbox(settings, addresses, files)
         return cls(settings, secret, files, Templates(settings), addresses, outbox)

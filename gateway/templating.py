@@ -4,8 +4,9 @@ import logging
 import re
 import shlex
 import textwrap
+import time
 from collections.abc import Callable, Hashable
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -21,22 +22,21 @@ log = logging.getLogger(__name__)
 
 SHIPPED = Path(__file__).parent / "templates"
 WIDTH = 79
-_LONG_PROSE = re.compile(rf"^\S.{{{WIDTH},}}", re.M)
 _LIKE_LAYOUT = re.compile(r"\n(?=\\\\|--|%|[\w-]+: )")
 
 
 def wrap(text: str, first: str = "", rest: str = "") -> str:
     """Fill a paragraph to the width of a mail, after `first`. Words and ids stay whole."""
     lines: list[str] = []
-    text, start = " ".join(text.split()), first
+    text, start, at = " ".join(text.split()), first, 0
     # Several times quicker than textwrap, on the path of every abstract that is sent.
-    while len(text) > (room := WIDTH - len(start)):
-        cut = text.rfind(" ", 0, room + 1)
-        if cut < 0 and (cut := text.find(" ")) < 0:
+    while len(text) > (end := at + WIDTH - len(start)):
+        cut = text.rfind(" ", at, end + 1)
+        if cut < 0 and (cut := text.find(" ", at)) < 0:
             break
-        lines.append(start + text[:cut])
-        text, start = text[cut + 1 :], rest
-    return "\n".join([*lines, start + text])
+        lines.append(start + text[at:cut])
+        at, start = cut + 1, rest
+    return "\n".join([*lines, start + text[at:]])
 
 
 def paragraphs(text: str) -> str:
@@ -46,7 +46,7 @@ def paragraphs(text: str) -> str:
 
 
 def date(at: float, layout: str = "%-d %B %Y") -> str:
-    return datetime.fromtimestamp(at, UTC).strftime(layout)
+    return time.strftime(layout, time.gmtime(at))
 
 
 def plural(count: float, noun: str, nouns: str = "") -> str:
@@ -123,8 +123,9 @@ class Templates:
     def mail(self, template: str, /, **values: Any) -> tuple[str, str]:
         """A mail's Subject, which is its template's first line, and its text, with prose filled."""
         subject, _, text = self.render(template, **values).partition("\n")
-        text = _LONG_PROSE.sub(lambda line: wrap(line[0]), text.strip("\n"))
-        return subject.removeprefix("Subject:").strip(), text + "\n"
+        lines = text.strip("\n").split("\n")
+        filled = [x if len(x) <= WIDTH or x[0].isspace() else wrap(x) for x in lines]
+        return subject.removeprefix("Subject:").strip(), "\n".join(filled) + "\n"
 
     def explain_in_shell(self, problem: Problem) -> str:
         """The same for an operator, who has sent no mail. Most problems need no other words."""

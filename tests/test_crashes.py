@@ -150,7 +150,7 @@ def crash(moment, gateway, relay, random, lives):
         await_moment(moment, gateway, process, relay, random, lives)
         assert process.poll() is None, gateway.log.read_text()
     finally:
-        workers = children(process.pid) if with_workers else []  # as systemd would end them
+        workers = children(process.pid, "") if with_workers else []  # as systemd would end them
         process.kill()
         for worker in workers:
             with suppress(ProcessLookupError):

@@ -3,16 +3,18 @@
 import smtplib
 import time
 from contextlib import closing
-from pathlib import Path
+
+import psutil
 
 from gateway.store.database import connect, scalar
 from tests.process import Installation, wait_for
 from tests.world import compose
 
 
-def children(pid):
-    lists = Path(f"/proc/{pid}/task/{pid}/children")
-    return [int(child) for child in lists.read_text().split()] if lists.exists() else []
+def children(pid, running="process_pool"):
+    return [
+        child.pid for child in psutil.Process(pid).children() if running in str(child.cmdline())
+    ]
 
 
 class Watched(Installation):

@@ -108,7 +108,7 @@ class World:
 
     async def hand_in(self, message, *, sender="someone@example.org", to="archive@localhost"):
         raw = message if isinstance(message, bytes) else message.as_bytes()
-        host, port = self.daemon.listener.addresses[0][:2]
+        host, port = self.daemon.addresses[0][:2]
         async with aiosmtplib.SMTP(hostname=host, port=port, local_hostname="client") as client:
             await client.sendmail(sender, [to], raw)
 

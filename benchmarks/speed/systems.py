@@ -62,7 +62,8 @@ class Gateway:
         return request(self.address, f"get {random.choice(self.ids)}.abs")
 
     def cpu_seconds(self):
-        return sum(psutil.Process(self.pid).cpu_times()[:2])
+        daemon = psutil.Process(self.pid)
+        return sum(sum(process.cpu_times()[:2]) for process in (daemon, *daemon.children()))
 
     def check_log(self):
         """An unproven request for an abstract is answered too, so a reply alone shows little."""

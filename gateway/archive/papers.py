@@ -43,6 +43,11 @@ class Metadata:
             return self.author_details
         return tuple(map(parse_name, self.authors))
 
+    @property
+    def annotated_authors(self) -> tuple[str, ...]:
+        """Each name with any ORCID iD and affiliation, as it can be typed."""
+        return tuple(a.annotated for a in self.people) if self.author_details else self.authors
+
 
 @dataclass(frozen=True, kw_only=True)
 class Paper(Metadata):

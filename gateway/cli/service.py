@@ -1,6 +1,5 @@
 """`serve` and `run`."""
 
-import logging
 import os
 
 import click
@@ -17,12 +16,9 @@ def serve() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     import uvloop
 
-    from gateway import daemon
+    from gateway import daemon, runtime
 
-    stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
-    logging.basicConfig(format=stamp + "%(message)s", level=logging.WARNING)
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
-    logging.getLogger("gateway").setLevel(logging.INFO)
+    runtime.start_logging()
     uvloop.run(daemon.serve(context.settings()))
 
 

@@ -25,7 +25,7 @@ MAX_IDS = 20
 MAX_IDS_UNPROVEN = 5
 
 
-async def _find_damage(work: Preparer, task: Task, ids: list[PaperId]) -> set[str]:
+async def _find_damage(work: Preparer, task: Task, ids: list[PaperId]) -> dict[str, str]:
     """The digests of the files that were asked for and cannot be sent."""
     wanted = [id for id in ids[:MAX_IDS] if not id.form]
 
@@ -36,10 +36,10 @@ async def _find_damage(work: Preparer, task: Task, ids: list[PaperId]) -> set[st
                 found += [file.digest for file in papers.find(db, id, task.now).files]
         return found
 
-    return await work.site.files.damaged(await work.database.read(digests)) if wanted else set()
+    return await work.site.files.damaged(await work.database.read(digests)) if wanted else {}
 
 
-@command("get", several(ID), example="2701.00001", prepare=_find_damage)
+@command("get", several(ID), example="2701.00001", prepare=_find_damage, quick=True)
 def get(request: Request, ids: list[PaperId]) -> Result:
     """Fetch papers. IDv2 is a version, ID.abs the abstract, ID.bib BibTeX."""
     asked, problems = [], []

@@ -19,7 +19,7 @@ def _take_topic(words: Words, settings: Settings) -> str:
     return topic
 
 
-@command("help", optional(Argument("COMMAND|categories", _take_topic)), example="put")
+@command("help", optional(Argument("COMMAND|categories", _take_topic)), example="put", quick=True)
 def help(request: Request, topic: str | None) -> Reply:
     """List the commands, explain one, or list the categories."""
     if topic == "categories":

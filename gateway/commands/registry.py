@@ -64,6 +64,7 @@ class Command:
     #: Whether its arguments, as written, may not mean what they say.
     doubtful: Callable[..., bool] = lambda *_: False
     past_limit: bool = False  # it is carried out even when its sender can get no more replies
+    quick: bool = False  # it takes no turn and changes nothing, so it may run before the 250
     hidden: bool = False  # it cannot be typed
     #: Step 2, for a command whose meaning depends on a token or on the mail that it replies to.
     in_context: Callable[[Db, Task], Task] | None = None

@@ -94,10 +94,15 @@ class Settings(Section):
         return self.general_moderators
 
     def moderates(self, address: str, categories: tuple[str, ...] | None = None) -> bool:
-        codes = self.categories if categories is None else categories
-        return address in self.general_moderators or any(
-            address in self.moderators_of(c) for c in codes
-        )
+        if address not in self._all_moderators:
+            return False
+        if categories is None or address in self.general_moderators:
+            return True
+        return any(address in self.moderators_of(code) for code in categories)
+
+    @cached_property
+    def _all_moderators(self) -> frozenset[str]:
+        return frozenset(self.general_moderators).union(*map(self.moderators_of, self.categories))
 
     @property
     def general_moderators(self) -> list[str]:
@@ -107,6 +112,14 @@ class Settings(Section):
     def hostname(self) -> str:
         """Our name in SMTP greetings."""
         return self.smtp.hostname or domain_of(for_wire(self.archive.address))
+
+    @property
+    def files_dir(self) -> Path:
+        return self.archive.data_dir / "files"
+
+    @cached_property
+    def spool_dir(self) -> Path:
+        return self.archive.data_dir / "spool"
 
     @property
     def database(self) -> Path:

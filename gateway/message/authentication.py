@@ -8,7 +8,7 @@ from pathlib import Path
 from gateway.addresses import domain_of, plus_tag
 from gateway.config import DAY, Settings
 from gateway.message import dkim_signatures, mime
-from gateway.message.dkim_signatures import MAX_HEAD, Signature
+from gateway.message.dkim_signatures import Signature
 from gateway.message.header_values import clauses, without_asides
 from gateway.message.parsing import Message
 
@@ -39,6 +39,7 @@ class Trust(IntEnum):
 
 async def prove(
     message: Message,
+    root: mime.Part,  # as parsed from the first MAX_HEAD bytes
     raw: bytes | Path,
     *,
     trusted_peer: bool,
@@ -56,7 +57,7 @@ async def prove(
         return verdict
     fresh = _meant_for_us_now(message, address, now)
     if fresh and await _is_vouched_for(
-        message, raw, verdict is Trust.PROVEN, address, settings, resolve
+        message, root, raw, verdict is Trust.PROVEN, address, settings, resolve
     ):
         return Trust.PROVEN
     return Trust.SUSPECT if message.spam else Trust.UNPROVEN
@@ -74,6 +75,7 @@ def _meant_for_us_now(message: Message, address: str, now: int) -> bool:
 
 async def _is_vouched_for(
     message: Message,
+    root: mime.Part,
     raw: bytes | Path,
     passed: bool,
     address: str,
@@ -85,7 +87,6 @@ async def _is_vouched_for(
     if not (passed or verify):
         return False
     domain = domain_of(message.sender)
-    root = mime.parse(_start(raw))
     if not dkim_signatures.is_read_whole(root):
         return False
     signatures = dkim_signatures.read(root)
@@ -123,13 +124,6 @@ async def _leaves_nothing_open(
     from gateway.message import dkim_check
 
     return await dkim_check.covers_body(raw, root, signature)
-
-
-def _start(raw: bytes | Path) -> bytes:
-    if isinstance(raw, bytes):
-        return raw[:MAX_HEAD]
-    with raw.open("rb") as file:
-        return file.read(MAX_HEAD)
 
 
 def _reported(header: str, server: str, domain: str) -> Trust:

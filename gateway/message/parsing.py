@@ -9,7 +9,7 @@ from pathlib import Path
 
 from gateway.addresses import is_address
 from gateway.errors import Problem
-from gateway.message import automatic, content, mime
+from gateway.message import automatic, content, dkim_signatures, mime
 from gateway.message.characters import clean
 from gateway.message.content import Attachment
 from gateway.message.header_values import MESSAGE_ID, addresses, one_line
@@ -52,7 +52,9 @@ class Message:
     doubled_headers: bool = False
     authentication_results: str = ""  # the topmost
     dkim_signed: bool = False
-    ours: Ours = _UNKNOWN  # what it may be quoting; the pipeline fills this in
+    signed_as: tuple[str, ...] = ()  # the fingerprint of each signature that covers its request
+    has_body: bool = False  # else only its headers have been read
+    ours: Ours = _UNKNOWN  # what it may be quoting
 
     @cached_property
     def own(self) -> OwnText:
@@ -72,17 +74,19 @@ class Message:
 def read(raw: bytes, *, with_body: bool = True) -> Message:
     """Read any bytes. What cannot be read is reported in `problem`."""
     root = mime.parse(raw)
-    return _with_body(_headers(root), root) if with_body else _headers(root)
+    return _with_body(headers_of(root), root, _UNKNOWN) if with_body else headers_of(root)
 
 
-def _with_body(headers: Message, root: mime.Part) -> Message:
+def _with_body(headers: Message, root: mime.Part, ours: Ours) -> Message:
     try:
         text, outer_text, attachments = content.read(root)
     except Problem as error:
-        return replace(headers, problem=error.with_traceback(None))
+        return replace(headers, has_body=True, ours=ours, problem=error.with_traceback(None))
     is_notice = automatic.is_postmasters_notice(root, text[:1000])
     return replace(
         headers,
+        has_body=True,
+        ours=ours,
         text=text,
         outer_text=outer_text,
         attachments=attachments,
@@ -90,7 +94,7 @@ def _with_body(headers: Message, root: mime.Part) -> Message:
     )
 
 
-def _headers(root: mime.Part) -> Message:
+def headers_of(root: mime.Part) -> Message:
     senders = addresses(root.get("from"))
     sender = senders[0] if senders and is_address(senders[0]) else ""
     recipients = addresses(root.get("to")) + addresses(root.get("cc"))
@@ -116,13 +120,15 @@ def _headers(root: mime.Part) -> Message:
         doubled_headers=any(len(root.headers.get(name, ())) > 1 for name in _SINGLE),
         authentication_results=clean(root.get("authentication-results")),
         dkim_signed="dkim-signature" in root.headers,
+        signed_as=tuple(s.fingerprint() for s in dkim_signatures.read(root) if s.covers_request()),
     )
 
 
-def outline(raw: bytes | Path, headers: Message | None = None) -> Message:
+def outline(raw: bytes | Path | mime.Part, ours: Ours, headers: Message | None = None) -> Message:
     """A message with a checksum in place of each attachment, so that it is small to pass on."""
-    root = mime.parse(raw.read_bytes() if isinstance(raw, Path) else raw)
-    message = _with_body(headers or _headers(root), root)
+    raw = raw.read_bytes() if isinstance(raw, Path) else raw
+    root = mime.parse(raw) if isinstance(raw, bytes) else raw
+    message = _with_body(headers or headers_of(root), root, ours)
     if message.attachments:
         sums = (replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in message.attachments)
         message = replace(message, attachments=tuple(sums))

@@ -13,11 +13,10 @@ from gateway.commands.request import NoReply, Reply, Request, Status, Task
 from gateway.config.section import MB
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
-from gateway.message.dkim_signatures import MAX_HEAD
 from gateway.message.parsing import Message
 from gateway.pipeline import bounces
+from gateway.pipeline.admission import is_prepaid
 from gateway.pipeline.bounces import Bounce
-from gateway.pipeline.receive import addressed_to, is_prepaid
 from gateway.pipeline.replies import command_name, log_uses, send_reply
 from gateway.queue.inbox import IncomingMail
 from gateway.queue.return_addresses import Purpose
@@ -54,16 +53,16 @@ def apply(
     bounce: Bounce | None,
     now: int,
 ) -> list[Outcome]:
-    if is_prepaid(site, mail, message):  # what is really sent is charged below
+    if is_prepaid(site, mail, message, mail.account):  # what is really sent is charged below
         RateLimit.load(db, site, "unproven", message.sender, now).spend(-1)
-    if roles := [own.address for own in addressed_to(site, mail, Purpose.OPERATORS)]:
+    if roles := [own.address for own in site.addresses.among(mail.recipients, Purpose.OPERATORS)]:
         _pass_to_operators(db, site, mail, message, "postmaster", now, roles=roles)
     if not tasks:
         bounces.consider_automatic(db, site, message, bounce, now)
         return [Outcome("postmaster", Status.OK) if roles else Outcome("none", NoReply.AUTOMATIC)]
 
     requests = [Request(**vars(task), db=db) for task in tasks]
-    keys = duplicates.keys_of(site.secret, message, mail.start(MAX_HEAD))
+    keys = duplicates.keys_of(site.secret, message)
     proven = mail.trust is Trust.PROVEN
     content = zlib.crc32(repr((message.subject, message.text, message.attachments)).encode())
     earlier = duplicates.lookup(db, *keys)

@@ -18,6 +18,7 @@ from gateway.message import mime, parsing
 from gateway.message.header_values import addresses
 from gateway.message.parsing import Message
 from gateway.pipeline.receive import Receiver
+from gateway.pipeline.worker import Worker
 from gateway.queue import mailbox_position, outages
 from gateway.queue.mailbox_position import Position
 from gateway.queue.return_addresses import Purpose
@@ -42,9 +43,9 @@ class Fetcher:
     """`run` it as a task, and cancel that to stop."""
 
     def __init__(
-        self, site: Site, database: Database, receiver: Receiver, clock: Callable[[], float]
+        self, site: Site, database: Database, worker: Worker, clock: Callable[[], float]
     ) -> None:
-        self._site, self._database, self._receiver, self._clock = site, database, receiver, clock
+        self._site, self._database, self._worker, self._clock = site, database, worker, clock
         self._failures = 0  # in a row
         self._validity: int | None = None
         self._done: set[int] = set()  # UIDs past the position, which a deferred one holds back
@@ -139,7 +140,7 @@ class Fetcher:
         free = shutil.disk_usage(settings.archive.data_dir).free
         if free - summary.size < settings.limits.free_bytes:
             raise Deferred("the disk is full")
-        spool, piece, asked = Spool(self._receiver.spool_folder), summary.start, SMALL_BYTES
+        spool, piece, asked = Spool(settings.spool_dir), summary.start, SMALL_BYTES
         try:
             await spool.add(piece)
             while len(piece) == asked and spool.size != summary.size:
@@ -151,9 +152,10 @@ class Fetcher:
             spool.discard()
             raise
         sender, recipients = envelope_of(summary.start, self._site)
-        also = partial(mailbox_position.take, key=key)
+        accept = partial(self._worker.accept, also=partial(mailbox_position.take, key=key))
+        receiver = Receiver(settings, self._site.addresses, accept, self._clock)
         # The provider is a trusted peer, whose word counts if auth.trusted_authserv_id names it.
-        await asyncio.shield(self._receiver.receive(spool, True, sender, recipients, also))
+        await receiver.receive(spool, True, sender, recipients)
 
     def _pass_over(self, headers: Message, size: int, key: int, db: Db) -> None:
         """It is too late to refuse a message that is too large, so a person is told of it."""

@@ -12,10 +12,14 @@ from gateway.documents.reading import is_document
 from gateway.errors import Problem
 from gateway.message import answers
 from gateway.message.answers import Answer, Verb
+from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
 from gateway.message.signatures import HEDGE, is_courtesy
 from gateway.models.router import Router
+from gateway.queue.inbox import STRANGERS, IncomingMail
+from gateway.queue.return_addresses import Purpose
+from gateway.site import Site
 from gateway.tokens import token_in
 
 MAX_COMMANDS = 10
@@ -28,6 +32,46 @@ _LINE = re.compile(
 _CONDITION = re.compile(rf"{HEDGE.pattern}|\b(?:not|don.t|before|after)\b", re.I)
 _WIDE = re.compile(r"[０-９Ａ-Ｚａ-ｚ](?:[．。／－]?[０-９Ａ-Ｚａ-ｚ])*|(?<=\d)[．。](?=\d)")
 _SUBMISSION = re.compile(r"^\W{0,4}title\W{0,3}:.*?^(?:\W{0,4}abstract\b|\\\\)", re.I | re.M | re.S)
+
+
+def may_be_request(site: Site, mail: IncomingMail, message: Message) -> bool:
+    """Whether, by its headers, a person may have written it to the archive's address."""
+    own = site.addresses.look_up(message.sender)
+    from_us = own is not None and own.purpose is not Purpose.OPERATORS
+    by_a_person = mail.mail_from and message.sender and not (message.automatic or from_us)
+    return bool(by_a_person and site.addresses.among(mail.recipients, Purpose.REQUESTS))
+
+
+def commands_in(
+    site: Site, mail: IncomingMail, message: Message, router: Router
+) -> tuple[Message, list[ParsedCommand]]:
+    """The message, with a problem if it asks too much, and its commands."""
+    if not may_be_request(site, mail, message):
+        return message, []
+    category = site.addresses.among(mail.recipients, Purpose.REQUESTS)[0].category
+    parsed = parse_commands(message, category, site.settings, router)
+    vouched = mail.account != STRANGERS or message.attachments
+    if message.bulk and (parsed[0].guessed or not vouched):
+        return message, []
+    if problem := _too_many(parsed):
+        return replace(message, problem=problem), parsed[:1]
+    return message, [
+        p for at, p in enumerate(parsed) if p not in parsed[:at] or not COMMANDS[p.command].changes
+    ]
+
+
+def quick_command(site: Site, mail: IncomingMail, message: Message) -> ParsedCommand | None:
+    """A quick command that is the whole of a small and proven mail, which answers no other."""
+    more = message.attachments or mail.recipients[1:] or may_follow_ours(message)
+    if more or not (mail.trust is Trust.PROVEN and message.has_body):
+        return None
+    asked = exact_command(message.subject, False, site.settings)
+    is_quick = asked and COMMANDS[asked.command].quick and may_be_request(site, mail, message)
+    return asked if is_quick else None
+
+
+def may_follow_ours(message: Message) -> bool:
+    return bool(message.prefixed or message.references or token_in(message.subject))
 
 
 def _named(name: str) -> Command | None:
@@ -103,7 +147,7 @@ def parse_commands(
     return [_with_body(parsed, message, rest, category, settings) for parsed in found]
 
 
-def too_many(parsed: list[ParsedCommand]) -> Problem | None:
+def _too_many(parsed: list[ParsedCommand]) -> Problem | None:
     if len(parsed) > MAX_COMMANDS:
         return Problem("requests.many_commands", most=MAX_COMMANDS)
     if (

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import shutil
 import sqlite3
 import traceback
 from collections import Counter
@@ -15,30 +16,31 @@ from gateway import commands, notices
 from gateway.commands.registry import COMMANDS
 from gateway.commands.request import NO_THREAD, NoReply, Task
 from gateway.config import DAY
-from gateway.errors import Problem
-from gateway.message import parsing
+from gateway.errors import Deferred, Problem
+from gateway.message import mime, parsing
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
+from gateway.message.dkim_signatures import MAX_HEAD
 from gateway.message.parsing import Message
 from gateway.message.quoting import Ours
 from gateway.pipeline import bounces
+from gateway.pipeline.admission import OVER_LIMIT, admit, has_room
 from gateway.pipeline.apply import Outcome, apply
 from gateway.pipeline.authenticate import authenticate
 from gateway.pipeline.fair_queue import FairQueue, Turn
 from gateway.pipeline.parse_commands import (
-    parse_commands,
-    too_many,
+    commands_in,
+    may_follow_ours,
+    quick_command,
 )
-from gateway.pipeline.receive import addressed_to, check_sender, may_be_request
+from gateway.pipeline.receive import check_sender
 from gateway.process_pool import READING_SECONDS, Died, ProcessPool
 from gateway.queue.inbox import STRANGERS, AlreadyDone, Inbox, IncomingMail
 from gateway.queue.outbox import Thread
-from gateway.queue.return_addresses import Purpose
 from gateway.site import Site
 from gateway.store.database import Database, Db, is_transient
 from gateway.submission import uploads
 from gateway.submission.preparer import Models, Preparer
-from gateway.tokens import token_in
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,8 @@ class Worker:
         on_commit: Callable[[], None],
     ) -> None:
         commands.load()
+        shutil.rmtree(site.settings.spool_dir, ignore_errors=True)  # none of it had been promised
+        site.settings.spool_dir.mkdir()
         self.models, self.pool = Models(site.settings), ProcessPool(size=PROCESSES)
         self.queue = FairQueue(site.settings.limits.unconfirmed_bytes)
         self.outcomes: Counter[str] = Counter()
@@ -63,20 +67,53 @@ class Worker:
         self._clock, self._on_commit = clock, on_commit
         self._busy: set[asyncio.Task[None]] = set()
 
-    async def handle(self, mail: IncomingMail, turn: Turn) -> list[Outcome]:
+    async def accept(self, mail: IncomingMail, also: Callable[[Db], None] | None = None) -> int:
+        """Answer a quick request, or store the mail. Returns its number, or raises Deferred.
+
+        `also` runs in the transaction that stores it.
+        """
+        headers = mail.known
+        assert headers
+        if not also and (asked := quick_command(self._site, mail, headers)):
+            try:
+                return await self._handle_and_log(mail, asked)
+            except Exception as error:  # a fault of ours comes again from the inbox, to be parked
+                if isinstance(error, Deferred) or is_transient(error):
+                    raise
+
+        def store(db: Db) -> IncomingMail | Deferred:
+            if isinstance(account := admit(db, self._site, self.queue, mail, headers), Deferred):
+                return account
+            if also:
+                also(db)
+            return self._inbox.insert(db, mail, account)
+
+        if isinstance(stored := await self._database.write(store), Deferred):
+            raise stored
+        self._inbox.ready.put_nowait(stored)
+        return stored.id
+
+    async def handle(
+        self, mail: IncomingMail, turn: Turn, quick: ParsedCommand | None
+    ) -> tuple[int, list[Outcome]]:
         """The way of a message. Only the last step holds the write lock, or changes anything."""
         site, database = self._site, self._database
 
         # 1. Parse. One sender's changes are made in the order in which they came.
         message, thread = await self._read(mail, turn)
-        message, parsed = self._commands_in(mail, message)
+        if quick:
+            parsed = [quick]
+        else:
+            message, parsed = commands_in(site, mail, message, self.models.router)
         changes = any(COMMANDS[p.command].changes or p.command == "confirm" for p in parsed)
         if changes and mail.account != STRANGERS:
             await turn.wait()
 
         # 2. Authenticate: From by its signature, a token or a bounce by what we sent.
-        if mail.trust is None:
-            mail = replace(mail, trust=await check_sender(site, mail, message))
+        if mail.trust is None:  # it was stored in a format that did not keep this
+            root = mime.parse(mail.start(MAX_HEAD))
+            trust = await check_sender(site.settings, site.addresses, mail, message, root)
+            mail = replace(mail, trust=trust)
         tasks = await authenticate(
             site, database, mail, message, thread, parsed, int(self._clock())
         )
@@ -88,58 +125,38 @@ class Worker:
         prepared = {line: await _prepare(work, task) for line, task in tasks.items()}
 
         # 4. Apply.
-        def transaction(db: Db) -> list[Outcome]:
+        def transaction(db: Db) -> tuple[int, list[Outcome]]:
+            if quick and not has_room(db, site, message, message.sender, mail.at):
+                raise Deferred(OVER_LIMIT)
             outcomes = apply(
                 db, site, mail, message, [prepared[p] for p in parsed], bounce, int(self._clock())
             )
             if work.saved:
                 site.files.offer(db, (file.digest for file in work.saved))
-            self._inbox.done(db, mail)
-            return outcomes
+            return self._inbox.done(db, mail), outcomes
 
-        outcomes = await database.write(transaction)
+        handled = await database.write(transaction, quick=bool(quick))
         if changes or work.saved:
             with suppress(sqlite3.Error):  # housekeeping sweeps too
                 await database.write(site.files.sweep, first=True)
-        return outcomes
+        return handled
 
     async def _read(self, mail: IncomingMail, turn: Turn) -> tuple[Message, Thread]:
         """The message, and the mail of ours that it may be answering or quoting."""
+        site, message = self._site, mail.known
+        ours = Ours(site.settings.archive.name, site.settings.archive.address)
         if isinstance(mail.raw, Path):
             await turn.wait()
-            message = await self.pool.run(READING_SECONDS, parsing.outline, mail.raw)
-        else:
-            message = parsing.outline(mail.raw, mail.headers)
-        thread, archive = NO_THREAD, self._site.settings.archive
-        if not message.automatic and (
-            message.prefixed or message.references or token_in(message.subject)
-        ):
-            if mail.account != STRANGERS:
-                await turn.wait()  # or a later mail could overtake it
-            thread = await self._database.read(lambda db: self._site.outbox.thread(db, message))
-        return replace(
-            message, ours=Ours(archive.name, archive.address, thread.fingerprints)
-        ), thread
-
-    def _commands_in(
-        self, mail: IncomingMail, message: Message
-    ) -> tuple[Message, list[ParsedCommand]]:
-        """Only mail that a person wrote to the archive's address has any."""
-        site = self._site
-        if not may_be_request(site, mail, message):
-            return message, []
-        category = addressed_to(site, mail, Purpose.REQUESTS)[0].category
-        parsed = parse_commands(message, category, site.settings, self.models.router)
-        vouched = mail.account != STRANGERS or message.attachments
-        if message.bulk and (parsed[0].guessed or not vouched):
-            return message, []
-        if problem := too_many(parsed):
-            return replace(message, problem=problem), parsed[:1]
-        return message, [
-            p
-            for at, p in enumerate(parsed)
-            if p not in parsed[:at] or not COMMANDS[p.command].changes
-        ]
+            message = await self.pool.run(READING_SECONDS, parsing.outline, mail.raw, ours)
+        elif not (message and message.has_body):
+            message = parsing.outline(mail.raw, ours, message)
+        if message.automatic or not may_follow_ours(message):
+            return message, NO_THREAD
+        if mail.account != STRANGERS:
+            await turn.wait()  # or a later mail could overtake it
+        thread = await self._database.read(lambda db: site.outbox.thread(db, message))
+        ours = replace(ours, fingerprints=thread.fingerprints)
+        return replace(message, ours=ours), thread
 
     async def run(self) -> None:
         while True:
@@ -161,16 +178,21 @@ class Worker:
         await asyncio.gather(*self._busy, return_exceptions=True)
         await self.pool.close()
 
+    async def _handle_and_log(self, mail: IncomingMail, quick: ParsedCommand | None = None) -> int:
+        # A file that it saved may have been swept, with another mail's equal one.
+        unswept = self._site.files.unswept() if mail.attempts else nullcontext()
+        with closing(Turn(self.queue, mail)) as turn, unswept:
+            number, outcomes = await self.handle(mail, turn, quick)
+        sender = "proven" if mail.trust is Trust.PROVEN else "unproven"
+        log.info("in-%d %s: %s", number, sender, ", ".join(map(str, outcomes)))
+        self.outcomes[outcomes[0].label] += 1
+        self._on_commit()
+        return number
+
     async def _see_through(self, mail: IncomingMail) -> None:
         """A message that fails is tried again or parked, and never lost."""
         try:
-            # A file that it saved may have been swept, with another mail's equal one.
-            unswept = self._site.files.unswept() if mail.attempts else nullcontext()
-            with closing(Turn(self.queue, mail)) as turn, unswept:
-                outcomes = await self.handle(mail, turn)
-            sender = "proven" if mail.trust is Trust.PROVEN else "unproven"
-            log.info("in-%d %s: %s", mail.id, sender, ", ".join(map(str, outcomes)))
-            self.outcomes[outcomes[0].label] += 1
+            await self._handle_and_log(mail)
         except AlreadyDone:
             log.info("in-%d was dropped from the queue", mail.id)
         except Exception as error:
@@ -183,7 +205,7 @@ class Worker:
                     await self._database.write(partial(self._park, mail, error))
             except (sqlite3.Error, OSError):
                 await self._inbox.retry_later(mail)
-        self._on_commit()
+            self._on_commit()
 
     def _park(self, mail: IncomingMail, error: Exception, db: Db) -> None:
         now, place = int(self._clock()), traceback.extract_tb(error.__traceback__)[-1]

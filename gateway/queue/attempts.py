@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from gateway.config import DAY
 from gateway.message import compose, escaping
 from gateway.message.bounces import BounceKind
-from gateway.queue import outbox
-from gateway.store.database import Db
+from gateway.queue import outages, outbox
+from gateway.store.database import Db, column
+from gateway.store.files import FileStore
 
 GIVE_UP_SECONDS = 5 * DAY
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 2, 3600
@@ -41,6 +42,20 @@ class Failure:
     refusal: BounceKind | None = None
 
 
+@dataclass(frozen=True)
+class Results:
+    """What came of the tries since the last that were recorded."""
+
+    at: int
+    delivered: dict[int, int]  # which, and when
+    failures: list[Failure]
+    damaged: dict[str, str]  # the fault of each file that held a mail back
+    outage: str  # the words in which the relay refuses us
+    recovered: bool  # from an outage
+    #: While the relay cannot be reached, old mail is given up, but for these: they may be sent yet.
+    spared: set[int] | None
+
+
 def due(wanted: list[tuple[int, int]], held: list[int], now: int, db: Db) -> list[DueMail]:
     """So many of the next mails of each lane, in one query."""
     of_lane = """SELECT * FROM (SELECT id FROM outbox WHERE lane = ? AND due <= ?1
@@ -55,24 +70,27 @@ def due(wanted: list[tuple[int, int]], held: list[int], now: int, db: Db) -> lis
     return [DueMail(*row[:6], outbox.composed(*row[6:])) for row in rows]  # type: ignore[call-arg]
 
 
-def note(db: Db, failure: Failure) -> None:
+def record(db: Db, files: FileStore, results: Results) -> None:
+    outbox.drop(db, files, list(results.delivered))
+    for failure in results.failures:
+        _note(db, failure)
+    if results.outage:
+        outages.begin(db, "relay", results.outage, results.at)
+    elif results.recovered:  # tries that failed because of us do not count against a mail
+        outages.end(db, "relay")
+        db.execute("UPDATE outbox SET attempts = 0, due = 0 WHERE due NOT NULL AND attempts")
+    elif results.spared is not None and results.failures:
+        last = results.failures[-1]
+        query = "SELECT id FROM outbox WHERE due NOT NULL AND since <= ?"
+        for number in set(column(db, query, last.at - GIVE_UP_SECONDS)) - results.spared:
+            _note(db, Failure(number, last.at, last.error, None))
+
+
+def _note(db: Db, failure: Failure) -> None:
     query = "UPDATE outbox SET due = ?, error = ?, attempts = attempts + 1 WHERE id = ?"
     db.execute(query, (failure.due, escaping.flat(failure.error)[:1000], failure.id))
     if failure.due is None:
         db.execute("UPDATE sent_mail SET failed = ? WHERE id = ?", (failure.at, failure.id))
-
-
-def give_up_on_old(db: Db, last: Failure, in_hand: set[int]) -> None:
-    """Not on those that the agent has in hand, which it may be about to send."""
-    query = "SELECT id FROM outbox WHERE due NOT NULL AND since <= ?"
-    for (number,) in db.execute(query, (last.at - GIVE_UP_SECONDS,)).fetchall():
-        if number not in in_hand:
-            note(db, Failure(number, last.at, last.error, None))
-
-
-def start_afresh(db: Db) -> None:
-    """Tries that failed because the relay refused us do not count against a mail."""
-    db.execute("UPDATE outbox SET attempts = 0, due = 0 WHERE due NOT NULL AND attempts")
 
 
 def undo_clock_jump(now: int, db: Db) -> None:

@@ -5,20 +5,19 @@ import logging
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
-from functools import partial
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 from gateway.addresses import for_wire
 from gateway.config import Settings
 from gateway.message import compose, escaping
 from gateway.message.bounces import BounceKind
-from gateway.queue import attempts, outages, outbox
-from gateway.queue.attempts import DueMail, Failure
-from gateway.queue.outbox import BULK, BULK_LARGE, LANES, PROMPT, PROMPT_LARGE, SentMail
+from gateway.queue import attempts, outages
+from gateway.queue.attempts import DueMail, Failure, Results
+from gateway.queue.outbox import BULK, BULK_LARGE, LANES, PROMPT, PROMPT_LARGE
 from gateway.queue.pacing import LASTING, DailyQuota, Pace
 from gateway.queue.return_addresses import OwnAddresses
-from gateway.store.database import Database, Db
+from gateway.store.database import connect
 from gateway.store.files import FileStore
 from gateway.transport.refusals import Cause, Refused, RelayUnavailable, without_addresses
 from gateway.transport.relay import Connection, Envelope, Maildir
@@ -39,15 +38,13 @@ class DeliveryAgent:
 
     def __init__(
         self,
-        database: Database,
         settings: Settings,
         addresses: OwnAddresses,
-        files: FileStore,
-        on_refusal: Callable[[Db, SentMail, BounceKind, int], None],
+        record: Callable[[Results], Awaitable[None]],
         clock: Callable[[], float] = time.time,
     ) -> None:
-        self._database, self._addresses, self._files = database, addresses, files
-        self._on_refusal, self._clock = on_refusal, clock
+        self._settings, self._files = settings, FileStore(settings.files_dir)
+        self._addresses, self._write, self._clock = addresses, record, clock
         self._relay = relay = settings.relay
         self._transports: list[_Transport] = (
             [Connection(settings, relay) for _ in range(relay.connections)]
@@ -60,10 +57,11 @@ class DeliveryAgent:
         self._large_slots = max(1, len(self._idle) - 1)  # one transport stays free for small mail
         self._ready: dict[int, deque[DueMail]] = {lane: deque() for lane in LANES}
         self._held: set[int] = set()  # read from the outbox, and not yet written back
-        self._reading = asyncio.Lock()  # no mail may be given up while it is being read ahead
+        self._giving_up = False  # on old mail, which must not be read ahead meanwhile
         self._under_way = 0
         self._delivered: list[tuple[int, int]] = []  # which, and when
         self._failures: list[Failure] = []
+        self._damaged: dict[str, str] = {}
         self._outage = self._recorded_outage = ""  # the words in which the relay refuses us
         self._sending: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -81,16 +79,18 @@ class DeliveryAgent:
         self.wake()
 
     async def run(self) -> None:
-        await self._database.read(self._load)
-        with suppress(sqlite3.Error):
-            await self._database.write(partial(attempts.undo_clock_jump, int(self._clock())))
+        # Its queries are short and wait for no writer, so they need no thread.
+        self._db = connect(self._settings.database, timeout=1)
+        self._quota.load(self._db)
+        if outage := outages.current(self._db).get("relay"):
+            self._outage = self._recorded_outage = outage.reason
         recording = asyncio.create_task(self._keep_recording())
         polling = asyncio.create_task(self._poll())
         try:
             while self._deadline is None or time.monotonic() < self._deadline:
                 self._woken.clear()
                 stopping = self._deadline is not None
-                await self._read_ahead()
+                self._read_ahead()
                 self._dispatch()
                 if stopping and not (self._sending or self._timer or self._woken.is_set()):
                     break
@@ -103,28 +103,22 @@ class DeliveryAgent:
             await asyncio.wait(tasks)
             for transport in self._idle:
                 transport.close()
+            self._db.close()
             await self._record()
-
-    def _load(self, db: Db) -> None:
-        self._quota.load(db)
-        if outage := outages.current(db).get("relay"):
-            self._outage = self._recorded_outage = outage.reason
 
     async def _poll(self) -> None:
         """Retries fall due, and other processes post mail, with no one to wake us."""
         while True:
             await asyncio.sleep(POLL_SECONDS)
             with suppress(sqlite3.Error):
-                if self._recorded_outage and "relay" not in await self._database.read(
-                    outages.current
-                ):
+                if self._recorded_outage and "relay" not in outages.current(self._db):
                     self._pace.resume()  # the row was deleted by `gateway queue retry`
             self.wake()
             if time.monotonic() - self._last_used > LINGER_SECONDS:
                 for transport in self._idle:
                     transport.close()
 
-    async def _read_ahead(self) -> None:
+    def _read_ahead(self) -> None:
         """Read only a little ahead, so that what the operator drops does not still go."""
         connected = self._sending or self._open_transport()
         if not self._pace.may_connect() and (self._pace.wait() or not connected):
@@ -136,14 +130,12 @@ class DeliveryAgent:
                 self._put_back(lane)
             elif len(ready) <= most // 2:
                 wanted.append((lane, most - len(ready)))
-        if not wanted:
+        if not wanted or self._giving_up:
             return
         try:
-            query = partial(attempts.due, wanted, list(self._held), int(self._clock()))
-            async with self._reading:
-                for mail in await self._database.read(query):
-                    self._held.add(mail.id)
-                    self._ready[mail.lane].append(mail)
+            for mail in attempts.due(wanted, list(self._held), int(self._clock()), self._db):
+                self._held.add(mail.id)
+                self._ready[mail.lane].append(mail)
         except sqlite3.Error as error:
             log.warning("the outbox cannot be read: %s", error)
 
@@ -221,7 +213,8 @@ class DeliveryAgent:
 
     async def _attempt(self, transport: _Transport, mail: DueMail) -> None:
         try:
-            if await self._files.damaged(splice.digest for splice in mail.content.splices):
+            if damaged := await self._files.damaged(s.digest for s in mail.content.splices):
+                self._damaged |= damaged
                 raise OSError("a file of it is damaged or missing")
             await transport.deliver(
                 Envelope(
@@ -286,36 +279,27 @@ class DeliveryAgent:
     async def _record(self) -> bool:
         """Until this succeeds the mails stay held, so a locked database sends none twice."""
         delivered, failures, outage = dict(self._delivered), self._failures[:], self._outage
-        unreachable = self._pace.troubles >= LASTING and not outage
-        recovered = self._recorded_outage and not outage
-
-        def write(db: Db) -> None:
-            outbox.drop(db, self._files, list(delivered))
-            self._quota.record(db, list(delivered.values()))
-            for failure in failures:
-                attempts.note(db, failure)
-                if failure.refusal and (sent := outbox.sent_mail(db, failure.id)):
-                    self._on_refusal(db, sent, failure.refusal, failure.at)
-            if outage:
-                outages.begin(db, "relay", outage, int(self._clock()))
-            elif recovered:
-                outages.end(db, "relay")
-                attempts.start_afresh(db)
-            elif unreachable and failures:
-                attempts.give_up_on_old(db, failures[-1], in_hand)
-
         if not (delivered or failures):
             return True
+        damaged, self._damaged = self._damaged, {}
+        failed = {failure.id for failure in failures}
+        recovered = bool(self._recorded_outage) and not outage
+        self._giving_up = self._pace.troubles >= LASTING and not outage
+        spared = self._held - failed if self._giving_up else None
         try:
-            async with self._reading if unreachable else nullcontext():
-                in_hand = self._held - {failure.id for failure in failures}
-                await self._database.write(write)
+            await self._write(
+                Results(int(self._clock()), delivered, failures, damaged, outage, recovered, spared)
+            )
         except sqlite3.Error as error:
             log.warning("deliveries cannot be recorded yet: %s", error)
             return False
+        finally:
+            self._giving_up = False
         self._recorded_outage = outage
         del self._delivered[: len(delivered)], self._failures[: len(failures)]
-        self._held.difference_update(delivered, (failure.id for failure in failures))
+        self._held.difference_update(delivered, failed)
+        if failures:
+            self.wake()  # recording them may have queued other mail
         return True
 
 

@@ -11,7 +11,7 @@ from gateway.durable import move_durably
 from gateway.message import header_values, mime
 from gateway.message.authentication import Trust
 from gateway.message.parsing import Message
-from gateway.store.database import Database, Db, column
+from gateway.store.database import Database, Db, column, scalar
 from gateway.store.files import FileStore
 from gateway.transport.spool import SMALL_BYTES
 
@@ -33,9 +33,11 @@ class IncomingMail:
     raw: bytes | Path  # a large message is in a file
     trust: Trust | None = None  # None until its From has been checked
     account: str = STRANGERS  # whose turn it takes for slow work
-    id: int = 0
+    id: int = 0  # none until it is stored
     attempts: int = 0
-    headers: Message | None = field(default=None, compare=False)  # as read on arrival; not stored
+    # These two come with it from the receiver, and are not stored.
+    digest: str | None = field(default=None, compare=False)  # of a file that is still in the spool
+    known: Message | None = field(default=None, compare=False)  # what has been read of it
 
     @property
     def size(self) -> int:
@@ -78,27 +80,32 @@ class Inbox:
         self._watching.cancel()
         await asyncio.wait([self._watching])
 
-    def insert(self, db: Db, mail: IncomingMail, digest: str | None) -> IncomingMail:
+    def insert(self, db: Db, mail: IncomingMail, account: str) -> IncomingMail:
         """Store a message. Once that is committed, put it on `ready`."""
         envelope = (mail.at, mail.peer_trusted, mail.mail_from, "\n".join(mail.recipients))
+        raw, digest = mail.raw, mail.digest
         number = db.execute(
             """INSERT INTO inbox (at, peer_trusted, mail_from, recipients, trust, account, digest,
                raw) VALUES (?, ?, ?, ?, ?, ?, ?, ?)""",
-            (*envelope, mail.trust, mail.account, digest, None if digest else mail.raw),
+            (*envelope, mail.trust, account, digest, None if digest else raw),
         ).lastrowid
         assert number is not None
-        if digest and isinstance(mail.raw, Path):
+        if digest and isinstance(raw, Path):
             # Under the write lock, where no sweep can take a file of the same content.
-            move_durably(mail.raw, self._files.path(digest))
+            move_durably(raw, raw := self._files.path(digest))
             self._files.keep(db, f"inbox:{number}", [digest])
-        return replace(mail, id=number, raw=self._files.path(digest) if digest else mail.raw)
+        return replace(mail, id=number, account=account, raw=raw)
 
-    def done(self, db: Db, mail: IncomingMail) -> None:
-        """Call this in the transaction that gives the message its effect."""
+    def done(self, db: Db, mail: IncomingMail) -> int:
+        """Call this in the transaction that gives the message its effect. Returns its number."""
+        if not mail.id:
+            query = "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'inbox' RETURNING seq"
+            return int(scalar(db, query))
         if not db.execute("DELETE FROM inbox WHERE id = ?", (mail.id,)).rowcount:
             raise AlreadyDone(mail.id)
         if isinstance(mail.raw, Path):
             self._files.release(db, f"inbox:{mail.id}")
+        return mail.id
 
     async def retry_later(self, mail: IncomingMail) -> None:
         """Offer the message again after 1, 2, 4... seconds, even if nothing can be written."""

@@ -110,13 +110,13 @@ class DailyQuota:
         if self._per_day:
             self._taken.append(now)
 
-    def record(self, db: Db, times: list[int]) -> None:
-        if self._per_day and times:
-            query = (
-                "INSERT INTO relayed VALUES (?1, ?2) ON CONFLICT DO UPDATE SET mails = mails + ?2"
-            )
-            db.executemany(query, Counter(times).items())
-            db.execute("DELETE FROM relayed WHERE at <= ?1 - ?2 OR at > ?1 + ?2", (times[-1], DAY))
+
+def record(db: Db, times: list[int]) -> None:
+    """Keep when the relay took mail, so that the daily quota outlasts a restart."""
+    if times:
+        query = "INSERT INTO relayed VALUES (?1, ?2) ON CONFLICT DO UPDATE SET mails = mails + ?2"
+        db.executemany(query, Counter(times).items())
+        db.execute("DELETE FROM relayed WHERE at <= ?1 - ?2 OR at > ?1 + ?2", (times[-1], DAY))
 
 
 def share(per_day: int, *, bulk: bool) -> int:

@@ -2,7 +2,7 @@
 
 import hmac
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
@@ -50,6 +50,9 @@ class OwnAddresses:
         if (tag := plus_tag(given, self._address)) is None:
             return None
         return OwnAddress(Purpose.REQUESTS, f"{own}{local[len(own) :]}@{domain}", tag)
+
+    def among(self, recipients: Iterable[str], purpose: Purpose) -> list[OwnAddress]:
+        return [own for own in map(self.look_up, recipients) if own and own.purpose is purpose]
 
     def tag(self, number: int, at: int) -> str:
         # With the time in it, a restored backup's numbers make no Message-ID a second time.

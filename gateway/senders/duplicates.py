@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from gateway.config import DAY
-from gateway.message import dkim_signatures, mime
 from gateway.message.parsing import Message
 from gateway.store.database import Db
 from gateway.usage.log import reader_hash
@@ -23,12 +22,9 @@ def key_of(secret: bytes, sender: str, message_id: str) -> int:
     return reader_hash(secret, f"{sender} {message_id}")
 
 
-def keys_of(secret: bytes, message: Message, head: bytes) -> list[int]:
+def keys_of(secret: bytes, message: Message) -> list[int]:
     """A mail is known again by its Message-ID, which may be unsigned, and by each signature."""
-    names = [message.message_id] if message.message_id else []
-    if message.dkim_signed:
-        signatures = dkim_signatures.read(mime.parse(head))
-        names += [signature.fingerprint() for signature in signatures if signature.covers_request()]
+    names = filter(None, (message.message_id, *message.signed_as))
     return [key_of(secret, message.sender, name) for name in names]
 
 

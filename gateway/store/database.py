@@ -8,7 +8,7 @@ import asyncio
 import sqlite3
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Db = sqlite3.Connection
 Work = Callable[[Db], Any]
+Outcome = tuple[Any, Exception | None]
 
 BATCH = 64
 READERS = 3
@@ -31,7 +32,7 @@ SEARCH_SECONDS = 5
 LOCK_TIMEOUT = 5  # seconds that the daemon waits for the lock, before mail is deferred
 
 _WRITER = (
-    "busy_timeout = 1",  # _commit does the waiting
+    "busy_timeout = 0",  # _whole_transaction does the waiting
     "temp_store = MEMORY",  # else each savepoint's copies of pages go to a temporary file
     "cache_size = -16000",
     "wal_autocheckpoint = 4000",
@@ -48,7 +49,9 @@ AHEAD, AHEAD_SECONDS = 3000, 2  # the most that is spent on drawing items before
 
 def connect(path: Path, *, timeout: float = 60) -> Db:
     """A connection that commits each statement, except inside `transaction`."""
-    db = sqlite3.connect(path, timeout=timeout, isolation_level=None, cached_statements=512)
+    db = sqlite3.connect(
+        path, timeout=timeout, isolation_level=None, cached_statements=512, check_same_thread=False
+    )
     for pragma in ("synchronous = FULL", "foreign_keys = ON", "journal_size_limit = 67108864"):
         db.execute(f"PRAGMA {pragma}")
     db.execute("PRAGMA secure_delete = ON")  # what is forgotten must not linger in free pages
@@ -144,9 +147,13 @@ class _Thread(aiosqlite.Connection):
     def __init__(self, path: Path) -> None:
         super().__init__(lambda: connect(path, timeout=LOCK_TIMEOUT), iter_chunk_size=64)
 
+    # These two are the only use of aiosqlite's private parts: it cannot run a function otherwise.
+    @property
+    def db(self) -> Db:
+        return self._conn
+
     async def call(self, work: Callable[[Db], T]) -> T:
-        """The only use of aiosqlite's private parts: it has no public way to run a function."""
-        return cast(T, await self._execute(work, self._conn))  # type: ignore[no-untyped-call]
+        return cast(T, await self._execute(work, self.db))  # type: ignore[no-untyped-call]
 
     async def abort(self) -> None:
         """End the query that is running, and any that its function begins next."""
@@ -164,7 +171,7 @@ class Database:
         self._path, self._open = path, AsyncExitStack()
         self._readers: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
         self._searchers: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
-        self._waiting: list[tuple[Work, asyncio.Future[Any]]] = []
+        self._waiting: list[tuple[Work, bool, asyncio.Future[Any]]] = []
         self._committing: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
@@ -195,13 +202,16 @@ class Database:
         except TimeoutError:
             raise Problem("requests.slow_search", seconds=SEARCH_SECONDS) from None
 
-    def write(self, work: Callable[[Db], T], *, first: bool = False) -> asyncio.Future[T]:
+    def write(
+        self, work: Callable[[Db], T], *, first: bool = False, quick: bool = False
+    ) -> asyncio.Future[T]:
         """Run `work` all or nothing, even if the caller is cancelled. Done means on disk.
 
-        Work that goes `first` in its batch sees only what is committed.
+        Work that goes `first` in its batch sees only what is committed. Work that is `quick`
+        is a few look-ups and small changes by key, and may run on the event loop.
         """
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._waiting.insert(0 if first else len(self._waiting), (work, future))
+        self._waiting.insert(0 if first else len(self._waiting), (work, quick, future))
         if self._committing is None:
             self._committing = asyncio.create_task(self._commit_waiting())
         return future
@@ -209,19 +219,33 @@ class Database:
     async def _commit_waiting(self) -> None:
         while self._waiting:
             batch, self._waiting = self._waiting[:BATCH], self._waiting[BATCH:]
-            works = [work for work, _ in batch]
+            works, quick, futures = zip(*batch, strict=True)
             try:
-                outcomes = await self._writer.call(partial(_commit, works))
+                outcomes = await self._commit(works, on_loop=all(quick))
             except Exception as error:
                 outcomes = [(None, error)] * len(batch)
-            for (_, future), (result, failure) in zip(batch, outcomes, strict=True):
+            for future, (result, failure) in zip(futures, outcomes, strict=True):
                 if future.cancelled():
                     continue
                 if failure is None:
                     future.set_result(result)
                 else:
                     future.set_exception(failure)
+            for _ in range(2):  # the callers go on, and their answers out, before the next batch
+                await asyncio.sleep(0)
         self._committing = None
+
+    async def _commit(self, works: Sequence[Work], *, on_loop: bool) -> list[Outcome]:
+        """Two busy threads would trade Python's global lock at each statement, at twice the cost.
+
+        So quick work leaves the thread only the wait for the disk.
+        """
+        db = self._writer.db
+        if not (on_loop and _try_to_begin(db)):
+            return await self._writer.call(partial(_whole_transaction, works))
+        outcomes = _run(works, db)
+        await self._writer.call(_end)
+        return outcomes
 
 
 async def _read(pool: asyncio.Queue[_Thread], work: Callable[[Db], T], seconds: float | None) -> T:
@@ -236,27 +260,39 @@ async def _read(pool: asyncio.Queue[_Thread], work: Callable[[Db], T], seconds: 
         pool.put_nowait(thread)
 
 
-def _commit(works: list[Work], db: Db) -> list[tuple[Any, Exception | None]]:
+def _try_to_begin(db: Db, *, or_raise: bool = False) -> bool:
+    try:
+        db.execute("BEGIN IMMEDIATE")
+    except sqlite3.OperationalError as error:
+        if or_raise or error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+            raise
+    return db.in_transaction
+
+
+def _whole_transaction(works: Sequence[Work], db: Db) -> list[Outcome]:
     """SQLite's own wait for the lock backs off to 100 ms, and would miss others' short pauses."""
     deadline = time.monotonic() + LOCK_TIMEOUT
-    while True:
-        try:
-            return _attempt(works, db)
-        except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                raise
-
-
-def _attempt(works: list[Work], db: Db) -> list[tuple[Any, Exception | None]]:
-    outcomes: list[tuple[Any, Exception | None]] = []
-    with transaction(db):
-        for work in works:
-            try:
-                with transaction(db):
-                    result = work(db)
-                outcomes.append((result, None))
-            except Exception as error:
-                if not db.in_transaction:
-                    raise
-                outcomes.append((None, error))
+    while not _try_to_begin(db, or_raise=time.monotonic() > deadline):
+        time.sleep(0.001)
+    outcomes = _run(works, db)
+    _end(db)
     return outcomes
+
+
+def _run(works: Sequence[Work], db: Db) -> list[Outcome]:
+    outcomes: list[Outcome] = []
+    for work in works:
+        try:
+            with transaction(db):
+                result = work(db)
+            outcomes.append((result, None))
+        except Exception as error:
+            if not db.in_transaction:  # SQLite has rolled back the whole batch
+                raise
+            outcomes.append((None, error))
+    return outcomes
+
+
+def _end(db: Db) -> None:
+    with db:  # commits, or rolls back if that fails
+        pass

@@ -108,18 +108,22 @@ class FileStore:
         return fault
 
     def is_damaged(self, digest: str) -> bool:
+        return bool(self._recent_fault(digest))
+
+    def _recent_fault(self, digest: str) -> str:
         """As `fault`, but a file that was hashed lately and has not changed is not read."""
         with _checks(self.root).hashing[int(digest[:2], 16)]:
             verdict = self._verdict(digest)
-            return bool(self.fault(digest) if verdict is None else verdict)
+            return self.fault(digest) if verdict is None else verdict
 
-    async def damaged(self, digests: Iterable[str]) -> set[str]:
-        """Those of these files that are missing or damaged. Any hashing is done in a thread."""
-        found = set()
+    async def damaged(self, digests: Iterable[str]) -> dict[str, str]:
+        """The faults of those that are missing or damaged. Any hashing is done in a thread."""
+        found = {}
         for digest in digests:
-            verdict = self._verdict(digest)
-            if await asyncio.to_thread(self.is_damaged, digest) if verdict is None else verdict:
-                found.add(digest)
+            if (fault := self._verdict(digest)) is None:
+                fault = await asyncio.to_thread(self._recent_fault, digest)
+            if fault:
+                found[digest] = fault
         return found
 
     def looks_damaged(self, file: File) -> bool:
@@ -136,8 +140,9 @@ class FileStore:
         """The faults that this process has met since the last call and that last, by digest."""
         unreported = _checks(self.root).unreported
         lasting = await self.damaged(met := list(unreported))
-        faults = {digest: unreported.pop(digest) for digest in met}
-        return {digest: faults[digest] for digest in lasting}
+        for digest in met:
+            del unreported[digest]
+        return lasting
 
     def keep(self, db: Db, user: str, digests: Iterable[str]) -> None:
         """Record that `user`, such as "paper:12", needs these files."""

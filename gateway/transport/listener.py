@@ -5,7 +5,6 @@ import socket
 import ssl
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
 from weakref import WeakSet
 
 from gateway.config import Settings
@@ -31,6 +30,29 @@ def tls_context(smtp: Smtp) -> ssl.SSLContext | None:
     return context
 
 
+def bind(smtp: Smtp) -> list[socket.socket]:
+    """Listening sockets, where the settings say."""
+    try:
+        if smtp.socket:
+            if smtp.socket.is_socket():
+                smtp.socket.unlink()
+            unix = socket.create_server(str(smtp.socket), family=socket.AF_UNIX)
+            smtp.socket.chmod(0o666)  # open like a loopback port; its folder can narrow that
+            return [unix]
+        found = socket.getaddrinfo(
+            smtp.host or None, smtp.port, 0, socket.SOCK_STREAM, 0, socket.AI_PASSIVE
+        )
+        places = dict.fromkeys((family, address) for family, *_, address in found)
+        return [
+            socket.create_server(address, family=family)
+            for family, address in places
+            if family == socket.AF_INET or len(places) == 1 or socket.has_dualstack_ipv6()
+        ]
+    except OSError as error:
+        place = smtp.socket or f"{smtp.host}:{smtp.port}"
+        raise OperatorError(f"cannot listen on {place}: {error.strerror or error}") from None
+
+
 class Listener:
     def __init__(
         self, settings: Settings, receiver: Receiver, clock: Callable[[], float] = time.time
@@ -40,9 +62,8 @@ class Listener:
         self._servers: list[asyncio.Server] = []
         self._sessions: WeakSet[Session] = WeakSet()
 
-    async def start(self, sockets: Sequence[socket.socket] = ()) -> None:
-        """Listen on systemd's sockets or, without any, where the settings say."""
-        loop, smtp = asyncio.get_running_loop(), self._settings.smtp
+    async def start(self, sockets: Sequence[socket.socket]) -> None:
+        loop = asyncio.get_running_loop()
 
         def session() -> Session:
             self._sessions.add(
@@ -50,26 +71,11 @@ class Listener:
             )
             return new
 
-        try:
-            for given in sockets:
-                unix = given.family == socket.AF_UNIX
-                serve = loop.create_unix_server if unix else loop.create_server
-                self._servers.append(await serve(session, sock=given, backlog=_BACKLOG))
-            if not sockets and smtp.socket:
-                server = await loop.create_unix_server(session, str(smtp.socket), backlog=_BACKLOG)
-                self._servers.append(server)
-                smtp.socket.chmod(0o666)  # open like a loopback port; its folder can narrow that
-            elif not sockets:
-                server = await loop.create_server(session, smtp.host, smtp.port, backlog=_BACKLOG)
-                self._servers.append(server)
-        except OSError as error:
-            place = smtp.socket or f"{smtp.host}:{smtp.port}"
-            raise OperatorError(f"cannot listen on {place}: {error.strerror or error}") from None
-
-    @property
-    def addresses(self) -> list[Any]:
-        """Each socket's (host, port, ...) or path."""
-        return [bound.getsockname() for server in self._servers for bound in server.sockets]
+        for given in sockets:
+            serve = (
+                loop.create_unix_server if given.family == socket.AF_UNIX else loop.create_server
+            )
+            self._servers.append(await serve(session, sock=given, backlog=_BACKLOG))
 
     async def close(self, timeout: float = 10) -> None:
         """Stop listening. Messages on their way in get `timeout` seconds to arrive."""

@@ -6,7 +6,6 @@ import logging
 import sqlite3
 import ssl
 from collections.abc import AsyncIterator, Sequence
-from pathlib import Path
 from typing import Any, Protocol
 
 from aiosmtpd.smtp import TLSSetupException
@@ -36,15 +35,13 @@ _LMTP_METHODS = [f"smtp_{verb}" for verb in (*_VERBS, "LHLO")]
 class Receiver(Protocol):
     """Where a transport hands mail in."""
 
-    spool_folder: Path
-
     def recipient(self, given: str) -> str | None:
         """The address as it is stored, if it is one of ours."""
 
     def receive(
         self, spool: Spool, peer_trusted: bool, mail_from: str, recipients: Sequence[str]
     ) -> asyncio.Future[int]:
-        """The message's number in the inbox, once it is on disk. May raise Deferred."""
+        """The message's number, once it or its effect is on disk. May raise Deferred."""
 
 
 class _Hooks:
@@ -82,7 +79,7 @@ class Session(PatchedSMTP):
             settings.smtp.protocol == "lmtp",
             settings.limits.message_bytes,
         )
-        self._errors = 0
+        self._spool_dir, self._errors = settings.spool_dir, 0
         self._receiving = False
         super().__init__(
             _Hooks(),
@@ -158,7 +155,7 @@ class Session(PatchedSMTP):
         self.new_envelope()
         await self.push("354 End with <CR><LF>.<CR><LF>")
         self._receiving = True
-        spool = Spool(self.receiver.spool_folder)
+        spool = Spool(self._spool_dir)
         try:
             refusal = await self._receive(spool)
         except BaseException:
@@ -167,9 +164,10 @@ class Session(PatchedSMTP):
         if not (reply := refusal):
             sender = "" if envelope.mail_from == "<>" else envelope.mail_from
             try:
-                # A client that hangs up cancels us, but must not cancel the commit.
-                storing = self.receiver.receive(spool, self.peer.trusted, sender, envelope.rcpt_tos)
-                reply = f"250 2.0.0 Queued as in-{await asyncio.shield(storing)}"
+                number = await self.receiver.receive(
+                    spool, self.peer.trusted, sender, envelope.rcpt_tos
+                )
+                reply = f"250 2.0.0 Queued as in-{number}"
                 self._deadline = self.loop.time() + 2 * IDLE_SECONDS
             except Exception as error:
                 reply = _deferral(error)

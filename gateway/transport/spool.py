@@ -6,7 +6,9 @@ import os
 import tempfile
 from pathlib import Path
 
-SMALL_BYTES = 64_000
+from gateway.message.dkim_signatures import MAX_HEAD
+
+SMALL_BYTES = MAX_HEAD  # so a small message is whole in what is read for its header
 _BUFFER_BYTES = 512_000
 
 

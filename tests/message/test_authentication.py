@@ -14,7 +14,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization as keys
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from gateway.message import dkim_check
+from gateway.message import dkim_check, mime
 from gateway.message.authentication import MAX_AGE, MAX_LEAD, Trust, prove
 from gateway.message.dkim_signatures import MAX_HEAD
 from gateway.message.parsing import read
@@ -63,6 +63,7 @@ def check(configure):
         settings = configure(auth={"verify_dkim": True, "trusted_authserv_id": "mx.test"} | auth)
         return await prove(
             read(raw[:seen]),
+            mime.parse(raw[:MAX_HEAD]),
             path or raw,
             trusted_peer=trusted,
             settings=settings,
@@ -243,7 +244,7 @@ async def test_signed_headers_cannot_be_hidden_behind_false_ones(check, gap):
 
 def test_a_signed_mail_is_known_again_whatever_is_done_to_its_unsigned_parts():
     def keys(raw):
-        return set(duplicates.keys_of(b"secret", read(raw), raw))
+        return set(duplicates.keys_of(b"secret", read(raw)))
 
     options = {"include_headers": YAHOO, "canonicalize": (b"relaxed", b"relaxed")}
     once = signed(mail(), **options)

@@ -143,11 +143,7 @@ async def test_mail_that_was_queued_before_the_damage_goes_without_the_file(open
     site.outbox.post(db, mail, START)
     site.files.path(file.digest).write_bytes(b"tent")
     async with opened() as world:
-        # If the damage is reported before the failed try is recorded, it takes the next try.
-        mails = asyncio.create_task(world.mails())
-        while not (await asyncio.wait([mails], timeout=0.1))[0]:
-            world.clock.now += 1
-        sent = to(READER, mails.result())
+        sent = to(READER, await world.mails())
     assert (sent.subject, sent.message["In-Reply-To"], sent.files) == ("Für dich", "<1@x.org>", {})
     assert "Grüße" in sent.text and sent.status == "error"
 

@@ -4,20 +4,23 @@ import asyncio
 import ssl
 import time
 from contextlib import AsyncExitStack, closing
+from functools import partial
 
 import pytest
 import trustme
 import uvloop
 from aiosmtpd.smtp import SMTP, AuthResult
 
+from gateway.jobs import deliveries
 from gateway.message.compose import OutgoingMessage
-from gateway.pipeline.fair_queue import FairQueue
+from gateway.pipeline import bounces
 from gateway.pipeline.receive import Receiver
+from gateway.pipeline.worker import Worker
 from gateway.queue import delivery, pacing
 from gateway.queue.inbox import Inbox
 from gateway.site import Site
 from gateway.store.database import Database, connect, scalar, transaction
-from gateway.transport.listener import Listener
+from gateway.transport.listener import Listener, bind
 
 
 def pytest_asyncio_loop_factories(config, item):
@@ -92,7 +95,7 @@ class Office:
         self.files, self.outbox = self.site.files, self.site.outbox
         self.db = stack.enter_context(closing(connect(settings.database)))
 
-    def refused(self, db, sent, kind, now):
+    def refused(self, site, db, sent, kind, now):
         self.refusals.append((sent, kind))
 
     def clock(self):
@@ -103,14 +106,17 @@ class Office:
 
     async def listen(self, sockets=()):
         self.inbox = await self.stack.enter_async_context(Inbox(self.database, self.files))
-        self.receiver = Receiver(self.site, self.database, self.inbox, FairQueue(10**9), self.clock)
+        worker = Worker(self.site, self.database, self.inbox, self.clock, lambda: None)
+        self.receiver = Receiver(self.settings, self.site.addresses, worker.accept, self.clock)
         self.listener = Listener(self.settings, self.receiver, self.clock)
+        sockets = sockets or bind(self.settings.smtp)
+        self.addresses = [each.getsockname() for each in sockets]
         await self.listener.start(sockets)
         self.stack.push_async_callback(self.listener.close, 0)
         return self
 
     async def connect(self, hello="EHLO"):
-        place = self.listener.addresses[0]
+        place = self.addresses[0]
         if isinstance(place, str):
             client = Client(*await asyncio.open_unix_connection(place))
         else:
@@ -122,9 +128,8 @@ class Office:
         return client
 
     def deliver(self):
-        self.agent = delivery.DeliveryAgent(
-            self.database, self.settings, self.site.addresses, self.files, self.refused, self.clock
-        )
+        record = partial(deliveries.record, self.site, self.database)
+        self.agent = delivery.DeliveryAgent(self.settings, self.site.addresses, record, self.clock)
         self.delivering = asyncio.create_task(self.agent.run())
         self.stack.push_async_callback(asyncio.wait_for, self.delivering, 20)
         self.stack.callback(self.agent.stop, 0)
@@ -147,6 +152,7 @@ def office(configure, stack, monkeypatch):
     async def office(**sections):
         sections["smtp"] = {"port": 0} | sections.get("smtp", {})
         made = Office(configure(**sections), stack)
+        monkeypatch.setattr(bounces, "came_back", made.refused)
         made.database = await stack.enter_async_context(Database(made.settings.database))
         return made
 

@@ -11,7 +11,7 @@ from gateway.message.bounces import BounceKind
 from gateway.message.compose import FileSlice
 from gateway.message.topics import PaperFiles
 from gateway.queue import delivery, outbox
-from gateway.queue.attempts import Failure, give_up_on_old
+from gateway.queue.attempts import Failure, Results, record
 from gateway.transport import login, relay
 
 ANN, BOB = "ann@example.org", "bob@example.org"
@@ -170,7 +170,7 @@ async def test_a_mail_that_is_about_to_be_sent_is_not_given_up(office):
     made = await office()
     in_hand, other = made.post(ANN, BOB)
     last = Failure(other, int(made.clock()) + 5 * DAY, "down", None)
-    give_up_on_old(made.db, last, {in_hand})
+    record(made.db, made.files, Results(last.at, {}, [last], {}, "", False, {in_hand}))
     assert [mail.id for mail in outbox.queued(made.db) if mail.due is None] == [other]
 
 
@@ -273,13 +273,15 @@ async def test_an_international_address_goes_if_the_relay_can(delivering, sink, 
     )
 
 
-async def test_a_damaged_file_is_never_sent_in_part(delivering, sink, setback):
+async def test_a_damaged_file_is_never_sent_in_part(delivering, sink, until):
     there = await sink()
     office = await delivering(there)
     files = paper(office)
     office.files.path(files[0].digest).write_bytes(DATA[:500_000])
     office.post(ANN, files=files)
-    assert "damaged" in (await setback(office)).error and not there.mail
+    await until(lambda: ANN in there.recipients)
+    sent = there.mail[there.recipients.index(ANN)].content
+    assert b"without its attachments" in b" ".join(sent.split()) and len(sent) < 2000
 
 
 async def test_a_locked_database_sends_nothing_twice(delivering, sink, until, caplog, monkeypatch):

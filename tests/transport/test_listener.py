@@ -13,7 +13,7 @@ from gateway.errors import OperatorError
 from gateway.queue.return_addresses import Purpose
 from gateway.store.database import scalar
 from gateway.transport import session
-from gateway.transport.listener import Listener
+from gateway.transport.listener import Listener, bind
 
 STRANGERS = {"trusted_peers": []}
 LINE = b"x" * 998 + b"\r\n"
@@ -198,7 +198,7 @@ async def test_hanging_up_during_the_commit_does_not_strand_the_message(listenin
     await client.begin()
     office.db.execute("BEGIN IMMEDIATE")
     client.writer.write(b"text\r\n.\r\n")
-    await until(lambda: office.receiver.storing)
+    await until(lambda: office.receiver._receiving)
     client.writer.close()
     await until(lambda: not office.listener._limits.connections)
     office.db.execute("COMMIT")
@@ -340,15 +340,15 @@ async def test_it_listens_on_a_socket_that_it_is_given(office):
     given = socket.create_server(("127.0.0.1", 0))
     address = given.getsockname()
     made = await (await office()).listen([given])
-    assert made.listener.addresses == [address]
+    assert made.addresses == [address]
     assert (await (await made.connect()).send()).startswith("250")
 
 
 async def test_faults_in_the_settings_are_named(listening, configure):
     office = await listening()
-    port = office.listener.addresses[0][1]
+    port = office.addresses[0][1]
     with pytest.raises(OperatorError, match=f"127.0.0.1:{port}.*in use"):
-        await Listener(configure(smtp={"port": port}), office.inbox, office.outbox).start()
+        bind(configure(smtp={"port": port}).smtp)
     with pytest.raises(OperatorError, match=r"missing\.pem"):
         Listener(configure(smtp={"certificate": "missing.pem"}), office.inbox, office.outbox)
 

@@ -18,7 +18,7 @@ from gateway import config, daemon
 from gateway.config import DAY
 from gateway.errors import Deferred, OperatorError
 from gateway.pipeline import fetch
-from gateway.pipeline.receive import Receiver
+from gateway.pipeline.worker import Worker
 from gateway.queue import outages
 from gateway.store.database import column, connect
 from gateway.transport import imap, oauth, relay
@@ -124,14 +124,14 @@ def test_each_message_takes_effect_once_across_kills(server, tmp_path):
 
 
 async def test_deferred_and_oversized_mail_hold_up_nothing(server, fetching, monkeypatch):
-    store, full = Receiver._store, True
+    accept, full = Worker.accept, True
 
-    async def choosy(receiver, spool, incoming, also):
+    async def choosy(worker, incoming, also):
         if full and incoming.mail_from == AUTHOR:
             raise Deferred("later")
-        return await store(receiver, spool, incoming, also)
+        return await accept(worker, incoming, also)
 
-    monkeypatch.setattr(Receiver, "_store", choosy)
+    monkeypatch.setattr(Worker, "accept", choosy)
     with server.running():
         large = mail("put", files={"a.bin": bytes(200_000)}, sender="big@example.org")
         server.add(mail("help"), large, mail("list", sender="bob@example.org"))

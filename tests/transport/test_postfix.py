@@ -32,7 +32,7 @@ async def test_mail_passes_through_postfix_both_ways(office, sink, authority, ro
         offices[name] = await (
             await office(archive=archive, smtp=smtp, relay={"port": port})
         ).listen()
-        routes.append(f"{name}.example=" + transport.format(offices[name].listener.addresses[0]))
+        routes.append(f"{name}.example=" + transport.format(offices[name].addresses[0]))
     settings = {
         "smtp_line_length_limit": 0,
         "lmtp_line_length_limit": 0,

@@ -1,0 +1,22 @@
+"""Writes down what the delivery agent reports, and acts on refusals and damaged files."""
+
+from gateway.jobs import verify_files
+from gateway.pipeline import bounces
+from gateway.queue import attempts, outbox, pacing
+from gateway.queue.attempts import Results
+from gateway.site import Site
+from gateway.store.database import Database, Db
+
+
+async def record(site: Site, database: Database, results: Results) -> None:
+    def write(db: Db) -> None:
+        attempts.record(db, site.files, results)
+        if site.settings.relay and site.settings.relay.per_day:
+            pacing.record(db, list(results.delivered.values()))
+        for failure in results.failures:
+            if failure.refusal and (sent := outbox.sent_mail(db, failure.id)):
+                bounces.came_back(site, db, sent, failure.refusal, failure.at)
+        if results.damaged:
+            verify_files.report(site, results.damaged, results.at, db)
+
+    await database.write(write, quick=not results.failures)
