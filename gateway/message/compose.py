@@ -11,6 +11,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
+from operator import attrgetter
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal, NamedTuple
 
@@ -154,22 +155,28 @@ def compose(message: OutgoingMessage, sender: str, date: str) -> Composed:
 def stream(mail: Composed, path_of: Callable[[str], Path]) -> Iterator[bytes]:
     """The mail in pieces of a few hundred kilobytes at most."""
     done = 0
-    for position, digest, base64, ranges, caption in mail.splices:
-        yield mail.content[done:position]
-        done = position
+    for digest, splices in groupby(mail.splices, attrgetter("digest")):
         with path_of(digest).open("rb", buffering=0) as file:
-            for offset, length in ranges:
-                for start in range(offset, offset + length, _BLOCK):
-                    wanted = min(_BLOCK, offset + length - start)
-                    block = os.pread(file.fileno(), wanted, start)
-                    if len(block) < wanted:
-                        raise OSError(f"{file.name} is shorter than it should be")
-                    if base64:
-                        yield _base64(block)
-                    elif block := block.replace(ERASED, b""):
-                        yield caption.encode() + block
-                        caption = ""
+            for splice in splices:
+                yield mail.content[done : splice.position]
+                yield from _spliced(splice, file.fileno())
+                done = splice.position
     yield mail.content[done:]
+
+
+def _spliced(splice: Splice, descriptor: int) -> Iterator[bytes]:
+    caption = splice.caption.encode()
+    for offset, length in splice.ranges:
+        for start in range(offset, offset + length, _BLOCK):
+            wanted = min(_BLOCK, offset + length - start)
+            block = os.pread(descriptor, wanted, start)
+            if len(block) < wanted:
+                raise OSError(f"the file {splice.digest} is shorter than it should be")
+            if splice.base64:
+                yield _base64(block)
+            elif block := block.replace(ERASED, b""):
+                yield caption + block
+                caption = b""
 
 
 def _header(message: OutgoingMessage, sender: str, date: str) -> bytes:

@@ -49,8 +49,7 @@ class Receiver:
             raw, digest = await spool.finish()
             envelope = (int(self._clock()), peer_trusted, mail_from, recipients, raw)
             mail, archive = IncomingMail(*envelope), self._settings.archive
-            message = parsing.headers_of(root := mime.parse(mail.start(MAX_HEAD)))
-            trust = await check_sender(self._settings, self._addresses, mail, message, root)
+            root, message, trust = await check_sender(self._settings, self._addresses, mail)
             account = mailbox_of(message.sender) if trust is Trust.PROVEN else STRANGERS
             if account and isinstance(raw, bytes):  # a stranger's mail is charged before it is read
                 message = parsing.outline(root, Ours(archive.name, archive.address), message)
@@ -62,14 +61,12 @@ class Receiver:
 
 
 async def check_sender(
-    settings: Settings,
-    addresses: OwnAddresses,
-    mail: IncomingMail,
-    message: Message,
-    root: mime.Part,
-) -> Trust:
+    settings: Settings, addresses: OwnAddresses, mail: IncomingMail
+) -> tuple[mime.Part, Message, Trust]:
+    """The start of a mail, what its header says, and how far its From is believed."""
+    message = parsing.headers_of(root := mime.parse(mail.start(MAX_HEAD)))
     roles = addresses.among(mail.recipients, Purpose.OPERATORS)
-    return await prove(
+    trust = await prove(
         message,
         root,
         mail.raw,
@@ -78,3 +75,4 @@ async def check_sender(
         now=mail.at,
         address=roles[0].address if len(roles) == len(mail.recipients) else "",
     )
+    return root, message, trust

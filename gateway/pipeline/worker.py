@@ -1,4 +1,4 @@
-"""Sees each message of the inbox through: parse, authenticate, prepare, apply."""
+"""Sees each message through: parse, authenticate, prepare, apply."""
 
 import asyncio
 import logging
@@ -14,13 +14,12 @@ from pathlib import Path
 
 from gateway import commands, notices
 from gateway.commands.registry import COMMANDS
-from gateway.commands.request import NO_THREAD, NoReply, Task
+from gateway.commands.request import NO_THREAD
 from gateway.config import DAY
-from gateway.errors import Deferred, Problem
-from gateway.message import mime, parsing
+from gateway.errors import Deferred
+from gateway.message import parsing
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
-from gateway.message.dkim_signatures import MAX_HEAD
 from gateway.message.parsing import Message
 from gateway.message.quoting import Ours
 from gateway.pipeline import bounces
@@ -28,18 +27,14 @@ from gateway.pipeline.admission import OVER_LIMIT, admit, has_room
 from gateway.pipeline.apply import Outcome, apply
 from gateway.pipeline.authenticate import authenticate
 from gateway.pipeline.fair_queue import FairQueue, Turn
-from gateway.pipeline.parse_commands import (
-    commands_in,
-    may_follow_ours,
-    quick_command,
-)
+from gateway.pipeline.parse_commands import commands_in, may_follow_ours, quick_command
+from gateway.pipeline.prepare import prepare
 from gateway.pipeline.receive import check_sender
 from gateway.process_pool import READING_SECONDS, Died, ProcessPool
 from gateway.queue.inbox import STRANGERS, AlreadyDone, Inbox, IncomingMail
 from gateway.queue.outbox import Thread
 from gateway.site import Site
 from gateway.store.database import Database, Db, is_transient
-from gateway.submission import uploads
 from gateway.submission.preparer import Models, Preparer
 
 log = logging.getLogger(__name__)
@@ -88,7 +83,8 @@ class Worker:
                 also(db)
             return self._inbox.insert(db, mail, account)
 
-        if isinstance(stored := await self._database.write(store), Deferred):
+        stored = await self._database.write(store, quick=not mail.digest)
+        if isinstance(stored, Deferred):
             raise stored
         self._inbox.ready.put_nowait(stored)
         return stored.id
@@ -101,28 +97,21 @@ class Worker:
 
         # 1. Parse. One sender's changes are made in the order in which they came.
         message, thread = await self._read(mail, turn)
-        if quick:
-            parsed = [quick]
-        else:
-            message, parsed = commands_in(site, mail, message, self.models.router)
+        router = self.models.router
+        message, parsed = (message, [quick]) if quick else commands_in(site, mail, message, router)
         changes = any(COMMANDS[p.command].changes or p.command == "confirm" for p in parsed)
         if changes and mail.account != STRANGERS:
             await turn.wait()
 
-        # 2. Authenticate: From by its signature, a token or a bounce by what we sent.
-        if mail.trust is None:  # it was stored in a format that did not keep this
-            root = mime.parse(mail.start(MAX_HEAD))
-            trust = await check_sender(site.settings, site.addresses, mail, message, root)
-            mail = replace(mail, trust=trust)
-        tasks = await authenticate(
-            site, database, mail, message, thread, parsed, int(self._clock())
-        )
+        # 2. Authenticate: whom each command speaks for, and which mail of ours a bounce is about.
+        now = int(self._clock())
+        tasks = await authenticate(site, database, mail, message, thread, parsed, now)
         bounce = None if tasks else await database.read(partial(bounces.trace, site, mail, message))
 
         # 3. Prepare: the slow work that the commands declare, once for lines that are the same.
         raw = mail.raw if message.attachments else None
         work = Preparer(site, database, self.pool, self.models, turn.wait, not mail.attempts, raw)
-        prepared = {line: await _prepare(work, task) for line, task in tasks.items()}
+        prepared = {line: await prepare(work, task) for line, task in tasks.items()}
 
         # 4. Apply.
         def transaction(db: Db) -> tuple[int, list[Outcome]]:
@@ -192,6 +181,9 @@ class Worker:
     async def _see_through(self, mail: IncomingMail) -> None:
         """A message that fails is tried again or parked, and never lost."""
         try:
+            if mail.trust is None:  # it was stored in a format that did not keep this
+                _, _, trust = await check_sender(self._site.settings, self._site.addresses, mail)
+                mail = replace(mail, trust=trust)
             await self._handle_and_log(mail)
         except AlreadyDone:
             log.info("in-%d was dropped from the queue", mail.id)
@@ -215,28 +207,3 @@ class Worker:
         self.outcomes["parked"] += 1
         trouble = f"parked {now // DAY} {fault}"
         notices.alarm(db, self._site, trouble, "parked", now, number=mail.id, fault=fault)
-
-
-async def _prepare(work: Preparer, task: Task) -> Task:
-    """Read a command's arguments, and do the slow work that it declares."""
-    command = COMMANDS[task.parsed.command]
-    if task.trust is Trust.SUSPECT:
-        return replace(task, result=NoReply.SUSPECT)
-    if task.result:
-        return task
-    try:
-        if task.message.problem:
-            raise task.message.problem
-        arguments = command.read_arguments(task)
-        if task.answers and await task.site.files.damaged(f.digest for f in task.upload.files):
-            raise Problem("files.upload_damaged")
-        if command.takes_files and (attached := await work.attachments()):
-            files = uploads.merged(task.upload.files, attached)
-            task = replace(task, upload=replace(task.upload, files=files, reading=None))
-    except Problem as problem:
-        return replace(task, result=problem)
-    try:
-        prepared = await command.prepare(work, task, *arguments) if command.prepare else None
-    except Problem as problem:
-        prepared = problem  # which is told only to a sender who has the right to the command
-    return replace(task, arguments=arguments, prepared=prepared)

@@ -213,7 +213,7 @@ class DeliveryAgent:
 
     async def _attempt(self, transport: _Transport, mail: DueMail) -> None:
         try:
-            if damaged := await self._files.damaged(s.digest for s in mail.content.splices):
+            if damaged := await self._files.damaged({s.digest for s in mail.content.splices}):
                 self._damaged |= damaged
                 raise OSError("a file of it is damaged or missing")
             await transport.deliver(

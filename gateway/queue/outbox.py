@@ -77,7 +77,10 @@ class OutboxEntry:
 
 
 class Outbox:
-    """Each mail bears a signed VERP tag, in both its return address and its Message-ID."""
+    """Each mail bears a signed VERP tag in both its return address and its Message-ID.
+
+    Hosted relays rewrite one or the other.
+    """
 
     def __init__(self, settings: Settings, addresses: OwnAddresses, files: FileStore) -> None:
         self._addresses, self._files = addresses, files

@@ -23,7 +23,7 @@ def key_of(secret: bytes, sender: str, message_id: str) -> int:
 
 
 def keys_of(secret: bytes, message: Message) -> list[int]:
-    """A mail is known again by its Message-ID, which may be unsigned, and by each signature."""
+    """Its Message-ID, which Yahoo and OpenDKIM leave unsigned, and each of its signatures."""
     names = filter(None, (message.message_id, *message.signed_as))
     return [key_of(secret, message.sender, name) for name in names]
 

@@ -127,14 +127,14 @@ class Connection:
         try:
             async with asyncio.timeout(STALL_SECONDS) as stall:
                 await self._announce(commands)
-                batch = b""
+                batch = bytearray()
                 for piece in envelope.pieces:
                     batch += piece
                     if len(batch) >= _WRITE_BYTES:
                         await self._write(batch)
                         await asyncio.sleep(0)  # a relay that keeps up would never make us yield
                         stall.reschedule(asyncio.get_running_loop().time() + STALL_SECONDS)
-                        batch = b""
+                        batch = bytearray()
                 await self._write(batch + b".\r\n")
                 reply = await self._reply()
         except BaseException as error:
@@ -175,7 +175,7 @@ class Connection:
                 # With SMTPUTF8, a refusal of MAIL may be about the recipient.
                 raise Refused(reply, "DATA" if b" SMTPUTF8" in command else _STEPS[step])
 
-    async def _write(self, data: bytes) -> None:
+    async def _write(self, data: bytes | bytearray) -> None:
         if self._writer is None or self._writer.is_closing():
             raise ConnectionResetError("connection lost")
         self._writer.write(data)
