@@ -6,6 +6,7 @@ import pytest
 
 from gateway import config
 from gateway.errors import OperatorError
+from gateway.jobs import schedule
 from tests import reference
 
 
@@ -44,6 +45,15 @@ def test_a_file_from_windows_gives_the_same_settings(tmp_path):
         ("[categories]\nice = 'Glaciology'", "categories.ice: write this as a heading"),
         ("[categories.ice]\nname = 'A'\n[categories.ICE]\nname = 'B'", "differ only in case"),
         ("[mailing]\ntime = '8pm'", "24-hour clock"),
+        ("[mailing]\ndays = ['mon-fri']", "mailing.days.0: write each day by itself"),
+        ("[mailing]\ndays = ['mon, wed']", "mailing.days.0: write each day by itself"),
+        ("[archive]\nendorsed_domains = ['a.org, b.org']", "write each domain by itself"),
+        ("[archive]\ndata_dir = '~nobody7/var'", "archive.data_dir: ~nobody7 is no user"),
+        ("[smtp]\nhost = 'localhost:25'", "smtp.host: write only an address"),
+        ("[web]\nhost = 'localhost:8080'", "web.host: write only an address"),
+        ("[web]\nbase_url = 'https://example.org:80a'", "web.base_url: write it in full"),
+        ("[web]\nbase_url = 'https:///papers'", "web.base_url: write it in full"),
+        ("[web]\nbase_url = 'https://example.org/?a=b'", "web.base_url: write it in full"),
         ("[auth]\ntrusted_peers = ['mx']", "auth.trusted_peers"),
         ("[categories.'math.ag']\nmoderators = ['a@b']", "did you mean 'math.AG'"),
     ],
@@ -51,6 +61,22 @@ def test_a_file_from_windows_gives_the_same_settings(tmp_path):
 def test_a_fault_is_named_with_its_place(tmp_path, text, said):
     with pytest.raises(OperatorError, match=re.escape(said)):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize("time", ["20:00:00", "'20:00:00'", "'20:00'"])
+def test_days_and_times_are_read_as_people_write_them(tmp_path, time):
+    settings = load(tmp_path, f"[mailing]\ndays = ['Tues.', 'Wednesday', 'THU']\ntime = {time}")
+    when = "cron[day_of_week='tue,wed,thu', hour='20', minute='0']"
+    assert str(schedule.trigger("announce", settings)) == when
+
+
+def test_a_name_is_one_line(tmp_path):
+    assert load(tmp_path, "[archive]\nname = '''Ice\nArchive\n'''").archive.name == "Ice Archive"
+
+
+@pytest.mark.parametrize(("host", "url"), [("::1", "http://[::1]:80"), ("", "http://0.0.0.0:80")])
+def test_any_host_to_listen_on_gives_a_valid_url(tmp_path, host, url):
+    assert load(tmp_path, f"[web]\nhost = '{host}'\nport = 80").web.url == url
 
 
 def test_categories_are_all_of_arxivs_a_part_or_ones_own(tmp_path):

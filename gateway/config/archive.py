@@ -1,25 +1,13 @@
-"""Settings of the archive itself: its people, categories, mailing and pages."""
+"""Settings of the archive itself: its people, categories and mailing."""
 
 from typing import Annotated, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, model_validator
 
 from gateway.addresses import domain_of
 from gateway.config.section import Section, key
-from gateway.config.values import (
-    Address,
-    ClockTime,
-    Code,
-    Domain,
-    Location,
-    Name,
-    Weekday,
-)
+from gateway.config.values import Address, ClockTime, Code, Domain, Location, Name, Weekday
 from gateway.errors import Problem
 from gateway.identifiers import checked_numbering
 from gateway.licenses import USUAL, chosen, described

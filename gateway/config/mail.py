@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from gateway.config.section import MB, Section, key
-from gateway.config.values import DnsServer, Host, Location, Network, Port, is_loopback
+from gateway.config.values import DnsServer, Host, ListenHost, Location, Network, Port, is_loopback
 
 Tls = Literal["auto", "starttls", "implicit"]
 Login = Literal["password", "xoauth2"]
@@ -16,7 +16,7 @@ class Smtp(Section):
     """Where mail comes in. A socket from systemd takes the place of host and port."""
 
     title = "smtp"
-    host: str = key("127.0.0.1", "The address to listen on.")
+    host: ListenHost = key("127.0.0.1", "The address to listen on.")
     port: Port = key(8025, "The port to listen on.")
     protocol: Literal["smtp", "lmtp"] = key("smtp", '"smtp", or "lmtp" behind a mail server.')
     socket: Location | None = key(None, "A Unix socket to listen on instead.", "lmtp.sock")

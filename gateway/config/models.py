@@ -1,14 +1,9 @@
 """Settings of the download counts and the models."""
 
-from pydantic import (
-    PositiveInt,
-)
+from pydantic import PositiveInt
 
 from gateway.config.section import MB, Section, key
-from gateway.config.values import (
-    Location,
-    UrlPattern,
-)
+from gateway.config.values import Location, UrlPattern
 
 
 class Usage(Section):

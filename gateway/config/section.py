@@ -3,12 +3,7 @@
 from difflib import get_close_matches
 from typing import Any, ClassVar
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 MB = 1_000_000
 
@@ -26,12 +21,14 @@ class Section(BaseModel):
     def _only_known_keys(cls, given: Any) -> Any:
         for name in given if isinstance(given, dict) else ():
             if name not in cls.model_fields:
-                raise ValueError(f"unknown key {name!r}; did you mean {_nearest(name, cls)}?")
+                raise ValueError(f"unknown key {name!r}; did you mean {_suggestion(name, cls)}?")
         return given
 
 
-def _nearest(name: str, section: type[Section]) -> str:
-    homes = [f"[{o.title}]" for o in Section.__subclasses__() if name in o.model_fields and o.title]
-    if homes:
-        return f"to put it under {' or '.join(homes)}"
+def _suggestion(name: str, section: type[Section]) -> str:
+    sections = [
+        f"[{o.title}]" for o in Section.__subclasses__() if name in o.model_fields and o.title
+    ]
+    if sections:
+        return f"to put it under {' or '.join(sections)}"
     return repr(get_close_matches(name.lower(), section.model_fields, n=1, cutoff=0)[0])

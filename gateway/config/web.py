@@ -1,6 +1,7 @@
 """Settings of the web pages."""
 
 import re
+from contextlib import suppress
 from ipaddress import ip_address
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -8,10 +9,17 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator
 
 from gateway.config.section import Section, key
-from gateway.config.values import Network, Port, matching
+from gateway.config.values import ListenHost, Network, Port, with_port
 
 PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
-_Url = Annotated[str, matching(r"https?://\S+", 'write it in full, such as "https://example.org"')]
+
+
+def _base_url(text: str) -> str:
+    with suppress(ValueError):
+        parts = urlsplit(text)
+        if re.fullmatch(r"https?://[^\s?#]+", text) and parts.hostname and parts.port != 0:
+            return text
+    raise ValueError('write it in full, with no ? or #, such as "https://example.org"')
 
 
 def _redirect(rule: list[str]) -> list[str]:
@@ -39,9 +47,9 @@ class Web(Section):
     """Read-only pages. Without this section, no HTTP port is opened."""
 
     title = "web"
-    host: str = key("127.0.0.1", "The address to listen on.")
+    host: ListenHost = key("127.0.0.1", "The address to listen on.")
     port: Port = key(8080, "The port to listen on.")
-    base_url: _Url | None = key(
+    base_url: Annotated[str, AfterValidator(_base_url)] | None = key(
         None, "The public address of the pages. Unset: http://HOST:PORT.", "https://example.org"
     )
     trusted_proxies: list[Network] = key(
@@ -55,4 +63,5 @@ class Web(Section):
 
     @property
     def url(self) -> str:
-        return (self.base_url or f"http://{self.host}:{self.port}").rstrip("/")
+        own = with_port(self.host or "0.0.0.0", self.port)
+        return (self.base_url or f"http://{own}").rstrip("/")
