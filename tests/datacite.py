@@ -46,6 +46,12 @@ class StandIn:
         self.records[doi] = was | data["attributes"] | {"state": moves[data["attributes"]["event"]]}
         return web.Response(status=504) if self.loses_answers else self.show(doi, status)
 
+    async def token(self, request):
+        login = {"grant_type": "password", "username": REPOSITORY, "password": PASSWORD}
+        if dict(await request.post()) != login:
+            return refusal(400, "Wrong account ID or password.")
+        return web.json_response({"access_token": "token"})
+
     def show(self, doi, status):
         data = {"id": doi, "type": "dois", "attributes": self.records[doi]}
         return web.json_response({"data": data}, status=status)
@@ -59,6 +65,7 @@ def refusal(status, title):
 async def running():
     stand_in, app = StandIn(), web.Application()
     app.router.add_route("*", "/dois/{doi:.+}", stand_in.answer)
+    app.router.add_post("/token", stand_in.token)
     runner = web.AppRunner(app, shutdown_timeout=0.1)
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()

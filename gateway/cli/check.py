@@ -8,23 +8,22 @@ import socket
 import ssl
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from email.utils import formatdate, make_msgid
 from functools import partial
 
 import click
 
-from gateway.addresses import domain_of
+from gateway.addresses import domain_of, for_wire
 from gateway.cli import context
 from gateway.cli.overrides import check_overrides
 from gateway.cli.queue import hindrances
-from gateway.cli.upkeep import check_dois, check_files
 from gateway.config import Settings
-from gateway.config.values import is_loopback
+from gateway.config.values import is_loopback, with_port
 from gateway.errors import OperatorError
 from gateway.queue.return_addresses import OwnAddresses
 from gateway.senders import duplicates
-from gateway.store.database import connect
+from gateway.store.database import column
 from gateway.store.directory import is_serving, prepare
 from gateway.transport import relay
 from gateway.transport.listener import tls_context
@@ -41,23 +40,24 @@ class Untested(Exception):
 @click.option(
     "--mta",
     metavar="HOST:PORT",
+    type=context.host_and_port,
     help="Your own mail server, to test that it strips forged Authentication-Results headers."
     " Default: the relay, if it is on this machine.",
 )
-def check(mta: str | None) -> None:
-    """Test the settings, data directory, ports, certificate, mailbox, relay and templates."""
+def check(mta: tuple[str, int] | None) -> None:
+    """Test the settings, data directory, ports, certificate, logins and templates."""
     settings = context.settings()
     checks: dict[str, Callable[[Settings], str]] = {
         "addresses": _addresses,
         "data directory": _data_directory,
-        "files": check_files,
+        "files": _files,
         "mail port": _mail_port,
         "certificate": _certificate,
         "mailbox": _mailbox,
         "relay": _relay,
         "delivery": _delivery,
         "web port": _web_port,
-        "DOIs": check_dois,
+        "DOIs": _dois,
         "templates": check_overrides,
         "sentence encoder": _encoder,
         "referee": _keywords,
@@ -78,13 +78,10 @@ def check(mta: str | None) -> None:
 
 
 def _addresses(settings: Settings) -> str:
-    archive, sender = settings.archive, settings.relay
-    local = [
-        a
-        for a in (archive.address, *archive.operators, *archive.moderators)
-        if "." not in domain_of(a)
-    ]
-    if sender and not is_loopback(sender.host) and local:
+    archive = settings.archive
+    ours = (archive.address, *archive.operators, *archive.moderators)
+    local = [address for address in ours if "." not in domain_of(address)]
+    if settings.relay and not is_loopback(settings.relay.host) and local:
         raise OperatorError(f"{local[0]} cannot be reached through a relay; set it under [archive]")
     return f"{archive.address}, with {len(settings.taxonomy.categories)} categories"
 
@@ -101,6 +98,25 @@ def _data_directory(settings: Settings) -> str:
     if free < settings.limits.free_bytes:
         raise OperatorError(f"only {free:,} bytes are free, so all mail would be deferred")
     return f"{folder}, with {free / 1e9:,.1f} GB free"
+
+
+def _files(_: Settings) -> str:
+    """Those that were found damaged, unless they have been restored since."""
+    with context.archive() as (site, db):
+        query = "SELECT digest FROM damaged_files WHERE digest IN (SELECT digest FROM file_uses)"
+        if count := sum(map(site.files.is_damaged, column(db, query))):
+            raise OperatorError(f"{count:,} damaged or missing; `gateway verify` names them")
+    return ""
+
+
+def _dois(settings: Settings) -> str:
+    if not settings.doi:
+        return ""
+    from gateway.doi import datacite, registrar
+
+    asyncio.run(datacite.check_login(settings.doi))
+    with context.archive() as (_, db):
+        return f"the login works; {registrar.check(db, settings)}"
 
 
 def _mailbox(settings: Settings) -> str:
@@ -120,8 +136,7 @@ def _relay(settings: Settings) -> str:
 
 def _delivery(settings: Settings) -> str:
     """Some relays refuse us only once they have a whole mail, as the daemon finds out."""
-    prepare(settings)
-    with closing(connect(settings.database)) as db:
+    with context.archive() as (_, db):
         found = hindrances(settings, db)
     if "relay" in found:
         raise OperatorError(f"{found['relay']}. Once that is mended: gateway queue retry --all")
@@ -129,6 +144,7 @@ def _delivery(settings: Settings) -> str:
 
 
 def _port(settings: Settings, host: str, port: int) -> str:
+    place = with_port(host, port)
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()
@@ -138,18 +154,18 @@ def _port(settings: Settings, host: str, port: int) -> str:
         ) from None
     except OSError as error:
         if not is_serving(settings):
-            raise OperatorError(f"cannot listen on {host}:{port}: {error.strerror}") from None
-        return f"{host}:{port} is taken, and the daemon is running"
-    return f"{host}:{port} is free"
+            raise OperatorError(f"cannot listen on {place}: {error.strerror}") from None
+        return f"{place} is taken, and the daemon is running"
+    return f"{place} is free"
 
 
 def _mail_port(settings: Settings) -> str:
-    smtp, sender, web = settings.smtp, settings.relay, settings.web
+    smtp, web = settings.smtp, settings.web
     if smtp.socket:
         if not os.access(smtp.socket.parent, os.W_OK):
             raise OperatorError(f"no socket can be made in {smtp.socket.parent}")
         return str(smtp.socket)
-    if sender and sender.port == smtp.port and is_loopback(sender.host):
+    if settings.relay and settings.relay.port == smtp.port and is_loopback(settings.relay.host):
         raise OperatorError("the relay is the gateway's own port; it must be a mail server")
     if web and web.port == smtp.port != 0:
         raise OperatorError("[smtp] and [web] name the same port")
@@ -158,7 +174,7 @@ def _mail_port(settings: Settings) -> str:
 
 def _web_port(settings: Settings) -> str:
     web = settings.web
-    if web and not web.base_url and web.host in ("0.0.0.0", "::"):
+    if web and not web.base_url and web.host in ("", "0.0.0.0", "::"):
         raise OperatorError("set web.base_url, since links in mail need the public address")
     return _port(settings, web.host, web.port) if web else ""
 
@@ -202,41 +218,41 @@ def _keywords(settings: Settings) -> str:
     return f"{len(load_keywords(path))} keywords in {path}" if path else ""
 
 
-def _header_is_stripped(mta: str | None, settings: Settings) -> str:
+def _header_is_stripped(mta: tuple[str, int] | None, settings: Settings) -> str:
     """Send ourselves a forgery through the mail server, and see whether the daemon believed it."""
-    name, sender = settings.auth.trusted_authserv_id, settings.relay
+    name = settings.auth.trusted_authserv_id
     if name is None:
         return ""
     if mta is None and settings.mailbox:
         raise Untested(
             f"the mailbox's provider must put its own header, {name}, on top of every mail"
         )
-    if mta is None and sender and is_loopback(sender.host):
-        mta = f"{sender.host}:{sender.port}"
+    if mta is None and settings.relay and is_loopback(settings.relay.host):
+        mta = settings.relay.host, settings.relay.port
     if mta is None or not is_serving(settings):
         raise Untested("with the daemon running, use `gateway check --mta HOST:PORT`")
-    address, message_id = settings.archive.address, make_msgid(domain="forged.invalid")
+    place, address = with_port(*mta), for_wire(settings.archive.address)
+    message_id = make_msgid(domain="forged.invalid")
     probe = (
         f"Authentication-Results: {name}; dmarc=pass header.from=forged.invalid\r\n"
         f"From: {PROBE_SENDER}\r\nTo: {address}\r\nDate: {formatdate()}\r\n"
         f"Message-ID: {message_id}\r\nX-Spam-Flag: YES\r\n\r\n"  # so that it gets no answer
     )
-    with smtplib.SMTP(mta, local_hostname=settings.archive.domain, timeout=PROBE_SECONDS) as server:
+    with smtplib.SMTP(*mta, domain_of(address), timeout=PROBE_SECONDS) as server:
         try:
-            server.sendmail(settings.archive.operators[0], address, probe.encode())
+            server.sendmail(for_wire(settings.archive.operators[0]), address, probe.encode())
         except smtplib.SMTPRecipientsRefused:
-            raise Untested(f"{mta} takes no mail for {address}") from None
+            raise Untested(f"{place} takes no mail for {address}") from None
     deadline = time.monotonic() + PROBE_SECONDS
     with context.archive() as (site, db):
-        while not (
-            found := duplicates.lookup(db, duplicates.key_of(site.secret, PROBE_SENDER, message_id))
-        ):
+        key = duplicates.key_of(site.secret, PROBE_SENDER, message_id)
+        while not (found := duplicates.lookup(db, key)):
             if time.monotonic() > deadline:
-                raise Untested(f"a mail sent to {mta} did not reach the daemon")
+                raise Untested(f"a mail sent to {place} did not reach the daemon")
             time.sleep(0.1)
     if found.proven:
         raise OperatorError(
-            f"{mta} lets a forged Authentication-Results header through, so anyone can write in"
+            f"{place} lets a forged Authentication-Results header through, so anyone can write in"
             " anyone's name. Have it strip the header, or unset auth.trusted_authserv_id"
         )
-    return f"{mta} does not pass on a forged one"
+    return f"{place} does not pass on a forged one"

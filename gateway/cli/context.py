@@ -1,5 +1,6 @@
-"""What shell commands share: the settings, the archive, the time and a progress bar."""
+"""What shell commands share: types of argument, the settings, the archive and the time."""
 
+import re
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from gateway import config
+from gateway.addresses import is_address
 from gateway.config import Settings
 
 if TYPE_CHECKING:
@@ -20,18 +22,32 @@ DEFAULT = Path("config.toml")
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-def _given() -> Path | None:
+def address(text: str) -> str:
+    if not is_address(plain := text.strip().lower()):
+        raise click.BadParameter("write one plain address, such as name@example.org")
+    return plain
+
+
+def host_and_port(text: str, usual_port: int = 25) -> tuple[str, int]:
+    found = re.fullmatch(r"([\w.-]+|\[[\da-f:]+\])(?::(\d+))?", text.strip().lower())
+    if not found or int(found[2] or 0) > 65535:
+        example = f"mail.example.org:{usual_port}"
+        raise click.BadParameter(f"write a host and its port, such as {example}")
+    return found[1].strip("[]"), int(found[2] or usual_port)
+
+
+def _config_option() -> Path | None:
     path: Path | None = click.get_current_context().find_root().params["config"]
     return path
 
 
 def settings() -> Settings:
-    return config.load(_given() or DEFAULT)
+    return config.load(_config_option() or DEFAULT)
 
 
 def has_archive() -> bool:
     """Commands that only read the files given to them also work where there is no archive."""
-    return _given() is not None or DEFAULT.exists()
+    return _config_option() is not None or DEFAULT.exists()
 
 
 def settings_or_defaults() -> Settings:

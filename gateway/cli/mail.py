@@ -19,7 +19,7 @@ from gateway.site import Site
 from gateway.store.database import Db, scalar
 
 REPLY_TIMEOUT = 150
-STARTING = 10  # seconds to wait for a daemon that has only just been started
+START_TIMEOUT = 10  # seconds to wait for a daemon that has only just been started
 _ANY_HOST = {"0.0.0.0": "127.0.0.1", "::": "::1", "": "127.0.0.1"}
 
 
@@ -36,6 +36,8 @@ def mail(
     subject: str, sender: str, body: str, attach: tuple[Path, ...], yes: bool, save: Path | None
 ) -> None:
     """Mail the local daemon over SMTP, and print its reply from the Maildir."""
+    context.address(parseaddr(sender)[1])
+    sender = " ".join(sender.split())
     body = sys.stdin.read() if body == "-" else body
     with context.archive() as (site, db):
         replies = _exchange(site, db, _message(site.settings, sender, subject, body, attach))
@@ -67,7 +69,7 @@ def _message(
 def _exchange(site: Site, db: Db, message: EmailMessage) -> list[EmailMessage]:
     """Send a message, wait until it has been handled, and collect the replies to it."""
     settings, started = site.settings, time.time()
-    _send(settings, message, timeout=STARTING)
+    _send(settings, message, START_TIMEOUT)
     sender = parseaddr(message["From"])[1].lower()
     key = duplicates.key_of(site.secret, sender, message["Message-ID"])
     undelivered = "SELECT 1 FROM outbox JOIN sent_mail USING (id) WHERE recipient = ? AND at >= ?"
@@ -88,7 +90,7 @@ def _exchange(site: Site, db: Db, message: EmailMessage) -> list[EmailMessage]:
     return [mail for mail in mails if mail["In-Reply-To"] == message["Message-ID"]]
 
 
-def _send(settings: Settings, message: EmailMessage, timeout: float) -> None:
+def _send(settings: Settings, message: EmailMessage, retry_seconds: float) -> None:
     smtp = settings.smtp
     host = str(smtp.socket) if smtp.socket else _ANY_HOST.get(smtp.host, smtp.host)
     client = smtplib.LMTP if smtp.protocol == "lmtp" or smtp.socket else smtplib.SMTP
@@ -100,9 +102,9 @@ def _send(settings: Settings, message: EmailMessage, timeout: float) -> None:
     except smtplib.SMTPException as error:
         raise OperatorError(f"the daemon refused the mail: {error}") from None
     except OSError as error:
-        if timeout > 0:
+        if retry_seconds > 0:
             time.sleep(0.25)
-            return _send(settings, message, timeout - 0.25)
+            return _send(settings, message, retry_seconds - 0.25)
         place = smtp.socket or f"{host}:{smtp.port}"
         raise OperatorError(
             f"no daemon answers on {place} ({error}); run `gateway serve`"

@@ -5,7 +5,6 @@ from dataclasses import replace
 import click
 
 from gateway import commands
-from gateway.addresses import is_address
 from gateway.cli import context
 
 _COMMANDS = (
@@ -52,9 +51,7 @@ def moderate(command: str, arguments: tuple[str, ...]) -> None:
 
 
 @click.command()
-@click.argument("address")
+@click.argument("address", type=context.address)
 def forget(address: str) -> None:
     """Erase what is held about an address. Published papers stay."""
-    if not is_address(address):
-        raise click.BadParameter("give one plain address, such as name@example.org")
-    _perform("forget", "", address.lower())
+    _perform("forget", "", address)

@@ -15,21 +15,14 @@ from gateway.templating import SHIPPED, Templates
 from gateway.web import own_pages
 
 _ALWAYS = {"paper", "files", "echo"}
-_BUILT_IN = {
-    *dir(str),
-    *dir(dict),
-    *dir(list),
-    *dir(Paper),
-    "index0",
-    "revindex",
-    "length",
-    "cycle",
-}
+_LOOP = {"index0", "revindex", "length", "cycle"}  # of Jinja's `loop`
+_BUILT_IN = {*dir(str), *dir(dict), *dir(list), *dir(Paper), *_LOOP}
 
 
 def _names(folder: Path) -> list[str]:
-    found = (path for path in folder.rglob("[!.]*[!~]") if path.is_file())
-    return sorted(path.relative_to(folder).as_posix() for path in found)
+    """The files in a folder, without editors' backups and what is hidden, such as .git."""
+    names = (path.relative_to(folder) for path in folder.rglob("*[!~]") if path.is_file())
+    return sorted(name.as_posix() for name in names if "/." not in f"/{name.as_posix()}")
 
 
 def _attributes(tree: nodes.Template) -> set[str]:
@@ -63,12 +56,10 @@ def _faults(environment: Environment, folder: Path) -> Iterator[str]:
         path = folder / name
         if name in own_pages.LOGOS or name.startswith(own_pages.FOLDER):
             continue
-        if name not in ours:
-            if not path.name.startswith("_"):  # a part of the operator's own
-                near = get_close_matches(
-                    name, [*ours, *own_pages.LOGOS, own_pages.EXAMPLE], n=1, cutoff=0
-                )[0]
-                yield f"{path} overrides nothing; did you mean {near}?"
+        if name not in ours and not path.name.startswith("_"):  # as operators' own parts do
+            known = [*ours, *own_pages.LOGOS, own_pages.EXAMPLE]
+            near = get_close_matches(name, known, n=1, cutoff=0)[0]
+            yield f"{path} overrides nothing; did you mean {near}?"
             continue
         try:
             source = path.read_text("utf-8-sig")
@@ -78,6 +69,8 @@ def _faults(environment: Environment, folder: Path) -> Iterator[str]:
             continue
         except UnicodeDecodeError:
             yield f"{path} is not UTF-8; save the file as UTF-8"
+            continue
+        if name not in ours:
             continue
         tree = environment.parse(source)
         unknown = meta.find_undeclared_variables(tree) - _values(ours, name) - _ALWAYS

@@ -1,7 +1,6 @@
 """`init`, and the commented settings file that it writes."""
 
 import json
-import re
 import sys
 import textwrap
 from functools import partial
@@ -9,7 +8,8 @@ from pathlib import Path
 
 import click
 
-from gateway.addresses import domain_of, is_address
+from gateway.addresses import domain_of
+from gateway.cli import context
 from gateway.config import SECTIONS
 from gateway.config.section import Section
 from gateway.durable import write_durably
@@ -19,16 +19,8 @@ Answers = dict[str, dict[str, object]]  # by section and key
 
 #: These sections change what the gateway does merely by being there.
 _OPTIONAL = ("mailbox", "relay", "oauth", "web", "doi", "categories")
-_SHOWN = (
-    "name",
-    "address",
-    "data_dir",
-    "operators",
-    "moderators",
-    "endorsed_domains",
-    "host",
-    "port",
-)
+_UNCOMMENTED = {"name", "address", "data_dir", "operators", "moderators", "endorsed_domains"}
+_UNCOMMENTED |= {"host", "port"}
 
 
 def _comment(text: str) -> str:
@@ -41,7 +33,7 @@ def _section(title: str, section: type[Section], given: dict[str, object]) -> st
     lines = [_comment(section.__doc__ or ""), "#" * off + header]
     for name, field in section.model_fields.items():
         value = given.get(name, field.examples[0] if field.examples else field.default)
-        unset = name not in given and (off or name not in _SHOWN)
+        unset = name not in given and (off or name not in _UNCOMMENTED)
         written = json.dumps(value, ensure_ascii=False)
         lines += [_comment(field.description or ""), f"{'#' * unset}{name} = {written}"]
     return "\n".join(lines)
@@ -63,32 +55,30 @@ def _line(text: str) -> str:
     return text.strip()
 
 
-def _address(text: str, taken: str = "") -> str:
-    if not is_address(address := text.strip().lower()):
-        raise click.BadParameter("write one plain address, such as name@example.org")
-    if address == taken:
+def _other_address(taken: str, text: str) -> str:
+    if (address := context.address(text)) == taken:
         raise click.BadParameter("that is the archive's own; write one that a person reads")
     return address
 
 
-def _server(port: int, text: str) -> dict[str, object]:
-    found = re.fullmatch(r"([\w.-]+|\[[\da-f:]+\])(?::(\d+))?", text.strip().lower())
-    if not found or int(found[2] or 0) > 65535:
-        raise click.BadParameter(f"write a host and its port, such as mail.example.org:{port}")
-    return {"host": found[1].strip("[]"), "port": int(found[2] or port)}
+def _ask_server(prompt: str, host: str, port: int) -> dict[str, object]:
+    host, port = click.prompt(
+        prompt, f"{host}:{port}", value_proc=partial(context.host_and_port, usual_port=port)
+    )
+    return {"host": host, "port": port}
 
 
 def _ask() -> tuple[Answers, str]:
     """The settings of an archive that runs from an ordinary mailbox, and the password."""
     ask = click.prompt
     name = ask("The archive's name", value_proc=_line)
-    address = ask("The mailbox's address", value_proc=_address)
+    address = ask("The mailbox's address", value_proc=context.address)
     you = ask(
-        "Your own address, as operator and moderator", value_proc=partial(_address, taken=address)
+        "Your own address, as operator and moderator", value_proc=partial(_other_address, address)
     )
     domain = domain_of(address)
-    imap = ask("IMAP server", f"imap.{domain}:993", value_proc=partial(_server, 993))
-    smtp = ask("SMTP server", f"smtp.{domain}:587", value_proc=partial(_server, 587))
+    imap = _ask_server("IMAP server", f"imap.{domain}", 993)
+    smtp = _ask_server("SMTP server", f"smtp.{domain}", 587)
     login = {"username": ask("Login", address, value_proc=_line), "password_file": "password"}
     password = ask("Password", hide_input=True, value_proc=_line)
     per_day = ask("Mails that the provider lets it send a day", 500, type=click.IntRange(1))

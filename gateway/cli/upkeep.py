@@ -1,4 +1,4 @@
-"""`backup`, `verify` and `number`, and the parts of `check` on damage and DOIs."""
+"""`backup`, `verify` and `number`."""
 
 from itertools import chain
 from pathlib import Path
@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from gateway.cli import context
-from gateway.config import Settings
 from gateway.errors import OperatorError
 from gateway.templating import plural
 
@@ -82,23 +81,3 @@ def number(wanted: str | None) -> None:
         if not wanted:
             undo(db)  # looking at a backup leaves it as it is
     click.echo(f"The next paper gets {id}.")
-
-
-def check_dois(settings: Settings) -> str:
-    if not settings.doi:
-        return ""
-    from gateway.doi import registrar
-
-    with context.archive() as (_, db):
-        return registrar.check(db, settings)
-
-
-def check_files(_: Settings) -> str:
-    """Those that were found damaged, unless they have been restored since."""
-    from gateway.store.database import column
-
-    with context.archive() as (site, db):
-        query = "SELECT digest FROM damaged_files WHERE digest IN (SELECT digest FROM file_uses)"
-        if count := sum(map(site.files.is_damaged, column(db, query))):
-            raise OperatorError(f"{count:,} damaged or missing; `gateway verify` names them")
-    return ""

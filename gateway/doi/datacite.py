@@ -1,4 +1,4 @@
-"""The two requests to DataCite's REST API that registration needs."""
+"""A client of DataCite's REST API."""
 
 import json
 from base64 import b64encode
@@ -15,18 +15,14 @@ from gateway.transport.login import read_secret
 
 REQUEST_SECONDS = 60
 _JSON_API = "application/vnd.api+json"
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError)  # what an odd answer raises
 
 
-class Failure(Exception):
-    """`lasting` if a person must act; `general` if every other paper would fail as well."""
-
-    def __init__(self, reason: str, *, lasting: bool, general: bool) -> None:
+class DataCiteError(Exception):
+    def __init__(self, reason: str, *, permanent: bool, affects_all: bool) -> None:
         super().__init__(" ".join(reason.split())[:500])
-        self.lasting, self.general = lasting, general
-
-
-def password(settings: Doi) -> str:
-    return read_secret(settings.password_file, "password")
+        self.permanent = permanent  # until a person acts
+        self.affects_all = affects_all  # every other paper would fail as well
 
 
 class DataCite:
@@ -35,48 +31,71 @@ class DataCite:
 
     async def target(self, doi: str) -> str | None:
         """Where a DOI leads, or None if it does not exist."""
-        found = await self._request("GET", doi)
+        found = await self._record("GET", doi)
         return None if found is None else str(found.get("url") or "")
 
     async def put(self, doi: str, attributes: Json) -> None:
         """Create a DOI or update it. Doing so twice does no harm."""
         data = {"type": "dois", "attributes": {"doi": doi, **attributes}}
-        state = (await self._request("PUT", doi, {"data": data}) or {}).get("state")
+        state = (await self._record("PUT", doi, {"data": data}) or {}).get("state")
         if attributes["event"] == "publish" and state != "findable":
-            raise Failure(f"DataCite left it in the state {state}", lasting=True, general=False)
+            reason = f"DataCite left it in the state {state}"
+            raise DataCiteError(reason, permanent=True, affects_all=False)
 
-    async def _request(self, method: str, doi: str, body: Json | None = None) -> Json | None:
-        settings = self._settings
-        try:
-            login = b64encode(f"{settings.repository}:{password(settings)}".encode()).decode()
-        except (OperatorError, OSError) as error:
-            raise Failure(str(error), lasting=True, general=True) from None
-        try:
-            async with self._http.request(
-                method,
-                f"{settings.url}/dois/{quote(doi)}",
-                data=body and json.dumps(body),
-                headers={"Authorization": f"Basic {login}", "Content-Type": _JSON_API},
-                allow_redirects=False,
-                timeout=aiohttp.ClientTimeout(REQUEST_SECONDS),
-            ) as response:
-                status, raw = response.status, await response.read()
-        except (aiohttp.ClientError, OSError) as error:
-            reason = f"{settings.url}: {str(error) or 'no answer'}"
-            raise Failure(reason, lasting=False, general=True) from None
+    async def log_in(self) -> None:
+        """Ask for a token, since DataCite takes a GET with a wrong password as anonymous."""
+        login = {"username": self._settings.repository, "password": self._password()}
+        status, raw = await self._request("POST", "token", data=login | {"grant_type": "password"})
+        if status != 200:
+            raise _refusal(status, raw)
+
+    async def _record(self, method: str, doi: str, body: Json | None = None) -> Json | None:
+        login = b64encode(f"{self._settings.repository}:{self._password()}".encode()).decode()
+        headers = {"Authorization": f"Basic {login}", "Content-Type": _JSON_API}
+        status, raw = await self._request(method, f"dois/{quote(doi)}", json=body, headers=headers)
         if (method, status) == ("GET", 404):
             return None
-        said = ""
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
-            answer = json.loads(raw)
-            if status in (200, 201):
-                return dict(answer["data"]["attributes"])
-            said = "; ".join(map(_error, answer["errors"]))
-        busy = status in (408, 429) or status >= 500
-        # A 500 may be one record's doing, and a 403 that of one DOI under a former prefix.
-        general = status not in (400, 403, 404, 409, 413, 422, 500)
-        raise Failure(f"DataCite answered {status} {said}", lasting=not busy, general=general)
+        if status in (200, 201):
+            with suppress(*_MALFORMED):
+                return dict(json.loads(raw)["data"]["attributes"])
+        raise _refusal(status, raw)
+
+    async def _request(self, method: str, path: str, **options: Any) -> tuple[int, bytes]:
+        url, timeout = self._settings.url, aiohttp.ClientTimeout(REQUEST_SECONDS)
+        try:
+            async with self._http.request(
+                method, f"{url}/{path}", allow_redirects=False, timeout=timeout, **options
+            ) as response:
+                return response.status, await response.read()
+        except (aiohttp.ClientError, OSError) as error:
+            reason = f"{url}: {str(error) or 'no answer'}"
+            raise DataCiteError(reason, permanent=False, affects_all=True) from None
+
+    def _password(self) -> str:
+        try:
+            return read_secret(self._settings.password_file, "password")
+        except OperatorError as error:
+            raise DataCiteError(str(error), permanent=True, affects_all=True) from None
 
 
-def _error(error: Any) -> str:
-    return ": ".join(str(error[part]) for part in ("source", "title") if error.get(part))
+async def check_login(settings: Doi) -> None:
+    async with aiohttp.ClientSession() as http:
+        try:
+            await DataCite(settings, http).log_in()
+        except DataCiteError as error:
+            raise OperatorError(f"cannot log in as {settings.repository}: {error}") from None
+
+
+def _refusal(status: int, raw: bytes) -> DataCiteError:
+    said = ""
+    with suppress(*_MALFORMED):
+        said = "; ".join(
+            ": ".join(str(error[part]) for part in ("source", "title") if error.get(part))
+            for error in json.loads(raw)["errors"]
+        )
+    return DataCiteError(
+        f"DataCite answered {status} {said}",
+        permanent=status not in (408, 429) and status < 500,
+        # A 500 may be caused by one record, and a 403 by one DOI under a former prefix.
+        affects_all=status not in (400, 403, 404, 409, 413, 422, 500),
+    )

@@ -23,7 +23,7 @@ from gateway.archive import harvest, papers, people, publishing
 from gateway.archive.papers import Paper
 from gateway.config import DAY, Settings
 from gateway.doi import record
-from gateway.doi.datacite import DataCite, Failure, password
+from gateway.doi.datacite import DataCite, DataCiteError
 from gateway.errors import OperatorError
 from gateway.site import Site
 from gateway.store.database import Database, Db, scalar, snapshot
@@ -41,14 +41,14 @@ BATCH = 20
 
 
 @dataclass(frozen=True)
-class _Due:
+class _DuePaper:
     paper: Paper
     revision: int
     attempts: int
-    known: bool  # DataCite has taken this DOI from us before
+    known: bool  # DataCite has accepted this DOI from us before
     doi: str  # "" if the paper's DOI is not ours to keep
     attributes: record.Json
-    sent: str
+    sent: str  # the fingerprint of the record that DataCite has
 
     @property
     def fingerprint(self) -> str:
@@ -89,21 +89,23 @@ class Registrar:
         batch = await database.read(self._due)
         changed = next((due for due in batch if due.doi and due.fingerprint != due.sent), None)
         if same := [due for due in batch if not due.doi or due.fingerprint == due.sent]:
-            await database.write(lambda db: _settle(db, *same))
+            await database.write(lambda db: _dequeue(db, *same))
         if changed is None:
             self._failures.clear()
             return 0 if batch else POLL_SECONDS
         try:
-            taken = await _register(datacite, changed)
-        except Failure as failure:
+            accepted = await _register(datacite, changed)
+        except DataCiteError as failure:
             log.warning("the DOI of %s waits: %s", changed.paper.id, failure)
             self._failures.append(int(self._clock()))
             await database.write(partial(self._failed, changed, failure))
-            if (count := len(self._failures)) > 3 or failure.general:
+            if (count := len(self._failures)) > 3 or failure.affects_all:
                 return min(PACE_SECONDS * 2.0 ** min(count, 20), LONGEST_PAUSE_SECONDS)
         else:
             self._failures.clear()
-            await database.write(lambda db: (self._registered if taken else _settle)(db, changed))
+            await database.write(
+                lambda db: (self._registered if accepted else _dequeue)(db, changed)
+            )
         return PACE_SECONDS
 
     def _enqueue(self, db: Db) -> None:
@@ -117,7 +119,7 @@ class Registrar:
                    SELECT key FROM papers WHERE key > ? AND (? OR NOT imported)"""
         db.execute(query, (self._last_key or 0, self._settings.imported))
 
-    def _due(self, db: Db) -> list[_Due]:
+    def _due(self, db: Db) -> list[_DuePaper]:
         """The newest papers first, so that a back catalogue keeps no author waiting."""
         query = """SELECT paper, revision, attempts, doi, sent FROM dois WHERE due <= ?
                    ORDER BY due, paper DESC LIMIT ?"""
@@ -128,27 +130,29 @@ class Registrar:
                 paper = papers.by_key(db, key)
                 versions = [] if paper.state == "removed" else papers.history(db, key)
                 attributes = record.attributes(self._site.settings, paper, versions)
-                name = doi or self._name(paper)
-                found.append(_Due(paper, revision, attempts, bool(doi), name, attributes, sent))
+                name = doi or self._new_doi(paper)
+                found.append(
+                    _DuePaper(paper, revision, attempts, bool(doi), name, attributes, sent)
+                )
                 if name and found[-1].fingerprint != sent:
                     break  # the next may change while this one is being sent
         return found
 
-    def _name(self, paper: Paper) -> str:
+    def _new_doi(self, paper: Paper) -> str:
         prefix, own = f"{self._settings.prefix}/", paper.preprint_doi.split()
         if own:
             return next((doi for doi in own if doi.startswith(prefix)), "")
         return prefix + self._settings.suffix.replace("{id}", re.sub(r"[^\w./-]", "-", paper.id))
 
-    def _registered(self, db: Db, due: _Due) -> None:
+    def _registered(self, db: Db, due: _DuePaper) -> None:
         """A paper shows its DOI only once that leads somewhere."""
         paper, now = papers.by_key(db, due.paper.key), int(self._clock())
         query = "UPDATE dois SET doi = ?, sent = ? WHERE paper = ?"
         db.execute(query, (due.doi, due.fingerprint, paper.key))
-        _settle(db, due)
+        _dequeue(db, due)
         if paper.preprint_doi:
             return
-        if paper.state == "removed":  # meanwhile; its `changed` is the date of its notice
+        if paper.state == "removed":  # meanwhile; `amend` would change the date of its notice
             db.execute("UPDATE papers SET preprint_doi = ? WHERE key = ?", (due.doi, paper.key))
             return
         paper = publishing.amend(db, replace(paper, preprint_doi=due.doi), now)
@@ -156,7 +160,7 @@ class Registrar:
             owners = people.reachable_owners(db, paper.key)
             notices.tell(db, self._site, owners, "doi_registered", now, paper=paper)
 
-    def _failed(self, due: _Due, failure: Failure, db: Db) -> None:
+    def _failed(self, due: _DuePaper, failure: DataCiteError, db: Db) -> None:
         now = int(self._clock())
         wait = min(FIRST_RETRY_SECONDS << min(due.attempts, 20), LONGEST_RETRY_SECONDS)
         since = scalar(
@@ -166,13 +170,13 @@ class Registrar:
                WHERE paper = ? RETURNING failing_since""",
             *(now + wait, str(failure), now, due.paper.key),
         )
-        if failure.lasting or now - min(since, self._failures[0]) >= ALARM_SECONDS:
-            trouble = "doi service" if failure.general else "doi record"
-            self._alarm(trouble, due.paper, str(failure), db)
+        if failure.permanent or now - min(since, self._failures[0]) >= ALARM_SECONDS:
+            alarm = "doi service" if failure.affects_all else "doi record"
+            self._alarm(alarm, due.paper, str(failure), db)
 
-    def _alarm(self, trouble: str, paper: Paper | None, fault: str, db: Db) -> None:
+    def _alarm(self, alarm: str, paper: Paper | None, fault: str, db: Db) -> None:
         now = int(self._clock())
-        notices.alarm(db, self._site, trouble, "doi_failed", now, paper=paper, fault=fault)
+        notices.alarm(db, self._site, alarm, "doi_failed", now, paper=paper, fault=fault)
 
 
 @asynccontextmanager
@@ -188,38 +192,36 @@ async def registering(
         await asyncio.wait([task])
 
 
-async def _register(datacite: DataCite, due: _Due) -> bool:
-    """False if there is nothing to tell: the paper was removed before it had a DOI."""
+async def _register(datacite: DataCite, due: _DuePaper) -> bool:
+    """False if nothing was sent, because the paper was removed before it had a DOI."""
     if not due.known:
         target = await datacite.target(due.doi)
         # It is ours already if the answer to an earlier request was lost, or after a restore.
-        ours = bool(due.paper.preprint_doi) or (target or "").endswith(
-            f"/abs/{quote(due.paper.id)}"
-        )
+        leads_here = (target or "").endswith(f"/abs/{quote(due.paper.id)}")
+        ours = leads_here or bool(due.paper.preprint_doi)
         if due.paper.state == "removed" and (target is None or not ours):
             return False
         if target is not None and not ours:
             reason = f"{due.doi} is taken by {target or 'a draft'}; choose another doi.suffix"
-            raise Failure(reason, lasting=True, general=False)
+            raise DataCiteError(reason, permanent=True, affects_all=False)
     await datacite.put(due.doi, due.attributes)
     return True
 
 
-def _settle(db: Db, *done: _Due) -> None:
-    """A paper that has changed since it was read stays in the queue."""
+def _dequeue(db: Db, *done: _DuePaper) -> None:
+    """Take papers off the queue, except those that have changed since they were read."""
     query = """UPDATE dois SET due = iif(revision = ?, NULL, 0), attempts = 0, error = '',
                failing_since = NULL WHERE paper = ?"""
     db.executemany(query, ((due.revision, due.paper.key) for due in done))
     failing = "SELECT 1 FROM dois WHERE due NOT NULL AND attempts"
     if any(due.attempts for due in done) and not scalar(db, failing):
-        for trouble in ("doi service", "doi record"):
-            notices.all_clear(db, trouble)
+        for alarm in ("doi service", "doi record"):
+            notices.all_clear(db, alarm)
 
 
 def check(db: Db, settings: Settings) -> str:
-    """Report the queue's failures. No test request is sent, since a DOI cannot be taken back."""
+    """Count the DOIs, or raise an OperatorError that lists the papers which have failed."""
     assert settings.doi is not None
-    password(settings.doi)
     query = "SELECT id, error FROM dois JOIN papers ON key = paper WHERE attempts ORDER BY key"
     if failures := db.execute(query).fetchall():
         lines = "".join(f"\n  {id}: {error}" for id, error in failures[:10])

@@ -5,6 +5,7 @@ import socket
 import sqlite3
 from contextlib import closing
 from datetime import datetime
+from functools import partial
 
 import pytest
 import trustme
@@ -13,7 +14,9 @@ from click.testing import CliRunner
 
 from gateway import config
 from gateway.cli import main
-from tests.process import Installation, free_port
+from gateway.config.values import with_port
+from tests import datacite
+from tests.process import Installation, free_port, wait_for
 from tests.world import AUTHOR, GRAPHS, HOLES, READER, body_of
 
 
@@ -127,6 +130,8 @@ def test_check_finds_ports_certificates_relays_and_permissions(tmp_path):
         ("replies/help.txt", "Subject: Hi\n{{ comands }}", "no value 'comands'"),
         ("replies/accepted.txt", "Subject: Hi\n{{ paper.titel }}", "no value 'titel'"),
         ("replies/help.txt", "Hello", "Subject:"),
+        ("_mine.txt", "{% if %}", "_mine.txt, line 1"),
+        ("_mine.txt", "{{ anything }}", None),
         ("reply/help.txt", "Subject: Hi", "did you mean replies/help.txt"),
         ("replies/accepted.txt", "Subject: Hi\n{{ paper.doi }} {{ archive.name }}", None),
     ],
@@ -140,6 +145,33 @@ def test_check_finds_an_override_that_would_not_render(tmp_path, name, text, fau
     assert (fault or "ok templates: 1") in said
 
 
+def test_check_passes_over_hidden_folders_among_the_overrides(tmp_path):
+    (tmp_path / "own" / ".git").mkdir(parents=True)
+    (tmp_path / "own" / ".git" / "HEAD").write_text("ref: refs/heads/main")
+    assert "ok templates: 0" in shell(configured(tmp_path, '[archive]\ntemplates = "own"'), "check")
+
+
+@pytest.mark.parametrize(
+    ("password", "said"), [(datacite.PASSWORD, "ok DOIs: the login works"), ("x", "Wrong account")]
+)
+async def test_check_tries_the_datacite_login(tmp_path, password, said):
+    (tmp_path / "doi-password").write_text(password)
+    async with datacite.running() as service:
+        text = f'[web]\nport = 0\nbase_url = "https://example.org"\n[doi]\nurl = "{service.url}"\n'
+        text += f'prefix = "{datacite.PREFIX}"\nrepository = "{datacite.REPOSITORY}"'
+        check = partial(shell, configured(tmp_path, text), "check")
+        assert said in await asyncio.to_thread(check, status=int(password == "x"))
+    assert service.puts == 0
+    assert "FAULT DOIs: cannot log in" in await asyncio.to_thread(check, status=1)
+
+
+@pytest.mark.parametrize(
+    "words", [("mail", "help", "--from", "ada"), ("mail", "help", "--from", ""), ("forget", "ada")]
+)
+def test_what_is_no_address_is_refused_at_once(tmp_path, words):
+    assert "one plain address" in shell(tmp_path, *words, status=2)
+
+
 def test_our_own_templates_pass_as_overrides(tmp_path):
     from gateway.templating import SHIPPED
 
@@ -148,8 +180,23 @@ def test_our_own_templates_pass_as_overrides(tmp_path):
     )
 
 
-@pytest.mark.parametrize("strips", [True, False])
-async def test_check_tries_a_forged_header_on_the_mail_server(world, tmp_path, strips):
+def has_ipv6():
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("strips", "host"), [(True, "127.0.0.1"), (False, "127.0.0.1"), (True, "::1")]
+)
+async def test_check_tries_a_forged_header_on_the_mail_server(
+    world, tmp_path, monkeypatch, strips, host
+):
+    if host == "::1" and not has_ipv6():
+        pytest.skip("needs IPv6 on loopback")
+    monkeypatch.setattr("gateway.cli.check.PROBE_SECONDS", 90)
     world.clock.now = int(datetime.now().timestamp())
     loop = asyncio.get_running_loop()
 
@@ -159,13 +206,15 @@ async def test_check_tries_a_forged_header_on_the_mail_server(world, tmp_path, s
             asyncio.run_coroutine_threadsafe(world.hand_in(raw), loop)
             return "250 ok"
 
-    server = Controller(Server(), hostname="127.0.0.1", port=free_port(), server_hostname="mta")
+    server = Controller(
+        Server(), hostname=host, port=free_port(), server_hostname="mta", ready_timeout=60
+    )
     server.start()
     try:
         configured(
             tmp_path, f'[auth]\ntrusted_authserv_id = "{world.settings.auth.trusted_authserv_id}"'
         )
-        arguments = ("check", "--mta", f"127.0.0.1:{server.port}")
+        arguments = ("check", "--mta", with_port(host, server.port))
         said = await asyncio.to_thread(shell, tmp_path, *arguments, status=int(not strips))
     finally:
         server.stop()
@@ -201,4 +250,5 @@ async def test_what_is_removed_or_forgotten_is_in_no_page_of_the_database(world,
     assert b"zyzxian" not in on_disk()
     await world.confirm(await world.ask("forget"))
     await world.housekeeping()
-    assert AUTHOR.encode() not in on_disk()
+    # The daemon's own round may have come first, and still be emptying the log.
+    await asyncio.to_thread(wait_for, lambda: AUTHOR.encode() not in on_disk())

@@ -24,6 +24,15 @@ ORCID = "0000-0002-1825-0097"
 async def service(tmp_path, monkeypatch):
     monkeypatch.setattr(registrar, "POLL_SECONDS", 0.01)
     monkeypatch.setattr(registrar, "PACE_SECONDS", 0.001)
+    work = registrar.Registrar._work
+
+    async def counted(*given):
+        pause = await work(*given)
+        counted.rounds += 1
+        return pause
+
+    counted.rounds = 0
+    monkeypatch.setattr(registrar.Registrar, "_work", counted)
     (tmp_path / "password").write_text(f"\ufeff{PASSWORD}\r\n")
     async with datacite.running() as stand_in:
         yield stand_in
@@ -43,14 +52,16 @@ def archive(opened, service):
 
 
 async def until(condition):
-    async with asyncio.timeout(20):
+    async with asyncio.timeout(90):
         while not condition():
             await asyncio.sleep(0.01)
 
 
 async def settled(world):
     """Wait until every paper that is due has been tried."""
-    await asyncio.sleep(0.1)
+    work = registrar.Registrar._work
+    enough = work.rounds + 2  # the round that is under way may have missed a new paper
+    await until(lambda: work.rounds >= enough)
     await until(lambda: not scalar(world.db, "SELECT 1 FROM dois WHERE due <= ?", world.clock.now))
     return await world.mails()
 
@@ -177,6 +188,7 @@ async def test_a_paper_that_is_removed_first_never_gets_a_doi(archive, service):
     async with archive() as world:
         id = await world.publish()
         await world.confirm(await world.ask(f"withdraw {id} entirely"))
+        await settled(world)  # or a late failure would put the retry past the clock's new time
         service.outage, world.clock.now = None, START + 60
         assert AUTHOR not in [mail.to for mail in await settled(world)]
         assert not service.records and "0 waiting" in registrar.check(world.db, world.settings)
