@@ -32,10 +32,10 @@ class Channel(asyncio.Protocol):
 
     def call(self, name: str, *arguments: Any) -> asyncio.Future[Any]:
         """Await a function of the other end. Its arguments, result and errors are pickled."""
-        if self.lost.done():
-            raise ConnectionResetError("the other process has ended")
         self._asked[number := next(self._numbers)] = answer = self._loop.create_future()
         self._send(number, name, arguments)
+        if self.lost.done():
+            self._fail_calls()
         return answer
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -43,6 +43,9 @@ class Channel(asyncio.Protocol):
 
     def connection_lost(self, error: Exception | None) -> None:
         self.lost.set_result(None)
+        self._fail_calls()
+
+    def _fail_calls(self) -> None:
         for number in list(self._asked):
             self._take(number, _ERROR, ConnectionResetError("the other process has ended"))
 
@@ -56,8 +59,7 @@ class Channel(asyncio.Protocol):
 
     def _take(self, number: int, name: str, value: Any) -> None:
         if not number:
-            if name in self.functions:  # else this end has not started yet
-                self.functions[name](*value)
+            self.functions[name](*value)
         elif name not in (_RESULT, _ERROR):
             self._answering[number] = self._loop.create_task(self._answer(number, name, value))
         elif not (answer := self._asked.pop(number)).cancelled():
@@ -77,6 +79,11 @@ class Channel(asyncio.Protocol):
         self._unsent.append(message)
 
     def _flush(self) -> None:
-        data, self._unsent = pickle.dumps(self._unsent, pickle.HIGHEST_PROTOCOL), []
+        unsent, self._unsent = self._unsent, []
+        try:
+            data = pickle.dumps(unsent, pickle.HIGHEST_PROTOCOL)
+        except Exception:
+            self._transport.abort()  # or its callers would wait for ever
+            raise
         if not self._transport.is_closing():
             self._transport.write(len(data).to_bytes(4) + data)

@@ -69,15 +69,17 @@ async def running(
 
         sockets = [stack.enter_context(s) for s in _inherited_sockets() or bind(settings.smtp)]
         addresses = [each.getsockname() for each in sockets]
-        await transports.start(sockets)
         if settings.web:
             from gateway.web.server import serving
 
             await stack.enter_async_context(serving(site, database, clock, worker))
-        await scheduler.start()
-        if classifier.damaged:
-            log.warning("the classifier cannot be loaded; the starter model serves until a refit")
-            scheduler.begin("refit-classifier")
+        if settings.doi:
+            from gateway.doi.registrar import registering
+
+            await stack.enter_async_context(registering(site, database, clock))
+        if not settings.mailbox:
+            await database.write(partial(outages.end, service="mailbox"))
+        await transports.start(sockets)  # late, so that a daemon that cannot start takes no mail
         # If one of these ever fails, the daemon ends and systemd starts it again.
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(transports.run())
@@ -88,13 +90,13 @@ async def running(
                 from gateway.pipeline.fetch import Fetcher
 
                 fetching = tasks.create_task(Fetcher(site, database, worker, clock).run())
-            else:
-                await database.write(partial(outages.end, service="mailbox"))
-            if settings.doi:
-                from gateway.doi.registrar import registering
-
-                await stack.enter_async_context(registering(site, database, clock))
             try:
+                await scheduler.start()
+                if classifier.damaged:
+                    log.warning(
+                        "the classifier cannot be loaded; the starter model serves until a refit"
+                    )
+                    scheduler.begin("refit-classifier")
                 yield Daemon(site, database, addresses, worker, scheduler)
             finally:
                 if fetching:

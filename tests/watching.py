@@ -2,7 +2,7 @@
 
 import smtplib
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 import psutil
 
@@ -12,9 +12,11 @@ from tests.world import compose
 
 
 def children(pid, running="process_pool"):
-    return [
-        child.pid for child in psutil.Process(pid).children() if running in str(child.cmdline())
-    ]
+    found = []
+    for child in psutil.Process(pid).children():
+        with suppress(psutil.Error):  # it has just ended
+            found += [child.pid] * (running in str(child.cmdline()))
+    return found
 
 
 class Watched(Installation):

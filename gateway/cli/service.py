@@ -5,6 +5,7 @@ import os
 import click
 
 from gateway.cli import context
+from gateway.errors import OperatorError
 from gateway.jobs import schedule
 from gateway.queue import outbox
 
@@ -19,7 +20,10 @@ def serve() -> None:
     from gateway import daemon, runtime
 
     runtime.start_logging()
-    uvloop.run(daemon.serve(context.settings()))
+    try:
+        uvloop.run(daemon.serve(context.settings()))
+    except* OperatorError as group:
+        raise group.exceptions[0] from None
 
 
 @click.command()

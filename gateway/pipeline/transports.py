@@ -19,16 +19,18 @@ import uvloop
 from gateway import runtime
 from gateway.channel import Channel
 from gateway.config import Settings
+from gateway.errors import OperatorError
 from gateway.pipeline.receive import Receiver
 from gateway.queue.attempts import Results
 from gateway.queue.delivery import DeliveryAgent
 from gateway.queue.inbox import IncomingMail
 from gateway.queue.return_addresses import OwnAddresses
+from gateway.store.database import LOCK_TIMEOUT
 from gateway.transport.listener import Listener
 
 log = logging.getLogger("gateway.transports")
 
-PING_SECONDS, STUCK_SECONDS = 5, 60
+START_SECONDS, PING_SECONDS, STUCK_SECONDS = 30, 5, 60
 
 Accept = Callable[[IncomingMail], Awaitable[int]]
 Record = Callable[[Results], Awaitable[None]]
@@ -70,27 +72,43 @@ class TransportProcess:
                 sys.executable, "-P", "-m", __name__, stdin=theirs.fileno(), pass_fds=numbers
             )
         accept, record = self._offered
-        self._channel = await Channel(accept=accept, record=record).connect(ours)
-        await self._channel.call("start", self._settings, self._secret, numbers)
+        channel = await Channel(accept=accept, record=record).connect(ours)
+        try:
+            started = channel.call("start", self._settings, self._secret, numbers)
+            await asyncio.wait_for(started, START_SECONDS)
+        except BaseException as error:
+            status = await self._end()
+            if isinstance(error, OSError):
+                raise OperatorError(
+                    f"the transport process did not start: status {status}"
+                ) from None
+            raise
+        self._channel = channel
 
     async def run(self) -> None:
-        while True:
-            await self._watch()
-            if self._closing:
-                return
-            log.error("the transport process ended with status %s", self._process.returncode)
-            await asyncio.sleep(1)
-            if not self._closing:
-                await self.start(self._sockets)
+        try:
+            while not (await self._deliver() or self._closing):
+                log.error("the transport process ended with status %s", await self._end())
+                await asyncio.sleep(1)
+                if not self._closing:
+                    await self.start(self._sockets)
+                if self._closing:  # `close` has missed the new one
+                    break
+        finally:
+            await self._end()
 
-    async def _watch(self) -> None:
-        with suppress(ConnectionResetError, TimeoutError):
-            while True:
+    async def _deliver(self) -> bool:
+        """True if it has stopped as told; False if it has died, or answers no ping."""
+        delivering = self._channel.call("run")
+        try:
+            while not (await asyncio.wait([delivering], timeout=PING_SECONDS))[0]:
                 await asyncio.wait_for(self._channel.call("ping"), STUCK_SECONDS)
-                await asyncio.wait([self._channel.lost], timeout=PING_SECONDS)
-        with suppress(ProcessLookupError):
-            self._process.kill()
-        await self._process.wait()
+            await delivering
+        except (ConnectionResetError, TimeoutError):
+            return False
+        finally:
+            delivering.cancel()
+        return True
 
     def wake(self) -> None:
         self._channel.tell("wake")
@@ -99,29 +117,36 @@ class TransportProcess:
         self._closing = True
         for each in self._sockets:
             each.close()
-        with suppress(ConnectionResetError):
-            await self._channel.call("close", timeout)
+        with suppress(ConnectionResetError, TimeoutError):
+            await asyncio.wait_for(self._channel.call("close", timeout), timeout + 2)
 
     def stop(self, timeout: float) -> None:
         self._channel.tell("stop", timeout)
+        asyncio.get_running_loop().call_later(timeout + 2 * LOCK_TIMEOUT, self._kill)
+
+    def _kill(self) -> None:
+        with suppress(ProcessLookupError):
+            self._process.kill()
+
+    async def _end(self) -> int:
+        self._kill()
+        return await self._process.wait()
 
 
 async def _serve() -> None:
-    """The other process."""
-    started: asyncio.Future[Transports] = asyncio.Future()
+    """The other process, which lives only as long as its channel does."""
 
     async def start(settings: Settings, secret: bytes, numbers: list[int]) -> None:
         accept, record = partial(channel.call, "accept"), partial(channel.call, "record")
         transports = Transports(settings, secret, accept, record)
         await transports.start([socket.socket(fileno=number) for number in numbers])
         channel.functions |= vars(transports)
-        started.set_result(transports)
         runtime.settle()
 
     channel = Channel(start=start, ping=lambda: asyncio.sleep(0))
-    channel.lost.add_done_callback(lambda _: os._exit(1))  # the next daemon needs the port
     await channel.connect(socket.socket(fileno=sys.stdin.fileno()))
-    await (await started).run()
+    await channel.lost
+    os._exit(1)  # at once, for the next daemon needs the port
 
 
 if __name__ == "__main__":

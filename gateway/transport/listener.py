@@ -1,6 +1,7 @@
 """Where mail comes in: the sockets, each connection to which is a Session."""
 
 import asyncio
+import errno
 import socket
 import ssl
 import time
@@ -34,7 +35,9 @@ def bind(smtp: Smtp) -> list[socket.socket]:
     """Listening sockets, where the settings say."""
     try:
         if smtp.socket:
-            if smtp.socket.is_socket():
+            with socket.socket(socket.AF_UNIX) as probe:  # is it left by a process that has ended?
+                refused = probe.connect_ex(str(smtp.socket)) == errno.ECONNREFUSED
+            if refused and smtp.socket.is_socket():
                 smtp.socket.unlink()
             unix = socket.create_server(str(smtp.socket), family=socket.AF_UNIX)
             smtp.socket.chmod(0o666)  # open like a loopback port; its folder can narrow that

@@ -4,15 +4,17 @@ import asyncio
 import os
 import signal
 import smtplib
+import socket
 import time
 from contextlib import closing
 from email.policy import SMTP
 
 import pytest
+import trustme
 
 from gateway import daemon
 from gateway.pipeline import transports
-from gateway.store.database import connect
+from gateway.store.database import connect, scalar
 from tests.process import listens, wait_for
 from tests.watching import Watched, children
 from tests.world import AUTHOR, World, compose
@@ -70,3 +72,37 @@ def test_a_signal_to_both_lets_a_mail_come_in_and_its_reply_go_out(tmp_path, num
         process.kill()
     assert len(gateway.answers(mail["Message-ID"])) == 1
     assert "Traceback" not in gateway.log.read_text()
+
+
+def test_stopping_while_it_is_being_replaced_leaves_nothing_running(tmp_path):
+    gateway = Watched(tmp_path)
+    with gateway.serving() as process:
+        [first] = children(process.pid, "transports")
+        os.kill(first, signal.SIGKILL)
+        wait_for(lambda: set(children(process.pid, "")) - {first})
+    assert not listens(gateway.port) and "Traceback" not in gateway.log.read_text()
+
+
+def test_a_replacement_that_cannot_start_ends_the_daemon_with_the_cause(tmp_path):
+    gateway, chain = Watched(tmp_path), tmp_path / "chain.pem"
+    trustme.CA().issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(chain)
+    settings = gateway.config.read_text().replace("[smtp]", '[smtp]\ncertificate = "chain.pem"')
+    gateway.config.write_text(settings)
+    process = gateway.start()
+    try:
+        gateway.wait_until_ready(process)
+        chain.unlink()
+        os.kill(*children(process.pid, "transports"), signal.SIGKILL)
+        assert process.wait(60) == 1
+    finally:
+        process.kill()
+    assert "smtp.certificate" in (log := gateway.log.read_text()) and "Traceback" not in log
+
+
+def test_a_daemon_that_cannot_start_sends_nothing(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        gateway = Watched(tmp_path, f"[web]\nport = {taken.getsockname()[1]}\n")
+        gateway.run("report", "--period", "2026")
+        assert "cannot" in gateway.run("serve", status=1)
+    with gateway.database() as db:
+        assert scalar(db, "SELECT count(*) FROM outbox") == 1 and not gateway.sent()

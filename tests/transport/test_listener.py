@@ -344,6 +344,13 @@ async def test_it_listens_on_a_socket_that_it_is_given(office):
     assert (await (await made.connect()).send()).startswith("250")
 
 
+def test_a_unix_socket_is_taken_over_only_once_nobody_listens_there(configure):
+    smtp = configure(smtp={"socket": "s"}).smtp
+    with bind(smtp)[0], pytest.raises(OperatorError, match="in use"):
+        bind(smtp)
+    bind(smtp)[0].close()
+
+
 async def test_faults_in_the_settings_are_named(listening, configure):
     office = await listening()
     port = office.addresses[0][1]
