@@ -84,7 +84,7 @@ async def running(
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(transports.run())
             working = tasks.create_task(worker.run())
-            watching = tasks.create_task(housekeeping.keep_going(site, database, clock))
+            watching = tasks.create_task(housekeeping.run(site, database, clock))
             fetching = None
             if settings.mailbox:
                 from gateway.pipeline.fetch import Fetcher

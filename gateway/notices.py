@@ -30,9 +30,9 @@ def tell(
     **values: Any,
 ) -> None:
     """Send templates/notices/TEMPLATE.txt to each address."""
-    shipment = attachments.pack(files, site.settings.limits.reply_bytes)
-    for part, parcel in enumerate(shipment.parcels, 1):
-        values |= {"files": parcel, "shipment": shipment, "part": part}
+    plan = attachments.pack(files, site.settings.limits.reply_bytes)
+    for part, parcel in enumerate(plan.parcels, 1):
+        values |= {"files": parcel, "shipment": plan, "part": part}
         subject, text = site.templates.mail(f"notices/{template}.txt", **values)
         message = OutgoingMessage(
             "",
@@ -48,18 +48,18 @@ def tell(
             site.outbox.post(db, replace(message, to=address), now)
 
 
-def alarm(db: Db, site: Site, trouble: str, template: str, now: int, **values: Any) -> None:
-    """Tell the operators of a trouble, once until its `all_clear`."""
-    if db.execute("INSERT OR IGNORE INTO alarms VALUES (?, ?)", (trouble, now)).rowcount:
+def alarm(db: Db, site: Site, key: str, template: str, now: int, **values: Any) -> None:
+    """Tell the operators of a fault, once for each key until its `all_clear`."""
+    if db.execute("INSERT OR IGNORE INTO alarms VALUES (?, ?)", (key, now)).rowcount:
         tell(db, site, site.settings.archive.operators, template, now, **values)
 
 
-def all_clear(db: Db, trouble: str) -> None:
-    db.execute("DELETE FROM alarms WHERE trouble = ?", (trouble,))
+def all_clear(db: Db, key: str) -> None:
+    db.execute("DELETE FROM alarms WHERE trouble = ?", (key,))
 
 
 def expire(db: Db, before: int) -> None:
-    """A trouble that lasts this long is worth another mail."""
+    """Clear old alarms, so that a fault which lasts is told again."""
     db.execute("DELETE FROM alarms WHERE at < ?", (before,))
 
 

@@ -17,7 +17,7 @@ import click
 from gateway.addresses import domain_of, for_wire
 from gateway.cli import context
 from gateway.cli.overrides import check_overrides
-from gateway.cli.queue import hindrances
+from gateway.cli.queue import blockers
 from gateway.config import Settings
 from gateway.config.values import is_loopback, with_port
 from gateway.errors import OperatorError
@@ -137,7 +137,7 @@ def _relay(settings: Settings) -> str:
 def _delivery(settings: Settings) -> str:
     """Some relays refuse us only once they have a whole mail, as the daemon finds out."""
     with context.archive() as (_, db):
-        found = hindrances(settings, db)
+        found = blockers(settings, db)
     if "relay" in found:
         raise OperatorError(f"{found['relay']}. Once that is mended: gateway queue retry --all")
     return found.get("quota", "")

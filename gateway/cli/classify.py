@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from gateway.cli import context
-from gateway.cli.inputs import sound_records
+from gateway.cli.inputs import valid_records
 from gateway.errors import OperatorError
 from gateway.models.classifier import Article, Classifier, sentences
 from gateway.submission import classifying
@@ -29,7 +29,7 @@ training_files = click.option(
 @training_files
 def classify(file: Path, train: Sequence[Path]) -> None:
     """Print the likeliest categories of each record in FILE, a JSON line each."""
-    wanted = sound_records(file)
+    wanted = valid_records(file)
     if not wanted:
         raise OperatorError(f"{file}: there are no records")
     taught, citable = lessons(*train)
@@ -60,7 +60,7 @@ def fetch_model(output: Path | None) -> None:
 
 def labelled(*files: Path) -> list[Record]:
     """Give the records that have categories, oldest first."""
-    found = [record for record in sound_records(*files) if record.metadata.categories]
+    found = [record for record in valid_records(*files) if record.metadata.categories]
     if files and not found:
         raise OperatorError(f"no record of {', '.join(map(str, files))} has `categories`")
     return sorted(found, key=lambda record: record.date or 0)

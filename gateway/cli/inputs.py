@@ -14,8 +14,8 @@ from gateway.transfer.records import Fault, Record
 FAULTS_SHOWN = 10
 
 
-def sound_records(*files: Path) -> list[Record]:
-    """Each record bears on a model's results, so a bad one stops the command."""
+def valid_records(*files: Path) -> list[Record]:
+    """A bad record stops the command, since skipping it would change a model's results."""
     found = [record for file in files for record in records.read(file)]
     if faults := [str(fault) for fault in found if isinstance(fault, Fault)]:
         if len(faults) > FAULTS_SHOWN:
@@ -26,7 +26,7 @@ def sound_records(*files: Path) -> list[Record]:
 
 @contextmanager
 def confined_reader() -> Iterator[Callable[[Sequence[tuple[str, bytes]]], Reading]]:
-    """`read`, in another process: these files too were written by strangers."""
+    """`read`, in another process: these files, like those in mail, may be hostile."""
     pool = ProcessPool(size=1)
     with asyncio.Runner() as runner:
 

@@ -8,7 +8,7 @@ import click
 
 from gateway import identifiers
 from gateway.cli import context
-from gateway.cli.inputs import sound_records
+from gateway.cli.inputs import valid_records
 from gateway.errors import OperatorError
 from gateway.models.predictor.cases import Case, with_citations
 from gateway.transfer.records import Record
@@ -42,7 +42,7 @@ def require(count: int, fewest: int, what: str) -> None:
 def read_records(file: Path) -> list[Record]:
     """Give each paper once, and none that was removed."""
     found: dict[str, Record] = {}
-    for record in sound_records(file):
+    for record in valid_records(file):
         first = found.setdefault(record.id, record)
         if (first.metadata, first.downloads) != (record.metadata, record.downloads):
             raise OperatorError(f"{record.place}: {record.id} is also at {first.place}; keep one")

@@ -90,7 +90,7 @@ def _time(at: int) -> str:
     return date(at, "%Y-%m-%d %H:%M:%SZ")
 
 
-def hindrances(settings: Settings, db: Db) -> dict[str, str]:
+def blockers(settings: Settings, db: Db) -> dict[str, str]:
     """What holds up all mail just now, by "relay", "mailbox" or "quota"."""
     state = {"relay": "Delivery is paused", "mailbox": "The mailbox cannot be read"}
     found: dict[str, str] = {
@@ -129,8 +129,8 @@ def list_() -> None:
     """One line a mail: id, state, time, attempts, sender or recipient, last error."""
     with context.archive() as (site, db):
         entries = _entries(db)
-        for hindrance in hindrances(site.settings, db).values():
-            _say(hindrance, err=True)
+        for blocker in blockers(site.settings, db).values():
+            _say(blocker, err=True)
     for entry in entries:
         cause = entry.error.strip().rpartition("\n")[2][:200]
         line = f"{entry.name:<10} {entry.state:<7} {_time(entry.at)} {entry.attempts:>3} tries"
@@ -171,7 +171,7 @@ def retry(names: tuple[str, ...], everything: bool) -> None:
         if everything or any(entry.direction == "out" for entry in entries):
             with transaction(db):
                 outages.end(db, "relay")
-        if quota := hindrances(site.settings, db).get("quota"):
+        if quota := blockers(site.settings, db).get("quota"):
             click.echo(quota, err=True)
     if entries and not is_serving(site.settings):
         click.echo("The daemon is not running, so nothing is tried until it starts.", err=True)

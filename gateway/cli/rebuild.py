@@ -6,7 +6,7 @@ import click
 
 from gateway.cli import context
 from gateway.cli.classify import lessons
-from gateway.cli.inputs import sound_records
+from gateway.cli.inputs import valid_records
 from gateway.models.classifier.starter import STARTER_FILE
 from gateway.models.patterns import sections
 from gateway.models.router import MODEL
@@ -49,7 +49,7 @@ def reader(files: tuple[Path, ...]) -> None:
     from gateway.documents.line_model import WEIGHTS
     from gateway.documents.training import fitting
 
-    described = (record.metadata for record in sound_records(*files))
+    described = (record.metadata for record in valid_records(*files))
     if not (papers := fitting.samples((m.title, m.authors, m.abstract) for m in described)):
         raise click.ClickException("No record has a title, authors and an abstract.")
     fitting.fit_lexicon(papers)

@@ -2,21 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from gateway import identifiers
 from gateway.archive import listings, papers
 from gateway.cli import context
+from gateway.site import Site
 from gateway.store.database import Db
 from gateway.store.directory import lock
 from gateway.templating import plural
 from gateway.usage import periods, sheets, statistics, tables, totals
 from gateway.usage.periods import ALWAYS, Period
-
-if TYPE_CHECKING:
-    from gateway.site import Site
 
 
 def _period(text: str) -> Period:
@@ -65,7 +63,7 @@ def stats(
         shelf, paper = _subject(site, db, subject, now) if subject else ("", None)
         found: statistics.Stats
         if paper:
-            about, found = "paper", statistics.for_paper(db, paper.key, now, period)
+            about, found = "paper", statistics.for_paper(db, paper.key, period)
         elif shelf:
             about, found = "category", statistics.for_category(db, shelf, now, period)
         else:
@@ -74,7 +72,7 @@ def stats(
     if as_json:
         named = {"id": paper.id} if paper else {"category": shelf} if shelf else {}
         rows = {"rows": _objects(by, lines)} if by else {}
-        click.echo(json.dumps(named | _plain(found) | rows, indent=2))
+        click.echo(json.dumps(named | _as_json(found) | rows, indent=2))
     elif as_csv:
         click.echo(sheets.sheet(by or "month", lines), nl=False)
     else:
@@ -83,13 +81,12 @@ def stats(
         click.echo(site.templates.render(template, **values), nl=False)
 
 
-def _subject(site: "Site", db: Db, text: str, now: int) -> tuple[str, papers.Paper | None]:
-    taxonomy = site.settings.taxonomy
+def _subject(site: Site, db: Db, text: str, now: int) -> tuple[str, papers.Paper | None]:
+    """The category or else the paper that the text names."""
+    taxonomy, archive = site.settings.taxonomy, site.settings.archive
     if shelf := taxonomy.lookup(text) or listings.named(db, text):
         return shelf, None
-    if wanted := identifiers.parse(
-        text, site.settings.archive.prefix, site.settings.archive.numbering
-    ):
+    if wanted := identifiers.parse(text, archive.prefix, archive.numbering):
         if periods.period(text) and not papers.by_id(db, text):
             raise click.UsageError(f"for a period, write --period {text}")
         return "", papers.find(db, wanted, now)
@@ -113,7 +110,7 @@ def _objects(by: str, lines: list[tables.UsageRow]) -> list[dict[str, object]]:
     return [dict(zip(header, row, strict=True)) for row in rows]
 
 
-def _plain(found: statistics.Stats) -> dict[str, object]:
+def _as_json(found: statistics.Stats) -> dict[str, object]:
     plain = {"papers": found.papers, "downloads": found.downloads} | vars(found)
     plain["downloads_per_paper"] = round(found.downloads_per_paper, 2)
     if isinstance(found, statistics.ArchiveStats):

@@ -68,14 +68,14 @@ def stats(request: Request, subject: PaperId | str, period: Period | None) -> Re
         paper = papers.find(db, subject, now)
         owns = request.sender in people.owners(db, paper.key)
         forecast = forecasts.current(db, paper, now) if owns else None
-        found = statistics.for_paper(db, paper.key, now, period)
+        found = statistics.for_paper(db, paper.key, period)
         return Reply("stats_paper", paper=paper, stats=found, forecast=forecast)
     if subject == MINE:
         owned = people.owned(db, request.sender)
         rows = [
             (
                 paper,
-                statistics.for_paper(db, paper.key, now, period),
+                statistics.for_paper(db, paper.key, period),
                 forecasts.current(db, paper, now),
             )
             for paper in papers.by_keys(db, owned[: MOST_OF_MINE if request.proven else 20])

@@ -81,7 +81,7 @@ def _send(
         return address, wanted
 
     while True:
-        with suppress(Recalled):
+        with suppress(Recalled):  # a paper was removed meanwhile: go on with a new Mailing
             mailing = Mailing(job, edition)
             made = mails(mailing, reached)
             for address, posted in write_in_batches(job.db, made, partial(post, mailing)):

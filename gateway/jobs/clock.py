@@ -1,6 +1,6 @@
 """Resets the times of jobs, retries and reports that were stored while the clock was ahead.
 
-The clock may as well be wrong now, so nothing here loses anything: at worst, work comes early.
+It may be the present time that is wrong, so nothing is deleted: at worst, work is done early.
 Papers and usage events keep their dates.
 """
 
@@ -14,7 +14,7 @@ from gateway.usage.periods import Period, day_of
 SHOWN_PAPERS = 20
 
 #: Table, column, and how far ahead of a right clock its times can be.
-_PROGRESS = (
+_STORED_TIMES = (
     ("jobs", "ran", HOUR),
     ("editions", "until", HOUR),
     ("held", "chased", HOUR),
@@ -27,7 +27,7 @@ _PROGRESS = (
 def correct(db: Db, site: Site, now: int) -> None:
     """If anything was done at a time that has not come yet, date it now and tell the operators."""
     ahead = 0
-    for table, name, slack in _PROGRESS:
+    for table, name, slack in _STORED_TIMES:
         if latest := scalar(db, f"SELECT max({name}) FROM {table} WHERE {name} > ?", now + slack):
             db.execute(f"UPDATE {table} SET {name} = ?1 WHERE {name} > ?1", (now,))
             ahead = max(ahead, latest)

@@ -22,7 +22,7 @@ STUCK_SECONDS = 3600
 LOW_DISK = 5  # times the free space at which mail is deferred
 
 
-async def keep_going(site: Site, database: Database, clock: Callable[[], float]) -> None:
+async def run(site: Site, database: Database, clock: Callable[[], float]) -> None:
     for second in count():
         try:
             await sweep(site, database, int(clock()))
@@ -31,7 +31,7 @@ async def keep_going(site: Site, database: Database, clock: Callable[[], float])
             if await database.read(outages.current):
                 await database.write(partial(tell_of_outages, site, int(clock())))
             if second % 60 == 0:
-                await database.write(partial(watch, site, int(clock())))
+                await database.write(partial(check_alarms, site, int(clock())))
         except (sqlite3.Error, OSError) as error:
             log.warning("housekeeping failed: %s", error)
         await asyncio.sleep(1)
@@ -45,21 +45,21 @@ async def sweep(site: Site, database: Database, now: int) -> None:
 
 
 def tell_of_outages(site: Site, now: int, db: Db) -> None:
-    """Once a day at most, however often a trouble comes and goes."""
+    """Once a day at most, however often an outage comes and goes."""
     for service, outage in outages.current(db).items():
-        trouble = f"{service} {outage.since // DAY}"
-        notices.alarm(db, site, trouble, f"{service}_outage", now, outage=outage)
+        alarm = f"{service} {outage.since // DAY}"
+        notices.alarm(db, site, alarm, f"{service}_outage", now, outage=outage)
 
 
-def watch(site: Site, now: int, db: Db) -> None:
+def check_alarms(site: Site, now: int, db: Db) -> None:
     """Raise or clear the alarms for a stuck outbox and a low disk."""
-    trouble = outbox.stats(db, now, now)
+    queued = outbox.stats(db, now, now)
     free = shutil.disk_usage(site.settings.archive.data_dir).free
     floor = site.settings.limits.free_bytes
-    if trouble.oldest is None:
+    if queued.oldest is None:
         notices.all_clear(db, "outbox")
-    elif now - trouble.oldest > STUCK_SECONDS:
-        notices.alarm(db, site, "outbox", "outbox_stuck", now, outbox=trouble)
+    elif now - queued.oldest > STUCK_SECONDS:
+        notices.alarm(db, site, "outbox", "outbox_stuck", now, outbox=queued)
     if free < floor * LOW_DISK:
         notices.alarm(db, site, "disk", "disk_low", now, free=free, floor=floor)
     elif free > floor * (LOW_DISK + 1):

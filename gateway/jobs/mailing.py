@@ -97,7 +97,7 @@ class Mailing:
         return selection
 
     def _alerts(self, address: str, choices: list[str]) -> Iterator[tuple[int, Reason]]:
-        """The papers that cite those which a reader follows. Their own are no news to them."""
+        """The papers that cite those which a reader follows. Their own are left out."""
         if followed := [choice for choice in choices if choice.startswith(CITES)]:
             db = self._job.db
             own = people.owned(db, address)

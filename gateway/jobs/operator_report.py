@@ -45,13 +45,13 @@ class Report:
 def mails(job: Run, kind: str, period: Period) -> list[OutgoingMessage]:
     """`kind` is "week", "year" or "now"."""
     with snapshot(job.db):
-        report = on_use(job, kind, period)
-        report.values.update(_news(job, kind, period, report.values["most_read"]))
-        report.values.update(_upkeep(job, period))
+        report = usage_report(job, kind, period)
+        report.values.update(_highlights(job, kind, period, report.values["most_read"]))
+        report.values.update(_operations(job, period))
     return report.mails(job, "reports/operators")
 
 
-def on_use(job: Run, kind: str, period: Period) -> Report:
+def usage_report(job: Run, kind: str, period: Period) -> Report:
     """The part of a report that is public. `kind` may also be "month"."""
     db, unit = job.db, "month" if kind == "year" else "day"
     by_time = tables.by_time(db, unit, period)
@@ -60,9 +60,9 @@ def on_use(job: Run, kind: str, period: Period) -> Report:
     earlier = Period(2 * period.since - period.until, period.since)
     if kind in ("year", "month"):
         earlier = period.previous(kind)
-    as_far = earlier
+    earlier_so_far = earlier
     if job.now < period.until:
-        as_far = Period(
+        earlier_so_far = Period(
             earlier.since, min(earlier.until, earlier.since + job.now + 1 - period.since)
         )
     coverage, drawn = Coverage(db, job.now), _charts(db, kind, period)
@@ -73,7 +73,7 @@ def on_use(job: Run, kind: str, period: Period) -> Report:
         "charts": drawn,
         "lines": by_time,
         "this": tables.total(by_time),
-        "before": tables.total(tables.by_time(db, "year", as_far)),
+        "before": tables.total(tables.by_time(db, "year", earlier_so_far)),
         "coverage": coverage,
         "comparison": compare(db, coverage, period, earlier),
         "fields": [line for line in by_category if "." not in line.label][:TOP],
@@ -87,7 +87,7 @@ def on_use(job: Run, kind: str, period: Period) -> Report:
     return Report(values, {name: charts.bars(bars) for name, bars in drawn.items()}, files)
 
 
-def _news(job: Run, kind: str, period: Period, most_read: list[UsageRow]) -> dict[str, Any]:
+def _highlights(job: Run, kind: str, period: Period, most_read: list[UsageRow]) -> dict[str, Any]:
     db = job.db
     above = forecasts.far_above(db, *period, FEW)
     hits = forecasts.likely_hits(db, max(period.since, period.until - 31 * DAY), FEW)
@@ -100,7 +100,7 @@ def _news(job: Run, kind: str, period: Period, most_read: list[UsageRow]) -> dic
     }
 
 
-def _upkeep(job: Run, period: Period) -> dict[str, Any]:
+def _operations(job: Run, period: Period) -> dict[str, Any]:
     kept = job.now - outbox.RETENTION  # older mails have left no record
     filed, refiled = job.db.execute(
         """SELECT count(*), total(corrected) FROM papers

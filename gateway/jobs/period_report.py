@@ -5,7 +5,6 @@ It holds only what is public, as it stood at the period's end: no forecast, queu
 
 from base64 import b64encode
 
-from gateway.errors import OperatorError
 from gateway.jobs import operator_report
 from gateway.jobs.operator_report import Report
 from gateway.jobs.run import Run
@@ -19,8 +18,6 @@ TEMPLATE = "reports/period"
 def send(job: Run, period: Period) -> str:
     """Returns the Subject."""
     mails = _report(job, period).mails(job, TEMPLATE)
-    if not mails:
-        raise OperatorError("no operators are set under [archive]; give --output to get a file")
     with transaction(job.db):
         for mail in mails:
             job.site.outbox.post(job.db, mail, job.now)
@@ -40,7 +37,7 @@ def page(job: Run, period: Period) -> str:
 def _report(job: Run, period: Period) -> Report:
     db, kind = job.db, "month" if period.first.month == period.last.month else "year"
     with snapshot(db):
-        report = operator_report.on_use(job, kind, period)
+        report = operator_report.usage_report(job, kind, period)
         years = tables.by_time(db, "year", Period(ALWAYS.since, period.until))
         downloaded = scalar(
             db,

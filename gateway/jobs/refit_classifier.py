@@ -22,7 +22,7 @@ def run(job: Run) -> str:
         path.unlink()
     articles = classifying.as_lessons(settings, settings.descriptions, classifying.archived(job.db))
     if articles and current.outdated(articles[-1].encoder):
-        current = Classifier(settings.descriptions)  # its successor need not wait for new papers
+        current = Classifier(settings.descriptions)  # so that no new papers are needed for a refit
     with _cluster(settings.learning.dask_scheduler):
         model, trial = train(articles, settings.descriptions, current)
 

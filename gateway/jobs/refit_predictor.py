@@ -43,7 +43,7 @@ def run(job: Run) -> str:
 
 
 def _is_stale(db: Db, last: Forecast, window: Window, age: int, stages: Sequence[int]) -> bool:
-    """A forecast stands until the next stage, unless the count overtakes it."""
+    """A forecast is renewed at the next stage, or as soon as the count exceeds it."""
     return any(last.days_seen < stage <= age for stage in stages) or (
         history.count(db, window, age) > last.downloads
     )
@@ -60,7 +60,7 @@ def _score(job: Run) -> int:
 def _forecast(
     job: Run, past: Sequence[tuple[Window, int]], wanted: Sequence[tuple[Window, int]]
 ) -> str:
-    """Both lists hold papers with the days of counts to be known of them."""
+    """Fit on `past`, and forecast `wanted`. Each item is a paper, and how many days are known."""
     if not wanted:
         return "none due."
     from gateway.models.predictor.blocks import Features

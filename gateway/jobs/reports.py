@@ -1,4 +1,4 @@
-"""Sends the reports that are due. What is queued and the note that it was are one transaction."""
+"""Sends the reports that are due. Each is queued and recorded as sent in one transaction."""
 
 from datetime import datetime
 
@@ -31,11 +31,12 @@ def _last_whole(job: Run, unit: str) -> Period:
 
 
 def _progress(db: Db, report: str) -> tuple[int | None, str | None]:
+    """The end of the last period reported, and the last address served if that is unfinished."""
     query = "SELECT until, reached FROM reports_sent WHERE report = ?"
     return db.execute(query, (report,)).fetchone() or (None, None)
 
 
-def _note(db: Db, report: str, period: Period, reached: str | None = None) -> None:
+def _record_progress(db: Db, report: str, period: Period, reached: str | None = None) -> None:
     db.execute("REPLACE INTO reports_sent VALUES (?, ?, ?)", (report, period.until, reached))
 
 
@@ -43,7 +44,7 @@ def _operators_if_due(job: Run, unit: str) -> bool:
     period = _last_whole(job, unit)
     done, _ = _progress(job.db, unit)
     if done is None and not tables.by_time(job.db, "year", period):
-        _note(job.db, unit, period)  # it ended before the archive began
+        _record_progress(job.db, unit, period)  # it ended before the archive began
         return False
     if done is not None and done >= period.until:
         return False
@@ -59,7 +60,7 @@ def _to_operators(job: Run, kind: str, period: Period) -> None:
         for mail in mails:
             job.site.outbox.post(job.db, mail, job.now)
         if not job.by_hand:
-            _note(job.db, kind, period)
+            _record_progress(job.db, kind, period)
 
 
 def _authors_if_due(job: Run) -> int:
@@ -77,9 +78,9 @@ def _authors_if_due(job: Run) -> int:
     def serve(address: str) -> bool:
         if mail := ranks and author_report.mail(job, address, month, ranks, coverage):
             job.site.outbox.post(db, mail, job.now)
-        _note(db, "authors", month, address)
+        _record_progress(db, "authors", month, address)
         return bool(mail)
 
     sent = sum(write_in_batches(db, addresses, serve))
-    _note(db, "authors", month)
+    _record_progress(db, "authors", month)
     return sent

@@ -34,7 +34,7 @@ def run(job: Run) -> str:
         waiting = moderation.to_chase(db, now - CHASE_AFTER, now)
         for held in waiting:
             screening.call_moderators(db, site, held, now, reminder=True)
-    strays = _offer_strays(job)
+    strays = _mark_strays(job)
     with transaction(db):
         site.files.sweep(db)
     removal.purge(db)
@@ -46,8 +46,8 @@ def run(job: Run) -> str:
     )
 
 
-def _offer_strays(job: Run) -> int:
-    """Files that were saved, and then a crash came before any row named them."""
+def _mark_strays(job: Run) -> int:
+    """Mark for deletion the files that no row names, as after a crash."""
     strays = []
     for path in job.site.files.paths():
         with suppress(FileNotFoundError):

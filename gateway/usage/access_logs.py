@@ -64,7 +64,7 @@ class LogFile:
             if line[-1] != "\n" and (found["agent"] is None and combined if found else self.days):
                 self.unfinished = bool(line.strip())
                 break
-            if not found or (at := _moment(found["date"], found["time"], found["zone"])) is None:
+            if not found or (at := _timestamp(found["date"], found["time"], found["zone"])) is None:
                 if line.strip():
                     self.unreadable += 1
                     self.first_unreadable = self.first_unreadable or self.lines
@@ -93,7 +93,7 @@ class LogFile:
             raise OperatorError(f"{self.path}: damaged, or still being packed ({error})") from None
 
 
-def _moment(date: str, time: str, zone: str) -> int | None:
+def _timestamp(date: str, time: str, zone: str) -> int | None:
     midnight = _midnight(date, zone)
     seconds = int(time[:2]) * 3600 + int(time[3:5]) * 60 + int(time[6:])
     return None if midnight is None or seconds > DAY else midnight + seconds

@@ -28,8 +28,8 @@ class Comparison:
 def compare(db: Db, coverage: Coverage, period: Period, earlier: Period) -> Comparison:
     """Unless both are wholly logged, each day is paired with the earlier period's same day.
 
-    A pair counts if both days are over and were logged in the same way. Under half of the days
-    would not speak for the period.
+    A pair counts if both days are over and were logged in the same way. If fewer than half of the
+    pairs count, use is not compared.
     """
     ours: Sequence[int] = coverage.days(period)
     theirs: Sequence[int] = coverage.days(earlier)

@@ -8,7 +8,7 @@ from gateway.usage.periods import Period
 def logged_spans(db: Db, now: int, web_only: bool = False) -> list[tuple[int, int]]:
     """The first and last day of each unbroken stretch of the log, oldest first.
 
-    The gateway's own log runs on through days without a reader.
+    The gateway's own log counts as unbroken up to today, even on days without a reader.
     """
     rows = db.execute(
         """SELECT first / :day, iif(source = 'log', min(last, :now), :now) / :day FROM usage_spans

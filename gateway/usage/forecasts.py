@@ -107,7 +107,7 @@ def far_above(db: Db, since: int, until: int, limit: int) -> list[tuple[Forecast
 
 
 def track_record(db: Db, since: int, until: int) -> TrackRecord | None:
-    """How the first forecasts scored in that time did. Later ones would flatter the model."""
+    """How the first forecasts scored in that time did. Later ones know part of the count."""
     row = db.execute(
         """SELECT count(*), avg(abs(actual - downloads)), avg(abs(actual - median)),
                avg(actual BETWEEN low AND high), min(model = 'median')

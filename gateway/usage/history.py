@@ -52,7 +52,7 @@ def count(db: Db, window: Window, days: int) -> int:
 def outcomes(db: Db, days: int, first: bool, now: int, limit: int) -> list[Outcome]:
     """How first forecasts, or else later ones, are turning out: all open, and the latest scored.
 
-    A paper's later forecasts miss together, so one of them stands for all, each stage in turn.
+    The errors of a paper's later forecasts are correlated, so only one is taken, rotating by stage.
     """
     rows = db.execute(
         """SELECT key, submitted, days_seen, downloads, actual, (SELECT downloads FROM forecasts

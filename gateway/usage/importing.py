@@ -1,7 +1,7 @@
 """Adds access logs to the log of use.
 
-An event is known by what it says, not by its file or place in it. So a log may be imported again,
-renamed, packed, grown or after an interruption, and nothing is counted twice.
+An event is identified by its content, not by its file or line. So a log may be imported again after
+it was renamed, compressed or extended, or after an interruption, and nothing is counted twice.
 """
 
 import sqlite3
@@ -24,10 +24,10 @@ from gateway.usage.counting import HOUR, Row, changes, reach
 from gateway.usage.totals import ROW
 
 PIECE = 2000  # events of one paper that are added at a time
-SILENCE = 7  # days without a line, after which a log is taken to have a hole
+LONGEST_GAP = 7  # days without a line, after which a log is taken to have a hole
 # Seconds by which a proxy's line may differ from the daemon's event. nginx writes when the last
 # byte has gone; the less is known of the reader, the closer the times must be.
-CLOCKS, SAME_BROWSER, SAME_READER = 2, 60, 600
+UNKNOWN_READER_LAG, SAME_BROWSER_LAG, SAME_READER_LAG = 2, 60, 600
 
 
 @dataclass
@@ -68,7 +68,7 @@ def import_logs(
         list(write_in_batches(db, pieces, lambda piece: _merge(db, *piece, no_browser, result)))
     with transaction(db):
         for file in useful:
-            for first, last in _stretches(file.days):
+            for first, last in _spans(file.days):
                 log.cover(db, "log", first, first * DAY, last * DAY)
     return result
 
@@ -97,12 +97,12 @@ def _pieces(rows: Iterable[Any]) -> Iterator[tuple[int, list[Row]]]:
 
 def _merge(db: Db, paper: int, rows: list[Row], no_browser: int, result: Imported) -> None:
     """Add those of a paper's events, which are in order of time, that the log lacks."""
-    first, last = reach(rows[0][1] - SAME_READER, rows[-1][1])
+    first, last = reach(rows[0][1] - SAME_READER_LAG, rows[-1][1])
     old: list[Row] = db.execute(
         f"SELECT {ROW} FROM usage_events WHERE paper = ? AND hour BETWEEN ? AND ?",
         (paper, first // HOUR, last // HOUR),
     ).fetchall()
-    served = _Served([row for row in old if row[4] == "web"], no_browser)
+    served = _LiveEvents([row for row in old if row[4] == "web"], no_browser)
     had, fresh = {row[:-1]: row for row in old}, {}
     for row in rows:
         event, times = row[:-1], row[-1]
@@ -123,7 +123,7 @@ def _merge(db: Db, paper: int, rows: list[Row], no_browser: int, result: Importe
         totals.add(db, paper, changes(totals.count(db, paper, old), counted))
 
 
-class _Served:
+class _LiveEvents:
     """One paper's live web events, which a proxy before the daemon has also logged."""
 
     def __init__(self, rows: list[Row], no_browser: int) -> None:
@@ -138,18 +138,23 @@ class _Served:
             return False
         reader, at, request = row[:3]
         browser = reader & log.BROWSER
-        vague = (None, CLOCKS) if browser == self._no_browser else (browser, SAME_BROWSER)
-        for who, lag in ((reader, SAME_READER), vague):
+        vague = (
+            (None, UNKNOWN_READER_LAG)
+            if browser == self._no_browser
+            else (browser, SAME_BROWSER_LAG)
+        )
+        for who, lag in ((reader, SAME_READER_LAG), vague):
             times = self._times.get((request, who), [])
-            if bisect_left(times, at - lag) < bisect_left(times, at + CLOCKS + 1):
+            if bisect_left(times, at - lag) < bisect_left(times, at + UNKNOWN_READER_LAG + 1):
                 return True
         return False
 
 
-def _stretches(days: set[int]) -> list[list[int]]:
+def _spans(days: set[int]) -> list[list[int]]:
+    """The first and last day of each run of days without a longer gap than LONGEST_GAP."""
     found: list[list[int]] = []
     for day in sorted(days):
-        if found and day - found[-1][1] <= SILENCE + 1:
+        if found and day - found[-1][1] <= LONGEST_GAP + 1:
             found[-1][1] = day
         else:
             found.append([day, day])

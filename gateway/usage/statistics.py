@@ -67,7 +67,7 @@ def logged_since(db: Db) -> dict[str, int]:
     return dict(db.execute(query))
 
 
-def for_paper(db: Db, key: int, now: int, period: tuple[int, int] | None = None) -> PaperStats:
+def for_paper(db: Db, key: int, period: tuple[int, int] | None = None) -> PaperStats:
     query = "SELECT count(DISTINCT position) FROM refs WHERE citing = ?"
     return PaperStats(
         **_use(db, period, key=key),

@@ -20,7 +20,7 @@ from gateway.web.choose_pdf import PdfNotChosen
 from gateway.web.page_request import PageRequest
 
 CHUNK = 1 << 18
-STALLED = 120  # seconds that a reader may take over one chunk
+CHUNK_TIMEOUT = 120  # seconds that a reader may take over one chunk
 
 
 @dataclass(frozen=True)
@@ -64,24 +64,24 @@ def _stem(paper: Paper) -> str:
     return paper.versioned.replace("/", "_")
 
 
-def pdf(visit: PageRequest, db: Db) -> Download:
-    paper = visit.paper(db, visit.path)
-    if (file := pdf_of(visit.site.files, paper)) is None:
+def pdf(request: PageRequest, db: Db) -> Download:
+    paper = request.paper(db, request.path)
+    if (file := pdf_of(request.site.files, paper)) is None:
         raise Problem("web.no_file", paper=paper)
     return Download(paper, f"{_stem(paper)}.pdf", [file], is_pdf=True)
 
 
-def source(visit: PageRequest, db: Db) -> Download:
+def source(request: PageRequest, db: Db) -> Download:
     """/src/IDvN/NAME is one file; /src/ID is the only file, or a tar of them all."""
-    named = re.fullmatch(r"(.+?v\d+|.+\d)/(.+)", visit.path)
-    if (whole := identifiers.parse(visit.path)) and papers.by_id(db, whole.id):
+    named = re.fullmatch(r"(.+?v\d+|.+\d)/(.+)", request.path)
+    if (whole := identifiers.parse(request.path)) and papers.by_id(db, whole.id):
         named = None  # an id may hold a slash itself
-    paper = visit.paper(db, named[1] if named else visit.path)
+    paper = request.paper(db, named[1] if named else request.path)
     files = [file for file in paper.files if not named or file.name == named[2]]
     if not files:
         raise Problem("web.no_file", paper=paper)
     if named or len(files) == 1:
-        return Download(paper, files[0].name, [files[0]], _is_pdf(visit.site.files, files[0]))
+        return Download(paper, files[0].name, [files[0]], _is_pdf(request.site.files, files[0]))
     pieces: list[bytes | File] = []
     for file in files:
         member = tarfile.TarInfo(f"{_stem(paper)}/{file.name.replace('/', '_')}")
@@ -94,50 +94,50 @@ def _size(piece: bytes | File) -> int:
     return piece.size if isinstance(piece, File) else len(piece)
 
 
-def begin(visit: PageRequest, download: Download) -> tuple[web.StreamResponse, range]:
+def begin(request: PageRequest, download: Download) -> tuple[web.StreamResponse, range]:
     """The response's head, and which bytes follow it. Only a PDF is ever shown in the browser."""
-    request, paper, response = visit.http, download.paper, web.StreamResponse()
+    http, paper, response = request.http, download.paper, web.StreamResponse()
     response.etag = etag = hashlib.sha256(repr(download.pieces).encode()).hexdigest()[:32]
     response.last_modified = paper.dated
     response.content_type = "application/pdf" if download.is_pdf else "application/octet-stream"
-    plain = re.sub(r"[^A-Za-z0-9.-]", "_", download.name)
+    ascii_name = re.sub(r"[^A-Za-z0-9.-]", "_", download.name)
     headers, how = response.headers, "inline" if download.is_pdf else "attachment"
-    names = f"filename=\"{plain}\"; filename*=UTF-8''{quote(download.name, '')}"  # RFC 6266, 4.3
+    names = f"filename=\"{ascii_name}\"; filename*=UTF-8''{quote(download.name, '')}"  # RFC 6266
     headers.update({"Content-Disposition": f"{how}; {names}", "Accept-Ranges": "bytes"})
     if download.is_pdf:  # the pages' policy would block browsers' own viewers
         headers["Content-Security-Policy"] = "frame-ancestors 'none'"
 
     span = whole = range(sum(map(_size, download.pieces)))
-    is_piece = False
-    if request.headers.get("If-Range") in (None, headers["ETag"], headers["Last-Modified"]):
+    is_range = False
+    if http.headers.get("If-Range") in (None, headers["ETag"], headers["Last-Modified"]):
         with suppress(ValueError):  # a range that is not understood is ignored
             # "bytes=0-" is how some clients ask for the whole, which must be counted.
-            is_piece = (asked := request.http_range).stop is not None or bool(asked.start)
+            is_range = (asked := http.http_range).stop is not None or bool(asked.start)
             span = whole[asked]
-    if not is_piece:
-        visit.uses.append((paper.key, True, f"v{paper.version} {download.name}"))
-    tags, since = request.if_none_match, request.if_modified_since
+    if not is_range:
+        request.uses.append((paper.key, True, f"v{paper.version} {download.name}"))
+    tags, since = http.if_none_match, http.if_modified_since
     unchanged = since is not None and since.timestamp() >= paper.dated
     if any(tag.value in (etag, "*") for tag in tags) if tags else unchanged:
         response.set_status(304)
         return response, range(0)
-    if is_piece:
+    if is_range:
         response.set_status(206 if span else 416)
         headers["Content-Range"] = f"bytes {f'{span[0]}-{span[-1]}' if span else '*'}/{len(whole)}"
     response.content_length = len(span)
-    return response, span if request.method == "GET" else range(0)
+    return response, span if http.method == "GET" else range(0)
 
 
 async def send(
-    visit: PageRequest, download: Download, response: web.StreamResponse, span: range
+    request: PageRequest, download: Download, response: web.StreamResponse, span: range
 ) -> None:
     """A chunk at a time, so that neither a large file nor a slow reader holds anything up."""
-    await response.prepare(visit.http)
+    await response.prepare(request.http)
     start = 0
     for piece in download.pieces:
         first, last = max(span.start - start, 0), min(span.stop - start, _size(piece))
         start += _size(piece)
         for at in range(first, last, CHUNK):
             size = min(CHUNK, last - at)
-            chunk = await asyncio.to_thread(_read, visit.site.files, piece, at, size)
-            await asyncio.wait_for(response.write(chunk), STALLED)
+            chunk = await asyncio.to_thread(_read, request.site.files, piece, at, size)
+            await asyncio.wait_for(response.write(chunk), CHUNK_TIMEOUT)

@@ -36,17 +36,17 @@ class OwnPage:
 
 
 @dataclass(frozen=True)
-class Own:
+class OwnContent:
     pages: dict[str, OwnPage]  # by the name in their address
     logo: bytes = b""
     logo_type: str = ""
 
 
 @lru_cache(1)
-def load(templates: Templates, folder: Path | None) -> Own:
+def load(templates: Templates, folder: Path | None) -> OwnContent:
     """Read once, like the templates. Raises an OperatorError that names a faulty page."""
     if folder is None:
-        return Own({})
+        return OwnContent({})
     pages: dict[str, OwnPage] = {}
     for path in sorted(folder.glob(f"{FOLDER}[!._]*[!~]")):
         if not (found := _NAME.fullmatch(path.name)):
@@ -58,8 +58,8 @@ def load(templates: Templates, folder: Path | None) -> Own:
         pages[name] = _page(templates, path, name)
     for name, kind in LOGOS.items():
         if (folder / name).is_file():
-            return Own(pages, (folder / name).read_bytes(), kind)
-    return Own(pages)
+            return OwnContent(pages, (folder / name).read_bytes(), kind)
+    return OwnContent(pages)
 
 
 def _page(templates: Templates, path: Path, name: str) -> OwnPage:

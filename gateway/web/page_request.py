@@ -43,7 +43,7 @@ class PageRequest:
         return self.http.match_info.get("path", "").strip("/")
 
     @property
-    def own(self) -> own_pages.Own:
+    def own(self) -> own_pages.OwnContent:
         return own_pages.load(self.site.templates, self.site.settings.archive.templates)
 
     def field(self, name: str) -> str:

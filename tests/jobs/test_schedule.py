@@ -105,8 +105,8 @@ def test_a_stuck_outbox_and_a_low_disk_each_raise_one_alarm(db, site, configure)
             row[0] for row in db.execute("SELECT recipient FROM sent_mail WHERE kind = 'notice'")
         ]
 
-    housekeeping.watch(site, START + 60, db)
+    housekeeping.check_alarms(site, START + 60, db)
     assert alarms() == []
     for _ in range(2):
-        housekeeping.watch(low, START + 2 * HOUR, db)
+        housekeeping.check_alarms(low, START + 2 * HOUR, db)
     assert alarms() == ["operator@localhost"] * 2

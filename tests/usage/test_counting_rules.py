@@ -40,7 +40,7 @@ def test_clicks_within_thirty_seconds_are_one_along_a_chain(db, paper, seconds, 
 def test_of_a_double_click_across_midnight_the_later_counts(db, paper):
     for when in ("2026-03-31T23:59:50", "2026-04-01T00:00:10"):
         download(db, paper, at(when))
-    march, april = statistics.for_paper(db, paper.key, NOON).months
+    march, april = statistics.for_paper(db, paper.key).months
     assert march.counts == Counts(double_clicks=1)
     assert april.counts == Counts(1, 1, 1, 1, 1)
 

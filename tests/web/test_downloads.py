@@ -148,7 +148,7 @@ async def test_a_reader_who_stops_reading_is_cut_off(reader, monkeypatch):
             ended.set()
 
     monkeypatch.setattr(serving, "send", watched)
-    monkeypatch.setattr(serving, "STALLED", 0.2)
+    monkeypatch.setattr(serving, "CHUNK_TIMEOUT", 0.2)
     reader.add(files={"a.pdf": PDF * 40})
     async with reader.session.get(f"{reader.origin}/pdf/{ID}") as stalled:
         await asyncio.wait_for(ended.wait(), 60)
