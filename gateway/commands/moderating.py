@@ -156,11 +156,11 @@ def assign(request: Request, paper: Paper, address: str) -> Reply:
     confirm=Confirm.ALWAYS,
 )
 def move(request: Request, old: str, new: str) -> Reply:
-    """Move a person's papers and subscriptions to a new address."""
+    """Move a person's papers, subscriptions and any block or endorsement to a new address."""
     db = request.db
     if not request.moderates(()):  # the papers may be in any category
         raise Problem("moderation.not_moderator")
-    if old == new or not people.known(db, old):
+    if old == new or not (standing.move(db, request.site, old, new) or people.known(db, old)):
         raise Problem("moderation.nobody")
     people.move(db, old, new)
     moderation.move(db, old, new)

@@ -32,5 +32,13 @@ def set_to(db: Db, site: Site, who: str, standing: Standing) -> None:
         db.execute("INSERT INTO standings VALUES (?, ?)", (_key(site, who), standing))
 
 
+def move(db: Db, site: Site, old: str, new: str) -> bool:
+    """Whether there was a word on `old` to pass on. A block on either address stays."""
+    word = scalar(db, "SELECT standing FROM standings WHERE key = ?", _key(site, old))
+    if word in (Standing.BLOCKED, Standing.ENDORSED) and of(db, site, new) is not Standing.BLOCKED:
+        set_to(db, site, new, Standing(word))
+    return bool(word)
+
+
 def _key(site: Site, who: str) -> int:
     return reader_hash(site.secret, f"standing {mailbox_of(who)}")
