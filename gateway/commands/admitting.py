@@ -87,8 +87,6 @@ def admit(request: Request, submission: Submission) -> Reply:
 
 
 def _held(held: Held, earlier: Paper | None) -> Reply:
-    template, about = (
-        "held" if held.reasons else "embargoed",
-        OwnSubmission(held.number, held.category),
-    )
+    template = "held" if held.reasons else "embargoed"
+    about = OwnSubmission(held.number, held.category)
     return Reply(template, status=Status.HELD, about=about, held=held, paper=earlier)

@@ -69,6 +69,9 @@ def several(argument: Argument) -> Argument:
         words[:] = [
             w for w in re.split(r"[ ,;]+", " ".join(words)) if w.lower() not in ("and", "&", "")
         ]
+        link = re.match(r"(?i)(?:me )?(?:to|in|under|as) (?=(\S+))", " ".join(words))
+        if link and settings.taxonomy.lookup(link[1]):  # "subscribe me to hep-th"
+            del words[: len(link[0].split())]
         values = [argument.take(words, settings)]
         while words:
             values.append(argument.take(words, settings))
@@ -109,6 +112,8 @@ def _take_category(words: Words, settings: Settings) -> str:
         if code := settings.taxonomy.lookup(" ".join(words[:count])):
             del words[:count]
             return code
+    if re.fullmatch(r'"[^"]+"', " ".join(words)):
+        return take_rest(words, settings).strip('"')
     if not words or not _CODE.fullmatch(words[0]) or words[0].lower().strip(".,;") in EVERYDAY:
         raise Misfit
     text = words.pop(0).strip(".,;")
@@ -146,7 +151,7 @@ def _take_page(words: Words, _: Settings) -> int:
 
 def _take_address(words: Words, _: Settings) -> str:
     named = next((at for at, word in enumerate(words) if "@" in word), 0)
-    if named and words[named].startswith("<"):  # a name before it
+    if named and (words[named].startswith("<") or words[:named] in (["to"], ["with"])):
         del words[:named]
     text = words.pop(0).strip("<>\"'.,;").lower().removeprefix("mailto:") if words else ""
     text = text.partition("<mailto:")[0]  # as Outlook writes a link

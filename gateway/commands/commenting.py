@@ -60,16 +60,18 @@ def comment(request: Request) -> Reply:
 
 
 def pass_on_too(request: Request, reply: Reply) -> None:
-    """Sentences under a bare `help`, or under a command that their writer has no right to give."""
-    parsed, problem = request.parsed, reply.values.get("problem")
+    """Sentences that a paper, the list of commands or a refusal does not answer."""
+    parsed, message, problem = request.parsed, request.message, reply.values.get("problem")
     refused = problem and problem.code in ("moderation.not_moderator", "requests.not_owner")
-    wants_more = refused or (parsed.line == "help" and not parsed.guessed)
-    if not (wants_more and request.proven) or request.answers or request.message.spam:
-        return
-    if any(len(line.split()) > _FEW_WORDS for line in request.message.fresh.split("\n", 9)[:9]):
+    is_lost = parsed.line == "help" and (message.is_reply or not parsed.guessed)
+    text = parsed.text if parsed.command == "get" else ""
+    if (refused or is_lost or (problem and parsed.command == "help")) and not request.answers:
+        lines = message.fresh.split("\n", 9)[:9]
+        text = message.with_subject if any(len(x.split()) > _FEW_WORDS for x in lines) else ""
+    if text and request.proven and not message.spam:
         with suppress(Problem):  # blocked, or past the limit
             request.refuse_if_blocked()
-            _tell_operators(request, request.message.with_subject)
+            _tell_operators(request, text)
             reply.values["also_passed_on"] = True
 
 

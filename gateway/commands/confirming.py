@@ -1,6 +1,7 @@
 """`confirm`: the answer to a question of ours turns into the command that was waiting for it."""
 
 from dataclasses import replace
+from typing import Any
 
 from gateway.archive.metadata import LONGEST
 from gateway.commands.arguments import SECRET, Argument, take_rest
@@ -42,7 +43,9 @@ def _answered(db: Db, task: Task) -> Task:
         return _ask_again(task, asked, unused)
     if asked.question is Question.DECISION:
         found = _decided(waiting, answer)
-    elif answer == Answer(Verb.NO):
+    elif answer == Answer(Verb.WITHDRAW) and asked.parsed.command.startswith("withdraw"):
+        found = waiting if answer.says_yes else None  # else it may mean the request
+    elif answer in (Answer(Verb.NO), Answer(Verb.WITHDRAW)):
         found = replace(waiting, result=Reply("dropped", asked=asked.parsed.command))
     elif asked.question is Question.REVIEW:
         found = _reviewed(waiting, answer)
@@ -53,22 +56,17 @@ def _answered(db: Db, task: Task) -> Task:
 
 
 def _ask_again(task: Task, asked: Confirmation, unused: tuple[str, ...]) -> Task:
-    about, token = ConfirmationRequest(asked.token), asked.token
-    reply = Reply(
-        "unanswered",
-        status=Status.CONFIRM,
-        about=about,
-        token=token,
-        stage=asked.question,
-        unused=unused,
-    )
+    values: dict[str, Any] = {"token": asked.token, "stage": asked.question, "unused": unused}
+    about = ConfirmationRequest(asked.token)
+    reply = Reply("unanswered", status=Status.CONFIRM, about=about, **values)
     return replace(task, result=reply, parsed=replace(task.parsed, guessed=True))
 
 
 def _decided(task: Task, answer: Answer) -> Task | None:
     """A moderator's answer is a command of its own, which may need confirming in its turn."""
     number, task = task.parsed.arguments, replace(task, trust=Trust.PROVEN)
-    if answer.verb in (None, Verb.YES, Verb.NO) or answer.corrections.keys() - LONGEST:
+    decides = answer.verb in (Verb.APPROVE, Verb.REJECT, Verb.ASK)
+    if not (answer.verb and decides) or answer.corrections.keys() - LONGEST:
         return None
     if answer.numbers not in ((), (int(number),)):
         return replace(task, result=Problem("moderation.other_number", number=number))
@@ -76,9 +74,7 @@ def _decided(task: Task, answer: Answer) -> Task | None:
         text = "\n\n".join(f"{name}: {value}" for name, value in answer.corrections.items())
         parsed = ParsedCommand("approve", " ".join([number, *answer.categories]), text)
     else:
-        parsed = ParsedCommand(
-            "reject" if answer.verb is Verb.REJECT else "ask", number, answer.text
-        )
+        parsed = ParsedCommand(answer.verb.name.lower(), number, answer.text)
     return replace(task, parsed=replace(parsed, guessed=not answer.plain))
 
 
@@ -88,11 +84,9 @@ def _reviewed(task: Task, answer: Answer) -> Task | None:
     offered = dict(enumerate(upload.choices, 1))
     if answer.verb not in (None, Verb.YES, Verb.APPROVE) or not offered.keys() >= {*answer.numbers}:
         return None
-    if not (
-        answer.verb or task.message.attachments or written or answer.numbers or answer.categories
-    ):
-        return None
     picked = [*map(offered.__getitem__, answer.numbers), *answer.categories]
+    if not (answer.verb or task.message.attachments or written or picked):
+        return None
     if picked := picked or [*upload.choices[: bool(answer.verb)]]:
         written.setdefault("categories", " ".join(picked))
     settled = answer.plain and (answer.verb or written.keys() <= {"categories"})

@@ -7,29 +7,14 @@ from gateway.archive import corrections, moderation
 from gateway.archive.metadata import LONGEST, amended
 from gateway.archive.moderation import Held
 from gateway.archive.papers import Metadata, Paper
-from gateway.commands.arguments import (
-    CATEGORY,
-    HELD,
-    NUMBERS,
-    optional,
-    rest,
-    several,
-)
+from gateway.commands.arguments import CATEGORY, HELD, NUMBERS, optional, rest, several
 from gateway.commands.registry import Body, Who, command
 from gateway.commands.request import Reply, Request, Result, Task
 from gateway.errors import Problem
-from gateway.message import attachments, fields
-from gateway.message.signatures import HEDGE
+from gateway.message import answers, attachments, fields
 from gateway.message.topics import HeldFiles
 from gateway.submission import licensing, screening
 from gateway.submission.preparer import Preparer
-
-_SECOND_THOUGHTS = re.compile(
-    rf"{HEDGE.pattern}|(?<!not )(?<!n.t )\b(?:approve|accept|fine by|ok by)\b"
-    r"|^(?:or|but|no\W*$|is|was|would|seems|might|may|could|feels|sounds)\b"
-    r"|\b(?:leaning|inclined|my vote|(?:your|s) call|(?:a|another|second) (?:look|opinion))\b",
-    re.I,
-)
 
 
 def _held(request: Request, number: int) -> Held:
@@ -117,14 +102,10 @@ def _approve(request: Request, held: Held, categories: list[str]) -> tuple[Held,
     if request.sender != held.address:
         licensing.refuse_change(sent, metadata)
     metadata = replace(metadata, categories=tuple(categories) or metadata.categories)
-    corrected, content = (
-        corrections.differences(sent, metadata),
-        replace(held.content, metadata=metadata),
-    )
-    filed = (
-        held.filed or bool(categories) or "categories" in corrected or "category" in held.reasons
-    )
-    held = replace(held, content=content, guessed=False, filed=filed)
+    corrected = corrections.differences(sent, metadata)
+    filed = bool(categories) or "categories" in corrected or "category" in held.reasons
+    content = replace(held.content, metadata=metadata)
+    held = replace(held, content=content, guessed=False, filed=held.filed or filed)
     if held.embargo > now:
         held = moderation.restate(db, replace(held, reasons=()))
         screening.tell_author(db, site, held, "cleared", "held", now, corrected=corrected)
@@ -141,7 +122,8 @@ def _may_be_for_colleagues(task: Task, number: int, text: str) -> bool:
 
 
 def _may_be_no_decision(task: Task, number: int, reason: str) -> bool:
-    return bool(_SECOND_THOUGHTS.search(reason)) or _may_be_for_colleagues(task, number, reason)
+    introduced = bool(re.match(r"\S+(?::|$| [A-Z])", task.parsed.arguments))
+    return not answers.is_reason(reason, introduced) or _may_be_for_colleagues(task, number, reason)
 
 
 @command(

@@ -9,7 +9,8 @@ from gateway.commands.commenting import is_only_thanks
 from gateway.commands.registry import Confirm, Who, command, follows
 from gateway.commands.request import NoReply, Reply, Request, Task
 from gateway.errors import Problem
-from gateway.message import fields
+from gateway.message import answers, fields
+from gateway.message.answers import Answer, Verb
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
 from gateway.message.topics import OwnSubmission
@@ -43,17 +44,25 @@ def withdraw_submission(request: Request, number: int) -> Reply:
 
 
 @follows(OwnSubmission)
-def _reply_about_submission(db: Db, task: Task, about: OwnSubmission) -> Task:
+def reply_about_submission(db: Db, task: Task, about: OwnSubmission) -> Task:
     """Fields mend a submission that still waits, and so do files unless they answer a question.
 
-    All else goes to its moderators.
+    "Withdraw" takes it back, and all else goes to its moderators.
     """
     message, held = task.message, moderation.undecided(db, about.number)
-    if is_only_thanks(task) and not about.question:
+    try:
+        said = answers.read(message.fresh, task.settings.taxonomy)
+        has_fields = bool(fields.parse(message.own.whole).values)
+    except Problem:  # a field that is given twice, which `put` will report
+        said, has_fields = Answer(), True
+    if not (has_fields or about.question) and is_only_thanks(task):
         return replace(task, result=NoReply.NO_REQUEST)
     if task.thread.is_from_recipient(task.sender):
         task = replace(task, trust=max(task.trust, Trust.PROVEN))  # only they were sent its tag
-    mends = _has_fields(message.own.whole) or (message.attachments and not about.question)
+    # To a moderator's question, "no" is an answer.
+    if held and (said == Answer(Verb.WITHDRAW) or (said == Answer(Verb.NO) and not about.question)):
+        return replace(task, parsed=ParsedCommand("withdraw submission", str(about.number)))
+    mends = has_fields or (message.attachments and not about.question)
     if held and held.address == task.sender and mends:
         upload = Upload(
             held.content.files,
@@ -69,10 +78,3 @@ def _reply_about_submission(db: Db, task: Task, about: OwnSubmission) -> Task:
     text = (text + message.own.whole.strip()).strip()
     parsed = ParsedCommand("answer", str(about.number), text, True, about.category)
     return replace(task, parsed=parsed)
-
-
-def _has_fields(text: str) -> bool:
-    try:
-        return bool(fields.parse(text).values)
-    except Problem:  # which `put` will report
-        return True

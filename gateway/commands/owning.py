@@ -4,14 +4,7 @@ import re
 from dataclasses import replace
 
 from gateway import notices
-from gateway.archive import (
-    announcements,
-    corrections,
-    papers,
-    people,
-    publishing,
-    removal,
-)
+from gateway.archive import announcements, corrections, papers, people, publishing, removal
 from gateway.archive.corrections import Correction
 from gateway.archive.metadata import LONGEST, MAX_CATEGORIES, doi_in
 from gateway.archive.moderation import Held
@@ -136,13 +129,6 @@ def published(request: Request, paper: Paper, reference: str) -> Reply:
 
 def changed(request: Request, paper: Paper, event: str) -> Reply:
     """Report a change to whoever made it, and to the paper's other owners."""
-    notices.tell_owners(
-        request.db,
-        request.site,
-        paper,
-        "paper_changed",
-        request.now,
-        but=request.sender,
-        event=event,
-    )
+    db, site, now = request.db, request.site, request.now
+    notices.tell_owners(db, site, paper, "paper_changed", now, but=request.sender, event=event)
     return Reply("changed", paper=paper, event=event, reason=paper.withdrawal or paper.notice)

@@ -45,19 +45,11 @@ def _invite(request: Request, paper: Paper, address: str) -> int:
     inviter = "" if request.moderates(paper.categories) else request.sender
     asked = Confirmation(address, Question.INVITATION, ParsedCommand("accept", paper.id, inviter))
     token = confirmations.issue(db, site, asked, now)
-    about = ConfirmationRequest(token)
+    about, days = ConfirmationRequest(token), asked.days
     notices.tell(
-        db,
-        site,
-        [address],
-        "invitation",
-        now,
-        about=about,
-        paper=paper,
-        token=token,
-        days=asked.days,
+        db, site, [address], "invitation", now, about=about, paper=paper, token=token, days=days
     )
-    return asked.days
+    return days
 
 
 @command("accept", ID, who=Who.PROVEN, hidden=True)

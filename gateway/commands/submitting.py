@@ -1,6 +1,7 @@
 """`put`, `replace` and `attach`: from a mail to a submission that its author stands behind."""
 
 from dataclasses import replace
+from typing import Any
 
 from gateway.archive import moderation, papers
 from gateway.archive.papers import Paper
@@ -16,11 +17,12 @@ from gateway.message.topics import MissingPdf
 from gateway.senders import confirmations
 from gateway.senders.confirmations import Confirmation, Question, Upload
 from gateway.store.database import Db
-from gateway.submission import classifying, drafts, files_check, licensing, uploads
+from gateway.submission import classifying, drafts, files_check, uploads
 from gateway.submission.drafts import Draft
 from gateway.submission.preparer import Preparer
 
 Instalment = tuple[int, int] | None  # this mail's number, and how many there will be
+_TRAITS: dict[str, Any] = {"confirm": Confirm.NEVER, "takes_files": True, "body": Body.SUBMISSION}
 
 
 async def _prepare(
@@ -83,15 +85,7 @@ def _complete(draft: Draft) -> Draft:
     return draft
 
 
-@command(
-    "put",
-    INSTALMENT,
-    who=Who.PROVEN,
-    confirm=Confirm.NEVER,
-    takes_files=True,
-    body=Body.SUBMISSION,
-    prepare=_prepare,
-)
+@command("put", INSTALMENT, who=Who.PROVEN, prepare=_prepare, **_TRAITS)
 def put(request: Request, instalment: Instalment) -> Reply:
     """Submit the attached paper."""
     return _submit(request, None, instalment)
@@ -103,10 +97,8 @@ def put(request: Request, instalment: Instalment) -> Reply:
     INSTALMENT,
     example="2701.00001",
     who=Who.OWNER,
-    confirm=Confirm.NEVER,
-    takes_files=True,
-    body=Body.SUBMISSION,
     prepare=_prepare_version,
+    **_TRAITS,
 )
 def replace_(request: Request, paper: Paper, instalment: Instalment) -> Reply:
     """Add a new version, with new files, new fields or both. Earlier versions stay."""
@@ -114,14 +106,7 @@ def replace_(request: Request, paper: Paper, instalment: Instalment) -> Reply:
 
 
 @command(
-    "attach",
-    LATEST,
-    example="2701.00001",
-    who=Who.OWNER,
-    confirm=Confirm.NEVER,
-    takes_files=True,
-    body=Body.SUBMISSION,
-    prepare=_prepare_addition,
+    "attach", LATEST, example="2701.00001", who=Who.OWNER, prepare=_prepare_addition, **_TRAITS
 )
 def attach(request: Request, paper: Paper) -> Reply:
     """Add the attached files to a paper's others, as a new version."""
@@ -165,17 +150,16 @@ def _keep_instalment(request: Request, earlier: Paper | None, instalment: tuple[
 
 
 def _submit(request: Request, earlier: Paper | None, instalment: Instalment) -> Reply:
+    db = request.db
     if instalment and request.prepared is None:
         return _keep_instalment(request, earlier, instalment)
     if instalment:
         series = f"{_series(earlier)} {instalment[1]}"
-        for part in confirmations.instalments(
-            request.db, request.sender, series, request.now
-        ).values():
-            confirmations.drop(request.db, request.site.files, part.token)
+        for part in confirmations.instalments(db, request.sender, series, request.now).values():
+            confirmations.drop(db, request.site.files, part.token)
     submission: Submission = request.prepared
     draft, judgement, upload = submission.draft, submission.judgement, submission.upload
-    db, version = request.db, draft.earlier.version if draft.earlier else 0
+    version = draft.earlier.version if draft.earlier else 0
     unsure = not (draft.metadata.categories or judgement.sure or judgement.screened)
     unseen = draft.needs_review if upload.shown_at is None else upload.shown_at != version
     if request.certain and not (unseen or unsure or instalment or draft.default_license):
@@ -187,19 +171,14 @@ def _submit(request: Request, earlier: Paper | None, instalment: Instalment) -> 
     choices = judgement.ranked[:CHOICES] if unsure and (request.proven or not unseen) else ()
     shown_at = version if request.proven else None
     upload = replace(upload, choices=tuple(guess.name for guess in choices), shown_at=shown_at)
-    upload = licensing.as_shown(upload, draft.default_license)
+    if shown := draft.default_license:  # "yes" means this one, whatever the default is by then
+        upload = replace(upload, corrections=(*upload.corrections, ("license", shown)))
     if request.proven and not (unsure or draft.metadata.categories):
         # It is filed where its author was told, even if the classifier is refitted meanwhile.
         upload = replace(upload, choices=(judgement.ranked[0].name,))
     request = replace(request, parsed=submission.parsed, upload=upload)
     values = {"paper": earlier, "choices": choices, "default_license": draft.default_license}
     if request.proven:
-        return request.ask(
-            Question.REVIEW,
-            "review",
-            draft=draft,
-            unused=draft.unused,
-            judgement=judgement,
-            **values,
-        )
+        seen = {"draft": draft, "unused": draft.unused, "judgement": judgement}
+        return request.ask(Question.REVIEW, "review", **values, **seen)
     return request.ask(Question.REVIEW, "confirm_put", sent=upload.files, **values)

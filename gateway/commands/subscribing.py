@@ -7,6 +7,7 @@ from functools import partial
 from gateway.archive import mailing_options, papers, people, search, subscriptions
 from gateway.archive.subscriptions import CITES, CITES_MINE, EVERYTHING
 from gateway.commands.arguments import CHOICE, ID, Argument, Misfit, Words, optional, several
+from gateway.commands.own_submissions import reply_about_submission
 from gateway.commands.registry import Body, Confirm, Who, command
 from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
@@ -14,6 +15,7 @@ from gateway.errors import Problem
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
 from gateway.message.signatures import is_courtesy
+from gateway.message.topics import OwnSubmission
 from gateway.store.database import Db
 from gateway.taxonomy import group_of, within
 from gateway.tokens import TOKEN, token_in
@@ -22,8 +24,8 @@ MAX_CHOICES = 200
 MAX_SEARCHES = 20
 REPORTS = "reports"
 _SEARCH = re.compile(r"(author|find): ?(.+)", re.I)
-_EDIT = re.compile(r"^[ \t]*(add|del)[ \t:]+(\S.{0,300})$", re.I)
-_OPTION = re.compile(r"(daily|weekly)|top[ :]*(all|[0-9]{1,6})", re.I)
+_EDIT = re.compile(r"^[ \t]*(?:please )?(add|del)[ \t:]+(\S.{0,300})$", re.I)
+_OPTION = re.compile(r"(?:(daily|weekly)|top[ :]*(all|[0-9]{1,6}))(?:,? please)?", re.I)
 
 
 def option_in(line: str) -> str:
@@ -129,6 +131,9 @@ def subscribe(request: Request, changes: list[tuple[str, str]]) -> Reply:
 def _list_to_stop(db: Db, task: Task) -> Task:
     """A stop token, or a reply to a mailing or report, speaks for the address that got it."""
     parsed, parent = task.parsed, task.thread.parent
+    is_bare = task.message.prefixed and "unsubscribe" not in task.message.fresh.lower()
+    if parent and isinstance(parent.about, OwnSubmission) and is_bare and not parsed.arguments:
+        return reply_about_submission(db, task, parent.about)
     if token := token_in(parsed.arguments):
         stopped = subscriptions.stopped_by(db, token)
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from gateway.message import fields
-from gateway.message.signatures import is_bare_name, is_courtesy, without_closing
+from gateway.message.signatures import HEDGE, is_bare_name, is_courtesy, without_closing
 from gateway.taxonomy import Taxonomy
 
 
@@ -16,21 +16,25 @@ class Verb(Enum):
     APPROVE = auto()
     REJECT = auto()
     ASK = auto()
+    WITHDRAW = auto()
 
 
 _PHRASES: dict[Verb | None, str] = {
     Verb.YES: """yes|y|yep|yeah|yup|sure|ok|okay|i confirm|confirm|confirmed|i agree|agreed
         |go ahead|proceed|do it|send it|looks good|looks fine|looks great|lgtm|all good|fine
-        |is correct|are correct|all correct|yes correct|s correct|s right|that was me|it was me
-        |ja|jawohl|bestätigt|ich bestätige|passt|stimmt|oui|je confirme|d accord|c est bon|sí|si|sì
-        |confirmo|confermo|sim|tak|potwierdzam|ano|igen|evet|kyllä|да|подтверждаю|так|ναι|כן|نعم
-        |はい|是|是的|好的|确认|確認|네|예""",
+        |is correct|are correct|all correct|is all correct|yes correct|s correct|s right|that was me
+        |it was me|ja|jawohl|bestätigt|ich bestätige|passt|passt so|stimmt|oui|je confirme|d accord
+        |c est bon|sí|si|sì|adelante|confirmo|confermo|sim|tak|potwierdzam|ano|igen|evet|kyllä|да
+        |подтверждаю|так|ναι|כן|نعم|はい|是|是的|好的|确认|確認|네|예""",
     Verb.NO: """no|nope|stop|cancel|drop it|decline|not me|it was not me|that was not me
+        |withdraw the request|withdraw my request|i withdraw the request|i withdraw my request
         |i did not ask for this|i didn t ask for this|nein|non|nee|nej|não|nie|нет|いいえ|不""",
     Verb.APPROVE: "approve|approved|i approve|accept|accepted|i accept|publish",
+    Verb.WITHDRAW: "withdraw|i withdraw|the withdrawal|retract|take it back|zurückziehen|retirer",
     None: """please|thanks|thank you|many thanks|very much|a lot|and|to me|by me|it|this|that
         |the paper|this paper|my paper|the submission|this submission|my submission|the request
         |my request|the subscription|my subscription|this one|everything|the details|in|under|as
+        |to|i want|i wish|i would like|i d like|we would like|our paper|our submission
         |for|great|perfect|of course|no problem|no worries|got it|cheers|danke|bitte|vielen dank
         |merci|gracias|por favor|grazie|obrigado|bedankt|спасибо|谢谢|謝謝|お願いします""",
 }
@@ -50,7 +54,22 @@ _WITH_TEXT = re.compile(
     r"""\b(?![?/]|-\w)(?: #?(?P<number>\d+)\b(?![.,]?\d))?(?P<mark>["'*.!,:; –—\n-]*)""",
     re.I,
 )
-_BEGINS_REASON = re.compile(r"$|[^a-z]|(?:because|as|for|since|due|not|off|out)\b")
+# Second thoughts can be worded in endless ways. What a paper is turned down for cannot.
+_GROUNDS = re.compile(
+    r"""(?ix)\b(?:research|scien|scholar|academic|scope|topic|subject|suit|appropriate|relevan
+    |plagiar|cop(?:y|ie)|duplicat|overlap|spam|advert|nonsense|pseudo|fabricat|homework|incomplete
+    |result|proof|theorem|lemma|claim|argument|evidence|data|method|reference|abstract|content
+    |original|novel|quality|standard|polic|ethic|unreadable|empty|flaw|resubmit|journal
+    |pdf|crank|essay|please\ (?:try|submit)
+    |too\ (?:short|long)|not\ (?:new|a\ paper|an\ article)|(?:this|the)\ archive|sorry\W*$)"""
+)
+_SECOND_THOUGHTS = re.compile(
+    rf"{HEDGE.pattern}|\b(?:(?-i:I)|me|my|need to|check|verify)\b"
+    r"|(?<!not )(?<!n.t )\b(?:approve|accept|fine by|ok by)\b"
+    r"|^(?:or|but|no\W*$|is|was|would|seems|might|may|could|feels|sounds)\b"
+    r"|\b(?:leaning|inclined|(?:your|s) call|(?:a|another|second) (?:look|opinion))\b",
+    re.I,
+)
 # A value that speaks of its field: "Title: wrong, will send later".
 _REMARK = re.compile(r"^[a-z]+\b(?![.-])|\?|(?i:\b(?:needs?|should|must|wrong|please|will)\b)")
 
@@ -64,6 +83,7 @@ class Answer:
     text: str = ""  # a rejection's reason, or a question
     unused: tuple[str, ...] = ()  # if there are any, nothing may be done
     plain: bool = True  # if not, its text or its corrections are to be shown before they count
+    says_yes: bool = field(default=False, compare=False)  # perhaps beside another verb
 
 
 def read(said: str, taxonomy: Taxonomy) -> Answer:
@@ -75,10 +95,11 @@ def read(said: str, taxonomy: Taxonomy) -> Answer:
         numbers = (int(found["number"][:9]),) if found["number"] else ()
         verb, text = Verb.REJECT if found["reject"] else Verb.ASK, said[found.end() :]
         if found["reject"]:  # not "Reject seems harsh"
-            plain = found["mark"] != " " or found["reject"].islower() or _BEGINS_REASON.match(text)
+            mark = found["mark"]
+            plain = is_reason(text, ":" in mark or (mark == " " and text[:1].isupper()))
         else:  # not "Ask Bob about it"
             plain = bool(numbers) or ":" in found["mark"]
-        return Answer(verb, numbers, text=text, plain=bool(plain))
+        return Answer(verb, numbers, text=text, plain=plain)
 
     known: list[Verb | int | str] = []
     others: list[str] = []
@@ -99,7 +120,7 @@ def read(said: str, taxonomy: Taxonomy) -> Answer:
         others = []
     written = fields.parse("\n".join(others))
     verbs = {meaning for meaning in known if isinstance(meaning, Verb)}
-    verbs -= {Verb.YES} if Verb.APPROVE in verbs else set()
+    verbs -= {Verb.YES} if verbs & {Verb.APPROVE, Verb.WITHDRAW} else set()
     # Without fields, every line must be known: "Please see below" is no courtesy here.
     unused = written.unused if written.values else tuple(filter(None, map(str.strip, others)))
     brief = (written.values.get(name, "") for name in ("title", "authors", "abstract", "comments"))
@@ -109,9 +130,19 @@ def read(said: str, taxonomy: Taxonomy) -> Answer:
         numbers=tuple(dict.fromkeys(meaning for meaning in known if isinstance(meaning, int))),
         categories=tuple(dict.fromkeys(meaning for meaning in known if isinstance(meaning, str))),
         corrections=written.values,
+        says_yes=Verb.YES in known,
         unused=tuple(lines) if len(verbs) > 1 or written.tex else unused,
         plain=not (verb_comes_last or written.doubtful or any(map(_REMARK.search, brief))),
     )
+
+
+def is_reason(text: str, introduced: bool) -> bool:
+    """Whether each clause names a ground for rejection. The first need not, if `introduced`."""
+    above, _, last = text.strip().rpartition("\n")
+    text = above if above and is_bare_name(last) else text
+    clauses = re.split(r"[.,;!…]+\s|\s[-–—(]|\n\n|\n(?=[A-Z])|[。，]", text.strip())[introduced:]
+    known = (_GROUNDS.search(c) or is_courtesy(c) for c in clauses)
+    return all(known) and not _SECOND_THOUGHTS.search(text)
 
 
 def _phrases(line: str, taxonomy: Taxonomy) -> list[Verb | int | str] | None:

@@ -6,12 +6,7 @@ from itertools import filterfalse, pairwise
 
 from gateway.errors import Problem
 from gateway.message.quoting import Origin, Ours, origins
-from gateway.message.signatures import (
-    is_courtesy,
-    said,
-    sentences_in,
-    starts_signature,
-)
+from gateway.message.signatures import is_courtesy, said, sentences_in, starts_signature
 
 MOST_LINES = 20_000  # looked through for fields; the TeX that follows them may be longer
 MOST_FORWARDS = 4
@@ -32,7 +27,7 @@ _SYNONYMS = {
     "funding": "funding funders? funding(sources?|statement|information)",
     "msc_class": r"msc\d*(class(es)?|codes?|numbers?)?",
     "acm_class": r"acm\d*(class(es)?|codes?|numbers?)?",
-    "embargo": "embargo(ed)?(until|date)?",
+    "embargo": "embargo(ed)?(until|till|date)?",
     "note": "notes?((to|for)(the)?(moderators?|editors?))?",
     "omit": "omit",
     "id": "paper arxiv",
@@ -46,19 +41,19 @@ _KEY = re.compile("|".join(f"(?P<{k}>{v.replace(' ', '|')})" for k, v in _SYNONY
 _OF_RECORDS = ("id", "from", "dates")
 _NOT_PUBLISHED = {"ignored", *_OF_RECORDS}
 _EXTRAS = ("keywords", "funding", "msc_class", "acm_class", "ignored")
-_REPEATABLE = (
-    "note",
-    "omit",
-    "authors",
-    "categories",
-    "comments",
-    "report_no",
-    *_EXTRAS,
-    *_OF_RECORDS,
-)
+_REPEATABLE = {"note", "omit", "authors", "categories", "comments", "report_no", *_EXTRAS}
 _LABEL = re.compile(
     r"(?:[-•#]{1,3} |\d[.)] )?(?P<bold>[*_]{0,3})(?P<name>[^\W\d_][\w ().-]{0,30}?)"
     r"(?P<closed>[*_]{0,3}) ?(?:[:：]|$)"
+)
+DATE = (
+    r"(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? )?(?:\d[\d./-]{5,9}"
+    r"|\d\d?(?:st|nd|rd|th|\.)? (?:of )?[a-z]+\.?,? \d{4}|[a-z]+\.? \d\d?(?:st|nd|rd|th)?,? \d{4})"
+)
+# Where the value can be nothing else, its label needs no colon.
+_NO_COLON = re.compile(
+    rf"(?i)^(embargo(?:ed)?(?: until| till| date)?(?=[ =–-]+(?=.*20\d\d){DATE}\.?$)"
+    r"|categor(?:y|ies)(?=[ =–-]+(?:[a-z]+[.-][a-z.-]+(?:,? |$))+$))[ =–-]+"
 )
 # Words that open a line of a structured abstract as readily as they label a field.
 _ALSO_PROSE = re.compile(r"subjects?|cats?|summary|comment|journal|to|from|date|paper|"
@@ -160,11 +155,12 @@ def _read(lines: list[str], sent: list[str]) -> Fields:
 
 
 def _chosen(values: dict[str, str], record: bool) -> dict[str, str]:
-    unwanted = ("ignored",) if record else ("ignored", *_OF_RECORDS)
+    unwanted = {"ignored"} if record else _NOT_PUBLISHED
     return {key: value for key, value in values.items() if value and key not in unwanted}
 
 
 def _label(line: str) -> _Label | None:
+    line = _NO_COLON.sub(r"\1: ", line) if len(line) < 100 else line
     if not (found := _LABEL.match(line)):
         return None
     name = re.sub(r"[\W_]", "", found["name"]).lower()
@@ -221,7 +217,7 @@ def _labelled(lines: list[str], sent: list[str], span: range) -> Fields:
 def _begin(label: _Label, given: dict[str, list[str]]) -> str:
     """Start a field. Returns its key; or nothing, if it only repeats itself."""
     earlier = given.setdefault(label.key, [])
-    if label.key in _REPEATABLE or not any(earlier):
+    if label.key in _REPEATABLE | _NOT_PUBLISHED or not any(earlier):
         earlier += [";"] * (label.key == "categories" and any(earlier)) + [label.value]
         return label.key
     if label.value and label.value == earlier[0]:
@@ -245,12 +241,12 @@ def _is_next_field(label: _Label, given: dict[str, list[str]]) -> bool:
 
 def _is_misplaced(line: str) -> bool:
     label = _label(line)
-    return bool(label and label.value and label.key not in ("title", "ignored", *_OF_RECORDS))
+    return bool(label and label.value and label.key not in ("title", *_NOT_PUBLISHED))
 
 
 def _doubtful(key: str, lines: list[str]) -> tuple[str, ...]:
     """Those of a field's later lines that may be a note, a name or an address."""
-    if key in ("note", "omit", "ignored", *_OF_RECORDS):
+    if key in ("note", "omit", *_NOT_PUBLISHED):
         return ()
     passages: list[str] = []
     deliberate: list[bool] = []  # it starts a line because someone pressed Enter

@@ -128,9 +128,8 @@ def starts_signature(lines: list[str], at: int) -> bool:
     if not is_name(name := line.partition(" | ")[0]):
         return False
     ended = at > 1 and lines[at - 2].endswith((".", "!"))
-    return bool(
-        _CONTACT.search(line[len(name) :] + below) or (ended and not below and is_bare_name(name))
-    )
+    signs = at and _POST.search(lines[at + 1]) if below else ended
+    return bool(_CONTACT.search(line[len(name) :] + below) or (signs and is_bare_name(name)))
 
 
 def _paragraph(lines: list[str], at: int) -> list[str]:

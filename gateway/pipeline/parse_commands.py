@@ -10,10 +10,11 @@ from gateway.commands.registry import COMMANDS, Body, Command, Who
 from gateway.config import Settings
 from gateway.documents.reading import is_document
 from gateway.errors import Problem
-from gateway.message import answers
+from gateway.message import answers, automatic, mime
 from gateway.message.answers import Answer, Verb
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
+from gateway.message.dkim_signatures import MAX_HEAD
 from gateway.message.parsing import Message
 from gateway.message.signatures import HEDGE, is_courtesy
 from gateway.models.router import Router
@@ -23,6 +24,7 @@ from gateway.site import Site
 from gateway.tokens import token_in
 
 MAX_COMMANDS = 10
+_OF_LIST_SERVERS = {"precedence", "list-post", "mailing-list", "x-mlserver"}
 _SYNONYMS = {"unsubscribe": "cancel", "stop": "cancel", "next": "more"}
 _LINE = re.compile(
     r"[\"'“‘*]*(?:please,? )?(?P<name>[a-z]+)[:,.!?*]*(?: (?P<arguments>.*?))??"
@@ -51,13 +53,21 @@ def commands_in(
     category = site.addresses.among(mail.recipients, Purpose.REQUESTS)[0].category
     parsed = parse_commands(message, category, site.settings, router)
     vouched = mail.account != STRANGERS or message.attachments
-    if message.bulk and (parsed[0].guessed or not vouched):
+    if message.bulk and (parsed[0].guessed or not vouched) and not _is_letter(site, mail, message):
         return message, []
     if problem := _too_many(parsed):
         return replace(message, problem=problem), parsed[:1]
     return message, [
         p for at, p in enumerate(parsed) if p not in parsed[:at] or not COMMANDS[p.command].changes
     ]
+
+
+def _is_letter(site: Site, mail: IncomingMail, message: Message) -> bool:
+    """Whether mail with a list's headers is proven, written to us, and through no list server."""
+    headers = mime.parse(mail.start(MAX_HEAD)).headers.keys()
+    by_machine = headers & _OF_LIST_SERVERS or automatic.has_notice_prefix(message.subject)
+    to_us = site.addresses.among(message.recipients, Purpose.REQUESTS)
+    return bool(mail.trust is Trust.PROVEN and to_us and not by_machine)
 
 
 def quick_command(site: Site, mail: IncomingMail, message: Message) -> ParsedCommand | None:
@@ -150,12 +160,8 @@ def parse_commands(
 def _too_many(parsed: list[ParsedCommand]) -> Problem | None:
     if len(parsed) > MAX_COMMANDS:
         return Problem("requests.many_commands", most=MAX_COMMANDS)
-    if (
-        sum(COMMANDS[p.command].takes_files and COMMANDS[p.command].changes for p in set(parsed))
-        > 1
-    ):
-        return Problem("requests.files_twice")
-    return None
+    takers = {p for p in parsed if COMMANDS[p.command].takes_files and COMMANDS[p.command].changes}
+    return Problem("requests.files_twice") if len(takers) > 1 else None
 
 
 def subject_command(
@@ -209,10 +215,22 @@ def _guess(
     # With nothing else to go on, a command's own name outweighs a guess at another command.
     alone = "\n" not in f"{message.subject}\n{message.fresh}".strip()
     adds_nothing = missed and (route.command != missed.command or not route.arguments)
-    overruled = adds_nothing and (alone or route.command == "comment")
+    overruled = adds_nothing and (alone or route.command in ("comment", "get"))
     if route.sure and route.command != "none" and not overruled:
-        return ParsedCommand(route.command, route.arguments, guessed=True)
-    return missed
+        text = message.with_subject if route.says_more else ""
+        return ParsedCommand(route.command, route.arguments, text, guessed=True)
+    if missed:  # in a reply, "withdraw" may need no more
+        return replace(missed, guessed=message.is_reply)
+    return _unknown_category(message.subject or first_line, settings) if alone else None
+
+
+def _unknown_category(line: str, settings: Settings) -> ParsedCommand | None:
+    """ "subscribe rock physics" gets the error that "subscribe rocks" does."""
+    command, name = _split(line) or (None, "")
+    is_name = len(name.split()) <= 3 and EVERYDAY.isdisjoint(name.lower().split())
+    if not (command and is_name and "CATEGORY" in command.usage):
+        return None
+    return exact_command(f'{command.name} "{name}"', False, settings)
 
 
 def _submitted(message: Message) -> str:
@@ -245,6 +263,9 @@ def _with_body(
         parsed, text = replace(parsed, text=text), ""
     elif command.body is Body.FIELDS:
         parsed = replace(parsed, text=text)
+    line = f"{parsed.line} {'' if command.body is Body.FIELDS else parsed.text}".strip()
+    if command.name != "ask" and re.search(r"\?(?!\S)", line):  # "reject 7?" is no order
+        unused += (line,)
     if not parsed.guessed:
         unused += _left_over(text, command, settings)
     return replace(

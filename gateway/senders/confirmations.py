@@ -84,15 +84,8 @@ def issue(db: Db, site: Site, asked: Confirmation, now: int) -> str:
     if asked.question not in _DAYS and (size := size + len(asked.parsed.text.encode())):
         check_room(db, site, asked.address, size, proven=asked.proven)
     token, command = new_token(), _COMMAND.dump_json(asked.parsed).decode()
-    row = (
-        token,
-        asked.address,
-        now + asked.days * DAY,
-        asked.proven,
-        size,
-        command,
-        asked.question,
-    )
+    expires = now + asked.days * DAY
+    row = token, asked.address, expires, asked.proven, size, command, asked.question
     query = "INSERT INTO confirmations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
     db.execute(query, (*row, _UPLOAD.dump_json(asked.upload).decode(), mailbox_of(asked.address)))
     site.files.keep(db, f"confirmation:{token}", (file.digest for file in asked.upload.files))

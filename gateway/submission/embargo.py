@@ -5,14 +5,11 @@ from datetime import UTC, datetime
 
 from gateway.config import DAY, Settings
 from gateway.errors import Problem
+from gateway.message.fields import DATE
 from gateway.transfer import dates
 
 MOST_DAYS = 2 * 365
 GRACE_DAYS = 4  # it may have ended while the submission waited to be confirmed
-_DATE = re.compile(
-    r"(?i)(?:(?:mon|tues|wednes|thurs|fri|satur|sun)day,? )?(?:\d[\d./-]{5,9}"
-    r"|\d\d?(?:st|nd|rd|th|\.)? (?:of )?[a-z]+\.?,? \d{4}|[a-z]+\.? \d\d?(?:st|nd|rd|th)?,? \d{4})"
-)
 
 
 def ends(written: str, settings: Settings, now: int) -> int:
@@ -21,7 +18,7 @@ def ends(written: str, settings: Settings, now: int) -> int:
     if text.lower() in ("", "no", "none"):
         return 0
     try:
-        if not _DATE.fullmatch(text) or len(re.findall(r"\d+|[^\W\d]{3,}", text)) < 3:
+        if not re.fullmatch(DATE, text, re.I) or len(re.findall(r"\d+|[^\W\d]{3,}", text)) < 3:
             raise ValueError(text)
         day = datetime.fromtimestamp(dates.seconds(text), UTC)
     except ValueError:

@@ -1,12 +1,9 @@
 """A paper gets only a licence that its author named, or was shown and agreed to."""
 
-from dataclasses import replace
-
 from gateway import licenses
 from gateway.archive.papers import Metadata
 from gateway.config.archive import Archive
 from gateway.errors import Problem
-from gateway.senders.confirmations import Upload
 
 
 def settle(
@@ -29,10 +26,3 @@ def refuse_change(before: Metadata, after: Metadata) -> None:
     """For a change that is made by a moderator who does not own the paper."""
     if after.license != before.license:
         raise Problem("licenses.not_yours")
-
-
-def as_shown(upload: Upload, default: str) -> Upload:
-    """Have "yes" mean the licence that the question names, whatever the default is by then."""
-    if not default:
-        return upload
-    return replace(upload, corrections=(*upload.corrections, ("license", default)))

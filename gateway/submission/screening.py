@@ -79,14 +79,12 @@ def reasons(db: Db, site: Site, held: Held, draft: Draft, judgement: Judgement) 
     refiled = not earlier or m.categories[:1] != earlier.categories[:1]
     new_files = tuple(file for file in draft.files if not earlier or file not in earlier.files)
     known = overlap.matches(db, overlap.sketch_of(db, earlier.key)) if earlier else []
-    copied = {(o.paper, o.submission) for o in overlaps(db, held)} - {
-        (o.paper, o.submission) for o in known
-    }
+    copied, before = ({(o.paper, o.submission) for o in m} for m in (overlaps(db, held), known))
     found = {
         "first": not endorsed and not people.owned(db, held.address),
         judgement.screened or "": bool(judgement.screened) and rewritten,
         "category": judgement.disagrees and refiled and not judgement.screened,
-        "overlap": bool(copied),
+        "overlap": bool(copied - before),
         "note": bool(held.note),
         "no_paper": draft.loses_paper,
         "program": files_check.has_program(new_files),
@@ -102,20 +100,15 @@ def with_changes(current: Metadata, before: Metadata, after: Metadata) -> Metada
 
 def publish(db: Db, site: Site, submission: Held, now: int) -> Paper:
     if submission.replaces is None:
-        paper = _publish_paper(db, site, submission, now)
+        id = numbering.next_id(db, site.settings.archive.numbering, now)
+        paper = publishing.add(db, site.files, id, submission.content, now)
+        people.add_owner(db, paper.key, submission.address)
+        announcements.note(db, paper.key, "new", now)
+        if submission.guessed:
+            classifying.note_guess(db, paper)
     else:
         paper = _publish_version(db, site, submission, papers.by_key(db, submission.replaces), now)
     return publishing.amend(db, paper, now, corrected=True) if submission.filed else paper
-
-
-def _publish_paper(db: Db, site: Site, submission: Held, now: int) -> Paper:
-    id = numbering.next_id(db, site.settings.archive.numbering, now)
-    paper = publishing.add(db, site.files, id, submission.content, now)
-    people.add_owner(db, paper.key, submission.address)
-    announcements.note(db, paper.key, "new", now)
-    if submission.guessed:
-        classifying.note_guess(db, paper)
-    return paper
 
 
 def _publish_version(db: Db, site: Site, submission: Held, earlier: Paper, now: int) -> Paper:
@@ -123,20 +116,11 @@ def _publish_version(db: Db, site: Site, submission: Held, earlier: Paper, now: 
     if earlier.state == "removed" or submission.address not in people.owners(db, earlier.key):
         raise Problem("moderation.version_lapsed", paper=earlier, number=submission.number)
     # What this version leaves alone, files or a field, may have been changed since it was made.
-    for version in papers.history(db, earlier.key)[:-1]:
-        if (
-            version.version == submission.follows
-            and version.files == content.files
-            and earlier.files
-        ):
-            content = replace(
-                Content.of(earlier),
-                metadata=content.metadata,
-                text=papers.full_text(db, earlier.key),
-            )
-    mended = with_changes(
-        earlier.metadata, submission.based_on or earlier.metadata, content.metadata
-    )
+    before = submission.based_on or earlier.metadata
+    mended = with_changes(earlier.metadata, before, content.metadata)
+    older = {v.version: v.files for v in papers.history(db, earlier.key)[:-1]}
+    if earlier.files and older.get(submission.follows) == content.files:
+        content = replace(Content.of(earlier), text=papers.full_text(db, earlier.key))
     content = replace(content, metadata=mended)
     paper = publishing.add_version(db, site.files, earlier, content, now)
     announcements.note(db, paper.key, "replace", now)

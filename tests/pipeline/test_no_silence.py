@@ -121,6 +121,7 @@ async def test_a_loop_dies_out_with_its_last_mail_in_a_persons_hands(world, keep
 )
 async def test_a_command_is_answered_despite_a_header_of_list_mail(world, header):
     assert (await world.ask("put", body_of(HOLES), files=PDF, **header)).status == "ok"
+    header = header | {"To": "readers@example.org"}
     assert await world.send("Our newsletter", "Could you send me 2701.00001?", **header) == []
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Self
 
@@ -23,6 +23,7 @@ CLAUSES = 12  # scored one by one
 CLAUSE_SHARE = 0.6
 CHANCE = 0.15  # among more clauses, one is likelier to look like a request by accident
 SURE_LEAD = 0.5  # of the best command over the second best
+PLAIN_GET = 0.65  # a whole mail that scores less says more than "send me this"
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Route:
     command: str
     arguments: str
     sure: bool
+    says_more: bool = field(default=False, compare=False)  # which a person should read
 
 
 def features(mail: MaskedMail, known: frozenset[str]) -> tuple[Terms, ...]:
@@ -106,7 +108,8 @@ class Router:
         none = self.commands.index("none")
         keenest = alone.max(axis=0)
         keenest[none] = alone[:, none].min()
-        scores = CLAUSE_SHARE * keenest + (1 - CLAUSE_SHARE) * self._scores(mail)
+        whole = self._scores(mail)
+        scores = CLAUSE_SHARE * keenest + (1 - CLAUSE_SHARE) * whole
         scores[none] += CHANCE * np.log2(len(clauses))
         second, best = np.argsort(scores)[-2:]
         command = self.commands[best]
@@ -119,7 +122,9 @@ class Router:
         if query and re.fullmatch(r"year:\d+", query):  # both commands give that year's papers
             return Route("list", pick("list") or query, True)
         ahead = scores[best] > 0 and scores[best] - scores[second] > SURE_LEAD
-        return Route(command, found or "", bool(ahead) and found is not None)
+        is_prose = any(len(c.masked.split()) > (5 if c.ids else 3) for c in clauses)
+        says_more = command == "get" and is_prose and bool(whole[best] < PLAIN_GET)
+        return Route(command, found or "", bool(ahead) and found is not None, says_more)
 
     def _scores(self, mail: MaskedMail) -> NDArray[np.float64]:
         vectors = list(map(Vocabulary.vector, self.vocabularies, features(mail, self.known)))
