@@ -111,7 +111,7 @@ async def reading(rig):
         yield "`more`", await rig.mail("more", In_Reply_To=rig.header("Message-ID"))
         yield "`stats mine`, 466 papers", await rig.mail("stats mine", sender=PROLIFIC)
         yield "`status`", await rig.mail("status", sender=PROLIFIC)
-    await rig.mail("recommend")  # starts the process that ranks
+    yield "`recommend`, starting a process and making the library", await rig.mail("recommend")
     for sender in ("subscriber1@example.org", "subscriber3@example.org", PROLIFIC):
         yield "`recommend`", await rig.mail("recommend", sender=sender)
 

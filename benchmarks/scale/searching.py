@@ -1,20 +1,18 @@
-"""python -m benchmarks.scale.searching DATA FOLDER: what search costs in disk and CPU time."""
+"""python -m benchmarks.scale.searching DATA FOLDER: search, on the full archive in FOLDER."""
 
 import argparse
 import random
 import shutil
-import subprocess
 import time
 from contextlib import closing
 from pathlib import Path
-from statistics import median
+from statistics import mean, median
 
 from benchmarks.scale import building
-from benchmarks.scale.asking import SEARCHES
-from gateway.archive import search, search_index
+from gateway.archive import papers, references, search, search_index, search_terms
+from gateway.archive.search_query import COMMON
 from gateway.documents.markup import plain
 from gateway.store.database import column, connect, scalar, write_in_batches
-from tests.process import Installation
 
 TEXT_BYTES = 40_000
 IN_TEXTS = {
@@ -42,6 +40,35 @@ def time_searches(db, searches):
         print(f"| {label} | {median(taken) * 1000:.0f} | {max(taken) * 1000:.0f} |", flush=True)
 
 
+def judge_many(db):
+    """Searches for a word of a title, with only the latest matches ranked and with all."""
+    chance, many = random.Random(0), search.MANY
+    titles = chance.sample(column(db, "SELECT title FROM versions"), 300)
+    words = [chance.choice(search_terms.words(title)) for title in titles]
+    words = [w for w in words if w not in COMMON and search.find(db, w, size=1).total > many]
+    for search.MANY in (building.PAPERS, many):
+        fitting = mean(
+            search_terms.stem(word) in search_terms.of_text(paper.title).split()
+            for word in words
+            for paper in search.find(db, word, size=20).papers
+        )
+        print(f"{len(words)} words, {search.MANY:,} ranked: {fitting:.1%} of titles have the word")
+
+
+def judge_similar(db):
+    keys = random.Random(0).sample(
+        column(db, "SELECT key FROM papers WHERE id LIKE 'hep-th/%'"), 250
+    )
+    hits = 0
+    for paper in papers.by_keys(db, keys):
+        linked = {
+            *references.cited_by(db, paper.key),
+            *(r.cited for r in references.of(db, paper.key)),
+        }
+        hits += sum(other.key in linked for other in search.similar(db, paper, size=10).papers)
+    print(f"Of ten similar papers, {hits / len(keys):.2f} cite the paper or are cited by it")
+
+
 def add_texts(db, data, count):
     """Each is half paragraphs of real hep-th papers and half real abstracts, drawn at random."""
     chance = random.Random(0)
@@ -65,24 +92,13 @@ def add_texts(db, data, count):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("folder", type=Path, help="keeps the archive, for the next run")
+    parser.add_argument("folder", type=Path, help="where benchmarks.scale has built its archives")
     parser.add_argument("--texts", type=int, default=23_300, help="papers that get a full text")
     given = parser.parse_args()
-    built, copy = given.folder / "var" / "archive.db", given.folder / "copy.db"
-    if not built.exists():
-        given.folder.mkdir(parents=True, exist_ok=True)
-        records = given.folder / "papers.jsonl"
-        building.write_records(given.data, records, 1, int(time.time()))
-        subprocess.run([*Installation(given.folder).command, "import", records], check=True)
-    shutil.copy(built, copy)
+    copy = shutil.copy(given.folder / "full" / "var" / "archive.db", given.folder / "copy.db")
     with closing(connect(copy)) as db:
-        schema = scalar(db, "SELECT sql FROM sqlite_master WHERE name = 'search'")
-        db.executescript(
-            f"DROP TABLE search; {schema}; REPLACE INTO search_due SELECT key FROM papers"
-        )
-        seconds = cpu(search_index.catch_up, db)
-        print(f"Without full texts: {megabytes(db, 'search_*'):.0f} MB, made in {seconds:.0f} s")
-        time_searches(db, {label: s for label, s in SEARCHES.items() if "page" not in label})
+        judge_many(db)
+        judge_similar(db)
         seconds = add_texts(db, given.data, given.texts)
         sizes = [megabytes(db, name) for name in ("text_search_*", "text_terms", "full_texts")]
         print(

@@ -1,6 +1,6 @@
 """A record's authors: one string, or a list of names, or of objects with the parts of a name."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from gateway.documents.authors import ET_AL, AuthorList, read_authors
@@ -29,7 +29,7 @@ def authors_of(given: dict[str, Any]) -> AuthorList:
 
 def as_object(author: Author) -> dict[str, Any]:
     """An author in the form that `authors_of` reads."""
-    return {key: value for key, value in asdict(author).items() if value}
+    return {key: value for key, value in vars(author).items() if value}
 
 
 def _author(item: object) -> Author:
