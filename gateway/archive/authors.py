@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import product
 
-from gateway.archive.papers import Metadata, Paper
+from gateway.archive.papers import Paper
 from gateway.documents.names import EAST_ASIAN, ORCID, PARTICLE, orcid_of, parse_name
 from gateway.documents.tex_accents import TRANSCRIBED, fold, untex
 from gateway.store.database import Db, column, scalar
@@ -56,27 +56,13 @@ def papers_by(db: Db, typed: str) -> set[int]:
 
 def index(db: Db, paper: Paper) -> None:
     """Make a paper findable by the authors that it has now. A removed paper has none."""
-    _index(db, paper.key, _names(paper))
-
-
-def index_released(db: Db) -> None:
-    """Index the papers from before there was an index. Their migration calls this."""
-    query = "SELECT key, authors FROM papers JOIN versions ON paper = key AND version = latest"
-    for key, authors in db.execute(query):
-        _index(db, key, set(filter(None, authors.split("\n"))))
-
-
-def _names(paper: Metadata) -> set[str]:
-    return {*paper.authors, *(author.orcid for author in paper.author_details if author.orcid)}
-
-
-def _index(db: Db, paper: int, names: set[str]) -> None:
+    names = {*paper.authors, *(author.orcid for author in paper.author_details if author.orcid)}
     query = """SELECT author_names.name, key FROM authorships JOIN author_names
                ON key = authorships.name WHERE paper = ?"""
-    known = dict(db.execute(query, (paper,)).fetchall())
+    known = dict(db.execute(query, (paper.key,)).fetchall())
     for name in known.keys() - names:
         key = known[name]
-        db.execute("DELETE FROM authorships WHERE name = ? AND paper = ?", (key, paper))
+        db.execute("DELETE FROM authorships WHERE name = ? AND paper = ?", (key, paper.key))
         if not scalar(db, "SELECT 1 FROM authorships WHERE name = ?", key):
             rows = [(word, key) for word in _index_words(name)]
             db.executemany("DELETE FROM author_words WHERE word = ? AND name = ?", rows)
@@ -87,7 +73,7 @@ def _index(db: Db, paper: int, names: set[str]) -> None:
             key = db.execute("INSERT INTO author_names (name) VALUES (?)", (name,)).lastrowid
             rows = [(word, key) for word in _index_words(name)]
             db.executemany("INSERT OR IGNORE INTO author_words VALUES (?, ?)", rows)
-        db.execute("INSERT INTO authorships VALUES (?, ?)", (key, paper))
+        db.execute("INSERT INTO authorships VALUES (?, ?)", (key, paper.key))
 
 
 def _index_words(name: str) -> set[str]:

@@ -76,11 +76,6 @@ def count(db: Db, steps: Iterable[Count]) -> None:
     )
 
 
-def uncount(db: Db, key: int) -> None:
-    """Take a paper out of the monthly counts before it is changed."""
-    count(db, counts(papers.by_key(db, key), -1))
-
-
 def miscounts(db: Db) -> list[Count]:
     """The steps that put the monthly counts right. They hold whatever is published meanwhile."""
     lacking: dict[tuple[str, str], tuple[int, int]] = {}

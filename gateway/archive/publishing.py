@@ -5,7 +5,6 @@ from dataclasses import astuple, dataclass
 from functools import partial
 
 from gateway.archive import (
-    authors,
     earlier_references,
     listings,
     overlap,
@@ -60,11 +59,11 @@ def add(
 
 
 def reserve(db: Db, id: str, submitted: int, *, imported: bool) -> int:
-    """Take an id, and return its key. `put_version` or `put_notice` must follow at once."""
+    """Take an id, and return its key. It counts as removed until `put_version`."""
     key = db.execute(
         """INSERT INTO papers
            (id, imported, state, latest, submitted, changed, categories, journal_ref, doi)
-           VALUES (?, ?, 'public', 0, ?, ?, '', '', '')""",
+           VALUES (?, ?, 'removed', 0, ?, ?, '', '', '')""",
         (id, imported, submitted, submitted),
     ).lastrowid
     assert key is not None
@@ -75,7 +74,6 @@ def add_version(
     db: Db, store: FileStore, paper: Paper, content: Content, now: int, *, dated: int | None = None
 ) -> Paper:
     current = papers.by_key(db, paper.key)
-    listings.uncount(db, paper.key)
     earlier_references.keep(db, current)
     if content.text and content.files != current.files:  # a new text may cite nothing
         references.set_bibliography(db, current, ())
@@ -94,10 +92,8 @@ def withdraw(db: Db, store: FileStore, paper: Paper, reason: str, now: int) -> P
 def put_version(
     db: Db, store: FileStore, key: int, version: int, content: Content, now: int, dated: int
 ) -> Paper:
-    """Store and index a version. For a listed paper, call `listings.uncount` first."""
     _insert_version(db, store, key, version, dated, content)
-    _update_unversioned(db, key, content.metadata)
-    paper = revised(db, key, now)
+    paper = revised(db, key, now, **_unversioned(content.metadata))
     if not content.withdrawal:
         _remember_text(db, paper, content)
     return paper
@@ -114,7 +110,6 @@ def _remember_text(db: Db, paper: Paper, content: Content) -> None:
 
 def restate(db: Db, store: FileStore, version: Paper, content: Content, now: int) -> Paper:
     """Mend what one version says, under its number and date. Returns the latest version."""
-    listings.uncount(db, version.key)
     key = version.key
     db.execute("DELETE FROM versions WHERE paper = ? AND version = ?", (key, version.version))
     _insert_version(db, store, key, version.version, version.dated, content)
@@ -124,14 +119,12 @@ def restate(db: Db, store: FileStore, version: Paper, content: Content, now: int
     return paper
 
 
-def revised(db: Db, key: int, now: int) -> Paper:
-    """Index and count a paper whose versions have changed since `listings.uncount`."""
+def revised(db: Db, key: int, now: int, **columns: object) -> Paper:
+    """Bring a paper into line with its versions, which have changed."""
     query = "SELECT version, withdrawal FROM versions WHERE paper = ? ORDER BY version DESC LIMIT 1"
     latest, withdrawal = db.execute(query, (key,)).fetchone()
-    # Without OR FAIL, SQLite opens a savepoint, and that makes FTS5 write out its buffer.
-    query = "UPDATE OR FAIL papers SET state = ?, latest = ?, changed = ? WHERE key = ?"
-    db.execute(query, ("withdrawn" if withdrawal else "public", latest, now, key))
-    return _reindexed(db, key)
+    state = "withdrawn" if withdrawal else "public"
+    return _update(db, key, changed=now, state=state, latest=latest, notice="", **columns)
 
 
 def _insert_version(
@@ -161,13 +154,11 @@ def _pdf_column(pdf: File | None) -> str:
     return json.dumps(astuple(pdf)) if pdf else ""
 
 
-def _update_unversioned(db: Db, key: int, m: Metadata) -> None:
+def _unversioned(m: Metadata) -> dict[str, object]:
     """An empty `preprint_doi` keeps the stored one, which may have been registered meanwhile."""
-    db.execute(
-        """UPDATE papers SET categories = ?, journal_ref = ?, doi = ?,
-           preprint_doi = coalesce(nullif(?, ''), preprint_doi) WHERE key = ?""",
-        (" ".join(dict.fromkeys(m.categories)), m.journal_ref, m.doi, m.preprint_doi, key),
-    )
+    own = {"preprint_doi": m.preprint_doi} if m.preprint_doi else {}
+    categories = " ".join(dict.fromkeys(m.categories))
+    return {"categories": categories, "journal_ref": m.journal_ref, "doi": m.doi, **own}
 
 
 def set_pdf(db: Db, store: FileStore, paper: Paper, pdf: File | None) -> None:
@@ -179,30 +170,24 @@ def set_pdf(db: Db, store: FileStore, paper: Paper, pdf: File | None) -> None:
 
 def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
     """Store a paper's categories, journal reference and DOIs, which make no version."""
-    listings.uncount(db, paper.key)
-    _update_unversioned(db, paper.key, paper)
-    db.execute(
-        "UPDATE papers SET changed = ?, corrected = max(corrected, ?) WHERE key = ?",
-        (now, corrected, paper.key),
-    )
-    return _reindexed(db, paper.key)
+    marked = {"corrected": True} if corrected else {}
+    return _update(db, paper.key, changed=now, **_unversioned(paper), **marked)
 
 
-def put_notice(
-    db: Db, key: int, notice: str, latest: int, categories: tuple[str, ...], now: int
-) -> Paper:
-    """Store all that is left of a removed paper."""
-    db.execute(
-        """UPDATE papers SET state = 'removed', notice = ?, latest = ?, categories = ?, changed = ?,
-           journal_ref = '', doi = '' WHERE key = ?""",
-        (notice, latest, " ".join(categories), now, key),
-    )
-    return _reindexed(db, key)
+def put_notice(db: Db, key: int, notice: str, latest: int, left: Metadata, now: int) -> Paper:
+    """Store all that is left of a removed paper: of `left`, its categories and its own DOI."""
+    columns = _unversioned(left) | {"journal_ref": "", "doi": "", "state": "removed"}
+    return _update(db, key, changed=now, notice=notice, latest=latest, **columns)
 
 
-def _reindexed(db: Db, key: int) -> Paper:
+def _update(db: Db, key: int, **columns: object) -> Paper:
+    """Change a paper's row, and with it the counts and the indexes."""
+    before = listings.counts(papers.by_key(db, key), -1)
+    # Without OR FAIL, SQLite opens a savepoint, and that makes FTS5 write out its buffer.
+    query = f"UPDATE OR FAIL papers SET {' = ?, '.join(columns)} = ? WHERE key = ?"
+    db.execute(query, (*columns.values(), key))
     paper = papers.by_key(db, key)
-    listings.count(db, listings.counts(paper))
+    listings.count(db, before + listings.counts(paper))
     _index(db, paper)
     return paper
 
@@ -210,7 +195,6 @@ def _reindexed(db: Db, key: int) -> Paper:
 def _index(db: Db, paper: Paper) -> None:
     listings.place(db, paper)
     search_index.index(db, paper)
-    authors.index(db, paper)
     if paper.state != "removed":
         references.index_paper(db, paper)
 

@@ -8,7 +8,6 @@ from pydantic import ConfigDict, TypeAdapter, with_config
 from gateway.archive import (
     announcements,
     earlier_references,
-    listings,
     overlap,
     papers,
     publishing,
@@ -45,12 +44,11 @@ def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Pap
 
 
 def _unpublish(db: Db, paper: Paper, notice: str, now: int) -> Paper:
-    listings.uncount(db, paper.key)
     references.forget(db, paper.key)
     db.execute("DELETE FROM versions WHERE paper = ?", (paper.key,))
     search_index.set_text(db, paper.key, "")
     note_deleted_words(db, paper.key)
-    return publishing.put_notice(db, paper.key, notice, paper.latest, paper.categories, now)
+    return publishing.put_notice(db, paper.key, notice, paper.latest, paper, now)
 
 
 def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: int) -> Paper:
@@ -65,7 +63,6 @@ def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: i
     for repeating in takewhile(lambda v: v.withdrawal and not version.withdrawal, following):
         content = Content(stand_in.metadata, withdrawal=repeating.withdrawal)
         publishing.restate(db, store, repeating, content, now)
-    listings.uncount(db, key)
     for table in ("versions", "corrections"):
         db.execute(f"DELETE FROM {table} WHERE paper = ? AND version = ?", (key, version.version))
     note_removed(db, key, RemovedVersion(version.version, now, notice))
@@ -119,10 +116,8 @@ def is_hidden(db: Db, key: int) -> bool:
 def unhide(db: Db, store: FileStore, paper: Paper, now: int) -> Paper:
     [kept] = column(db, "DELETE FROM hidden_papers WHERE paper = ? RETURNING kept", paper.key)
     hidden = _JSON.validate_json(kept)
-    db.execute("UPDATE papers SET notice = '' WHERE key = ?", (paper.key,))
     for number, dated, content in hidden.versions:
         if paper.state != "removed":
-            listings.uncount(db, paper.key)
             earlier_references.keep(db, paper)
             if not content.withdrawal:
                 references.set_bibliography(db, paper, ())

@@ -186,14 +186,12 @@ class Excerpt:
 
     def __init__(self, db: Db, some: Iterable[Paper]) -> None:
         self._db, self._small = db, sqlite3.connect(":memory:")
-        for table in (*search_index.TABLES, "author_names", "author_words", "authorships"):
+        for table in search_index.TABLES:
             self._small.execute(scalar(db, "SELECT sql FROM sqlite_master WHERE name = ?", table))
         for paper in some:
             search_index.index(self._small, paper)
-            search_index.index_text(
-                self._small, paper.key, search_index.stored_terms(db, paper.key)
-            )
-            authors.index(self._small, paper)
+            text = search_index.stored_terms(db, paper.key)
+            search_index.index_text(self._small, paper.key, text)
         self._small.commit()
 
     def matching(self, query: str) -> set[int]:

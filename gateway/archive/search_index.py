@@ -1,11 +1,11 @@
-"""Keeps the two FTS5 indexes: `search`, of what describes a paper, and `text_search`."""
+"""Keeps the indexes: `search`, of what describes a paper, `text_search`, and that of authors."""
 
 import logging
 import time
 import zlib
 from datetime import UTC, datetime
 
-from gateway.archive import papers
+from gateway.archive import authors, papers
 from gateway.archive import search_terms as terms
 from gateway.archive.papers import Paper
 from gateway.documents.typesetting import as_text
@@ -15,11 +15,12 @@ from gateway.taxonomy import group_of
 log = logging.getLogger(__name__)
 
 PURGE_PAGES = 200
-TABLES = ("search", "text_search", "text_terms")
+TABLES = ("search", "text_search", "text_terms", "author_names", "author_words", "authorships")
 
 
 def index(db: Db, paper: Paper) -> None:
     """Make a paper findable as it is described now; or not at all if it is removed."""
+    authors.index(db, paper)
     gone = paper.state == "removed"
     row = None if gone else (paper.key, *map(terms.of_text, _columns(paper)), _tags(paper))
     stored = db.execute("SELECT rowid, * FROM search WHERE rowid = ?", (paper.key,)).fetchone()

@@ -19,7 +19,7 @@ from gateway.cli import context
 from gateway.cli.inputs import confined_reader
 from gateway.documents.reading import Reading
 from gateway.errors import OperatorError, Problem
-from gateway.store.database import Db, scalar
+from gateway.store.database import Db, column, scalar
 from gateway.store.files import File
 from gateway.transfer import export as exporting
 from gateway.transfer import headings, oai, records, values
@@ -207,7 +207,7 @@ def export(folder: Path | None) -> None:
 
 def _write(db: Db, locate: Callable[[File], Path], output: IO[str]) -> None:
     db.execute("BEGIN")  # one moment's view, which holds up no writer
-    keys = exporting.keys(db)
+    keys = column(db, "SELECT key FROM papers ORDER BY key")
     for key in keys if output.isatty() else context.progress(keys, "Exporting"):
         output.write(json.dumps(exporting.record(db, key, locate)) + "\n")
     output.flush()

@@ -9,16 +9,11 @@ from gateway.archive import corrections, earlier_references, papers, people, ref
 from gateway.archive.corrections import Correction
 from gateway.archive.papers import Metadata, Paper, RemovedVersion
 from gateway.errors import OperatorError
-from gateway.store.database import Db, column, scalar
+from gateway.store.database import Db, scalar
 from gateway.store.files import File, FileStore
 from gateway.transfer import dates
 from gateway.transfer.record import Record
 from gateway.transfer.record_authors import as_object
-
-
-def keys(db: Db) -> list[int]:
-    """Every paper, removed ones too, in the order of arrival."""
-    return column(db, "SELECT key FROM papers ORDER BY key")
 
 
 def record(db: Db, key: int, locate: Callable[[File], Path]) -> dict[str, Any]:

@@ -92,12 +92,8 @@ class Importer:
         date = _date(record, now)
         key = publishing.reserve(db, record.id, date, imported=not record.submitted_here)
         if gone := record.removed:
-            codes = first.metadata.categories
-            paper = publishing.put_notice(
-                db, key, gone.notice, gone.latest, codes, gone.date or now
-            )
-            if own := first.metadata.preprint_doi:
-                paper = publishing.amend(db, replace(paper, preprint_doi=own), paper.changed)
+            at = gone.date or now
+            paper = publishing.put_notice(db, key, gone.notice, gone.latest, first.metadata, at)
         else:
             for correction in record.corrections:
                 corrections.note(db, key, correction)

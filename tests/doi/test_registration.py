@@ -176,7 +176,7 @@ async def test_a_lost_answer_and_a_change_in_flight_are_both_made_good(archive, 
         world.clock.now += 5
         await until(lambda: service.puts == 2)
         with transaction(world.db):
-            publishing.put_notice(world.db, paper.key, "A copy", 1, (), START)
+            publishing.put_notice(world.db, paper.key, "A copy", 1, paper, START)
             world.db.execute("DELETE FROM versions")
         service.working.set()
         await until(lambda: service.records[f"{PREFIX}/2027/001"]["state"] == "registered")

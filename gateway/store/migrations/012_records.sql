@@ -34,5 +34,3 @@ CREATE INDEX authorships_by_paper ON authorships (paper);
 
 -- Where each unfinished OAI-PMH harvest goes on.
 CREATE TABLE harvests (request TEXT PRIMARY KEY, token TEXT NOT NULL) WITHOUT ROWID;
-
--- python: gateway.archive.authors:index_released
