@@ -2,16 +2,22 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import chain, islice
 
 from gateway.addresses import ADDRESS
 from gateway.archive import search_terms as terms
 from gateway.archive.search_query import Phrase
+from gateway.documents.tex_accents import fold
 
 NEAR = 120  # characters within which hits count as one passage
 MARGIN = 70
 FURTHEST = 50_000  # past a passage, to look for a better one
+_BLOCK = re.compile(r"(?s).{1,300}\S*")
+_MAY_DIFFER = re.compile(
+    r"(?<=[aou])e.*|(?<=a)a.*|(?<=...).$|.*[^a-z0-9].*"
+)  # from the text's spelling
 
 #: Text that is plain and text that was searched for, in turn, beginning with plain.
 Snippet = tuple[str, ...]
@@ -40,12 +46,20 @@ def _readings(written: str) -> frozenset[str]:
     return frozenset({*found, *map(terms.stem, found)})
 
 
+def _words(text: str, stems: Iterable[str]) -> Iterator[re.Match[str]]:
+    """The words of a text, but only one of each stretch in which no word begins like a stem."""
+    beginnings = {_MAY_DIFFER.sub("", stem) for stem in stems}
+    for block in _BLOCK.finditer(text):
+        words, folded = terms.WORD.finditer(text, *block.span()), fold(block[0]).casefold()
+        yield from words if any(start in folded for start in beginnings) else islice(words, 1)
+
+
 def _hits(text: str, phrases: set[Phrase]) -> Iterator[_Hit]:
     stems = {phrase: [terms.stem(word) for word in phrase.words] for phrase in phrases}
     endings = {words[-1] for words in stems.values()}
     any_prefix = any(phrase.is_prefix for phrase in phrases)
     recent: deque[re.Match[str]] = deque(maxlen=max(map(len, stems.values())))
-    for word in terms.WORD.finditer(text):
+    for word in _words(text, chain(*stems.values())):
         recent.append(word)
         readings = _readings(word[0])
         if not any_prefix and endings.isdisjoint(readings):
