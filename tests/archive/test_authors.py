@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from gateway.archive import authors, numbering, papers, publishing, removal
+from gateway.archive import authors, numbering, papers, publishing, removal, search_index
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.documents.names import Author, parse_name
@@ -121,6 +121,7 @@ def test_papers_of_the_released_format_are_migrated(tmp_path, store):
         row = (1, 1, 0, "Ice", "Cy van Dam\nD0 Collaboration", *[""] * 5, '[["a.pdf", "ab", 1]]')
         db.execute("INSERT INTO versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         migrate(db)
+        search_index.catch_up(db)
         paper = papers.by_id(db, "a1")
         assert [(a.family, a.group) for a in paper.people] == [("van Dam", False), ("", True)]
         assert authors.papers_by(db, "C. van Dam") == {1} and not paper.pdf_chosen
