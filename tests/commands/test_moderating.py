@@ -123,9 +123,8 @@ async def test_nothing_of_a_removed_paper_is_delivered_or_kept(world):
     await world.until_handled()
     world.db.execute("UPDATE outbox SET due = 0")
     mails = [mail for mail in await world.mails() if mail.to == READER]
-    assert [mail.paper for mail in mails] == [f"{other}v1", None] and "taken back" in mails[
-        1
-    ].subject
+    notice, paper = sorted(mails, key=lambda mail: bool(mail.paper))  # they leave in any order
+    assert paper.paper == f"{other}v1" and not notice.paper and "taken back" in notice.subject
     world.clock.now += 9 * DAY
     await world.run("tidy")
     assert b"bekenstein" not in world.settings.database.read_bytes().lower()
