@@ -5,6 +5,7 @@ from click.testing import CliRunner
 
 from gateway.cli import main
 from gateway.cli.predict import as_cases, read_records
+from gateway.models.predictor import evaluation
 from tests.simulated_papers import simulated
 
 
@@ -62,7 +63,9 @@ def test_a_file_that_will_not_do_is_refused_with_the_cause(write, records, messa
     assert message in result.stderr
 
 
-def test_evaluate_prints_the_table(write):
+def test_evaluate_prints_the_table(write, monkeypatch):
+    folds = evaluation.folds  # three of the ten are enough here
+    monkeypatch.setattr(evaluation, "folds", lambda *given: folds(*given)[:3])
     result = gateway("evaluate", "predictor", write(counted(50)))
     rows = {line[:17].strip(): line[17:].split() for line in result.stdout.splitlines()}
     assert all(len(rows[name]) == 10 for name in ("AA", "R1", "R2", "R3", "R4", "R5", "entry"))

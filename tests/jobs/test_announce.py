@@ -6,7 +6,7 @@ from email.utils import formatdate
 
 import pytest
 
-from gateway.archive import announcements, publishing, subscriptions
+from gateway.archive import announcements, people, publishing, subscriptions
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.jobs import announce
@@ -25,6 +25,16 @@ def sections(mail):
     assert len(parts) == 3 and not end.strip()
     assert max(map(len, mail.text.splitlines())) <= 79
     return [re.findall(r"^-{78}\n\\\\\npreprint:2701\.0*(\d+)", part, re.M) for part in parts]
+
+
+def publish(world):
+    """Without the detour through mail, which starts a process to read the file."""
+    files = (world.site.files.save("a.pdf", b"%PDF-1.4"),)
+    content = Content(Metadata(HOLES["Title"], ("Ada",), HOLES["Abstract"], ("hep-th",)), files)
+    with database.transaction(world.db):
+        paper = publishing.add(world.db, world.site.files, "2701.00001", content, START)
+        people.add_owner(world.db, paper.key, AUTHOR)
+        announcements.note(world.db, paper.key, "new", START)
 
 
 async def mailings(world):
@@ -64,11 +74,11 @@ async def test_each_subscriber_gets_their_own_papers_once(world):
 
 
 async def test_a_mailing_larger_than_a_mail_may_be_comes_in_parts(opened):
-    people = tuple(f"Ада{n} Образцова" for n in range(400))
+    authors = tuple(f"Ада{n} Образцова" for n in range(400))
     async with opened(limits={"reply_bytes": 20_000}) as world:
         subscriptions.choose(world.db, READER, ["all"])
         for n, words in enumerate((10, 9000, 10, 10), 1):
-            content = Content(Metadata("Title", people, "чёрн " * words, ("hep-th",)), ())
+            content = Content(Metadata("Title", authors, "чёрн " * words, ("hep-th",)), ())
             with database.transaction(world.db):
                 paper = publishing.add(world.db, world.site.files, f"2701.0000{n}", content, START)
                 announcements.note(world.db, paper.key, "new", START)
@@ -76,7 +86,7 @@ async def test_a_mailing_larger_than_a_mail_may_be_comes_in_parts(opened):
     assert all(len(mail.raw.replace(b"\n", b"\r\n")) <= 20_000 for mail in mails)
     assert [number for mail in mails for number in sections(mail)[0]] == ["1", "2", "3", "4"]
     assert mails[1].subject.endswith(f"(part 2 of {len(mails)})")
-    assert people[0] in mails[0].words and "et al." in mails[0].words
+    assert authors[0] in mails[0].words and "et al." in mails[0].words
 
 
 async def test_choices_are_added_and_deleted(world):
@@ -93,7 +103,7 @@ async def test_a_crash_in_the_middle_neither_skips_nor_repeats(world, monkeypatc
     readers = [f"{n}@example.net" for n in range(7)]
     for address in readers:
         subscriptions.choose(world.db, address, ["all"])
-    await world.publish()
+    publish(world)
     monkeypatch.setattr(announce, "BATCH", 2)
     monkeypatch.setattr(database, "AHEAD", 2)
     post = Outbox.post
@@ -113,7 +123,7 @@ async def test_a_crash_in_the_middle_neither_skips_nor_repeats(world, monkeypatc
 @pytest.mark.parametrize("way", ["header", "button", "reply", "words"])
 async def test_a_mailing_is_stopped_at_once(world, way):
     await world.ask("subscribe", sender=READER)
-    await world.publish()
+    publish(world)
     [mailing] = await world.run("announce")
     assert mailing.message["List-Id"] == "<daily.archive.localhost>"
     subject = "cancel " + re.search(r"cancel%20(\w+)", mailing.message["List-Unsubscribe"])[1]
@@ -147,7 +157,7 @@ def test_one_click_needs_a_public_https_link(configure, url, offered):
 
 async def test_one_reply_stops_an_authors_reports(world):
     await world.ask("subscribe hep-th")
-    await world.publish()
+    publish(world)
     world.clock.now += 30 * DAY
     [report] = [mail for mail in await world.run("reports", by_hand=False) if mail.to == AUTHOR]
     [reply] = await world.answer(report, "stop")
@@ -179,7 +189,7 @@ def bounce(mail, status, diagnosis, quoted=None):
 )
 async def test_only_repeated_true_dead_bounces_suspend(world, status, diagnosis, forged, suspends):
     await world.ask("subscribe", sender=READER)
-    await world.publish(files={"a.txt": b"text"})
+    publish(world)
     for day in range(3):
         [mailing] = await world.run("announce")
         quoted = re.sub(r"\w{4}@", "0000@", mailing.message["Message-ID"]) if forged else None
@@ -195,7 +205,7 @@ async def test_only_repeated_true_dead_bounces_suspend(world, status, diagnosis,
 
 async def test_a_complaint_suspends_at_once(world):
     await world.ask("subscribe", sender=READER)
-    await world.publish(files={"a.txt": b"text"})
+    publish(world)
     [mailing] = await world.run("announce")
     complaint = bounce(mailing, "", "").replace(b"delivery-status", b"feedback-report")
     await world.deliver(
