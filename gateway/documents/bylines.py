@@ -1,11 +1,14 @@
 """The people in a printed byline, less their marks, degrees and addresses."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from gateway.documents.names import DEGREE
+from gateway.documents.names import DEGREE, is_given_name
 from gateway.documents.pdf import GAP, RAISED
 from gateway.documents.wording import mentions, nameness, simplified
+
+ADDRESS_SIGNS = 2  # with so many a line is an address; with one more, beyond doubt
+OPEN_ENDED = re.compile(rf"(?:[,;&]|\band)[\s{RAISED}*]*$")
 
 _MARK = re.compile(
     rf"{RAISED}[^{RAISED}]*{RAISED}|https?://\S+|\{{[^{{}}]{{0,200}}\}} ?@\S+|"
@@ -27,6 +30,7 @@ _PARTICLE = re.compile(
 )
 _WORD = re.compile(r"(?:[^\W\d_]|[-‐‑–.'’`´\u0300-\u036f])+")
 _INITIAL = re.compile(r"(?:[^\W\d_a-z][a-z]?\.-?)+|[^\W\d_a-z]")
+_ACRONYM = re.compile(r"\b(?!(?:II+|IV|JR|SR)\b)[A-Z]{2,}\b")
 _UNSPACED = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2,4}")  # Chinese, Japanese and Korean
 
 
@@ -97,6 +101,33 @@ def _is_inverted(parts: list[str]) -> bool:
     """Whether a list goes "Lee, A., Kim, B."."""
     pairs = zip(parts[::2], parts[1::2], strict=True)
     return not len(parts) % 2 and all(is_likely_name(f"{given} {last}") for last, given in pairs)
+
+
+def address_signs(upper: str, lower: str, in_layout: int) -> int:
+    """How many signs say that a line of names, right under an author, is an address instead.
+
+    `in_layout` counts those of type and place. A name with no initial or known given name adds
+    one, as "Palo Alto" does. An acronym, where the author has none, adds two.
+    """
+    is_marked = RAISED in lower and not lower.startswith(RAISED)
+    if OPEN_ENDED.search(upper) or is_marked or re.search(r"(?i)(?:^|, )(?:and|&) ", lower):
+        return 0
+
+    def in_wording(name: str) -> int:
+        if mentions("group", name):
+            return -in_layout
+        if _ACRONYM.search(name) and not any(map(_ACRONYM.search, names(upper))):
+            return 2
+        words = name.replace(".", ". ").split()
+        return not (is_given_name(words[0]) or any(map(_INITIAL.fullmatch, words)))
+
+    return in_layout + min(map(in_wording, names(lower)), default=-in_layout)
+
+
+def may_hold_address(marked: str, found: Sequence[str]) -> bool:
+    """Whether one of a line's names may be a place: "Ann Lee, Palo Alto, USA", "Bo Kim, TU Ulm"."""
+    acronyms = {bool(_ACRONYM.search(name)) for name in found if not mentions("group", name)}
+    return len(found) > 1 and (len(acronyms) > 1 or _is_address(_MARK.sub(" ", marked)))
 
 
 def unwrapped(upper: str, lower: str) -> str | None:

@@ -25,7 +25,7 @@ _HEADINGS = len(wording.HEADINGS)
 def features(lines: list[Line]) -> Table:
     headings = _table([_headings(line.text) for line in lines])
     words = np.hstack([headings, _table([_words(line) for line in lines])])
-    above, below = _neighbours(lines)
+    above, below = neighbours(lines)
     pitch = _usual_pitch(lines, above)
     steps = [
         _step(lines[up], line) if up >= 0 else 0 for up, line in zip(above, lines, strict=True)
@@ -178,7 +178,7 @@ def _type(lines: list[Line]) -> list[list[Any]]:
     ]
 
 
-def _neighbours(lines: list[Line]) -> tuple[list[int], list[int]]:
+def neighbours(lines: list[Line]) -> tuple[list[int], list[int]]:
     """For each line, the nearest one straight above it and the nearest below; -1 for none."""
     page, left, right, y = _table([[n.page, n.left, n.right, n.y] for n in lines]).T
     shared = (page[:, None] == page) & (left[:, None] < right + 8) & (left < right[:, None] + 8)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gateway.documents import bylines, line_model, line_runs, wording
-from gateway.documents.line_features import Table
+from gateway.documents.line_features import Table, neighbours
 from gateway.documents.line_model import Role
 from gateway.documents.pdf import RAISED, Line, joined
 
@@ -40,7 +40,9 @@ def read(lines: list[Line]) -> Front:
     title = joined(_NOTE_MARK.sub("", lines[at].marked).replace(RAISED, "") for at in in_title)
     title = _unlabelled(" ".join(title.split()), "title")
     abstract = _unlabelled(joined(lines[at].text for at in in_abstract), "abstract", "summary")
-    authors, whole = _authors([lines[at] for at in in_byline])
+    signs = _address_signs(lines, in_byline)
+    authors, whole = _authors([lines[at] for at in signs if signs[at] < bylines.ADDRESS_SIGNS])
+    unclear = any(0 < count <= bylines.ADDRESS_SIGNS for count in signs.values())
 
     on_page = np.array([line.page == lines[in_title[0] if in_title else 0].page for line in lines])
     # Away from the abstract, only a line that might open another one counts against it.
@@ -48,7 +50,7 @@ def read(lines: list[Line]) -> Front:
     as_abstract = chances[:, Role.ABSTRACT] + chances[:, Role.MORE_ABSTRACT] * near
     in_doubt = {
         "title": _errors(chances[:, : Role.AUTHORS].sum(1) * on_page, in_title),
-        "authors": _errors(chances[:, Role.AUTHORS] * on_page, in_byline) + (not whole),
+        "authors": _errors(chances[:, Role.AUTHORS] * on_page, in_byline) + (unclear or not whole),
         # One line more or less matters little in a long abstract.
         "abstract": _errors(as_abstract, in_abstract) / max(len(in_abstract) / 3, 1)
         + bool(re.match(r"[a-z]+ |.*[a-z,]$", abstract)),  # it seems cut in mid-sentence
@@ -88,6 +90,26 @@ def _byline(lines: list[Line], likely: Table, title: list[int], abstract: list[i
     return found
 
 
+def _address_signs(lines: list[Line], byline: list[int]) -> dict[int, int]:
+    """For each line of the byline, the signs that it is the address of the author above it."""
+    above, below = neighbours(lines)
+    # How far under their names other authors have their addresses.
+    offsets = [
+        lines[below[at]].y - lines[at].y
+        for at in byline
+        if above[at] not in byline and below[at] not in (-1, *byline)
+    ]
+    signs = dict.fromkeys(byline, 0)
+    for at in byline:
+        upper, line = lines[above[at]], lines[at]
+        is_under_author = above[at] in signs and signs[above[at]] < bylines.ADDRESS_SIGNS
+        if is_under_author and not bylines.unwrapped(upper.marked, line.marked):
+            other_type = line.font != upper.font or line.size < upper.size - 0.3
+            same_place = any(abs(line.y - upper.y - offset) < 2 for offset in offsets)
+            signs[at] = bylines.address_signs(upper.marked, line.marked, other_type + same_place)
+    return signs
+
+
 def _opens_with_name(line: Line) -> bool:
     return any(map(bylines.is_likely_name, bylines.pieces(line.marked)[:1]))
 
@@ -109,6 +131,7 @@ def _authors(lines: list[Line]) -> tuple[tuple[str, ...], bool]:
             texts.append(line.marked)
     lists = [bylines.names(text) for text in texts]
     whole = all(len(bylines.pieces(t)) == len(n) for t, n in zip(texts, lists, strict=True))
+    whole = whole and not any(map(bylines.may_hold_address, texts, lists))
     if texts and not any(lists):  # one name alone, or a body such as "The Editors"
         lists = [[piece for piece in bylines.pieces(texts[0])[:1] if piece[0].isupper()]]
     return bylines.in_order(lists), whole

@@ -4,6 +4,7 @@ import re
 
 from gateway.documents import bylines, pdf_front, tex_lines
 from gateway.documents.markup import Source, plain, without
+from gateway.documents.names import is_given_name
 from gateway.documents.pdf import RAISED
 from gateway.documents.pdf_front import Front
 from gateway.documents.tex import after_preamble
@@ -20,6 +21,11 @@ _NOT_NAMES = (
 _NEXT_AUTHOR = re.compile(
     r"\\(?:and|And|AND)(?![A-Za-z])|\\IEEEauthorblockN|\\[nN]ame\b|\\alignauthor"
 )
+_ADDRESS = re.compile(
+    rf"(?s)\\begin\{{({_NOT_NAMES})\}}.*?(?:\\end\{{\1\}}|\Z)|\\addr(?![A-Za-z]).*"
+)
+_ADDRESS_TYPE = re.compile(r"\\(?:text)?(it|sl|em|small|footnotesize|scriptsize|normalsize)")
+_BIBLIOGRAPHY = re.compile(r"\\(?:bibitem\b|entry\{)")
 _TYPED_ABSTRACT = re.compile(
     r"(?m)(?:^|\{|\\[a-z]{0,12} )\s?(?:Abstract|ABSTRACT)(?:[.:]|(?= ?[}\\\n]))"
 )
@@ -37,7 +43,7 @@ _ABSTRACT_END = re.compile(
     r"\b(?:Key ?[wW]ords|KEYWORDS|PACS)\b"
 )
 _BREAK = re.compile(
-    r"\\\\\*?(?:\[[^\]]{0,20}\])?|\\(?:newline|par|addr|vskip|(?:big|med|small)skip)(?![A-Za-z])"
+    r"\\\\\*?(?:\[[^\]]{0,20}\])?|\\(?:newline|linebreak|par|(?!h)[a-z]*skip[a-z]*)(?![A-Za-z])"
     r"(?: ?-?[\d.]++ ?(?:true ?)?[a-z]{2})?|\\vspace\*?\{[^{}]{0,30}\}|\n\s*\n|\\centerline"
 )
 _TITLES = r"(?:icml|paper|article|full|main|doc|my)?(?:title|Title|TITLE)"
@@ -49,10 +55,11 @@ _AUTHORS = (
 
 def read(tex: str) -> Front:
     """What the commands leave out is read from the page, as it would be from a PDF."""
-    title, authors, (abstract, bounded) = _title(tex), _authors(tex), _abstract(tex)
+    tex = _BIBLIOGRAPHY.split(tex, maxsplit=1)[0]  # its entries may have an \author or a \name
+    title, (authors, clear), (abstract, bounded) = _title(tex), _authors(tex), _abstract(tex)
     sure = {
         "title": bool(title),
-        "authors": bool(authors) and all(map(bylines.is_name, authors)),
+        "authors": bool(authors) and clear,
         "abstract": bool(abstract) and bounded,
     }
     if not (title and authors and abstract):
@@ -78,18 +85,33 @@ def _title(tex: str) -> str:
     return ""
 
 
-def _authors(tex: str) -> tuple[str, ...]:
-    source, lists = Source(tex), []
-    for _, block, end in source.commands(_AUTHORS):
-        # The family name may be a second argument, where other classes have an address.
-        family = plain(source.group(end)[0]) if tex.startswith("{", end) else ""
-        if family and len(bylines.pieces(family)) == 1 and not _is_address(family):
-            given = plain(block)
-            is_whole = bylines.is_likely_name(given) and bylines.is_name(family)
-            block += f" {family}" if not is_whole and bylines.is_name(f"{given} {family}") else ""
-        parts = _NEXT_AUTHOR.split(without(block, _NOT_NAMES, mark="$^*$"))
-        lists.append([name for part in parts for name in _names(part)])
-    return bylines.in_order(lists)
+def _authors(tex: str) -> tuple[tuple[str, ...], bool]:
+    """The authors, and whether each was clearly told from an address."""
+    source = Source(tex)
+    commands = [
+        (block, plain(source.group(end)[0]) if tex.startswith("{", end) else "")
+        for _, block, end in source.commands(_AUTHORS)
+    ]
+    # A second argument is the family name in some classes, and an address in others.
+    has_family = any(second and _is_given(plain(first)) for first, second in commands)
+    lists, clear = [], True
+    for block, second in commands:
+        if len(bylines.pieces(second)) == 1 and bylines.is_name(f"{plain(block)} {second}"):
+            block += f" {second}" * has_family
+            clear &= has_family or " " in second
+        parts = [_ADDRESS.sub("", part) for part in _NEXT_AUTHOR.split(block)]
+        found = [_names(part, len(parts) + len(commands) > 2) for part in parts]
+        lists.append([name for names, _ in found for name in names])
+        clear &= all(is_clear for _, is_clear in found)
+    authors = bylines.in_order(lists)
+    return authors, clear and all(map(bylines.is_name, authors)) and not bylines.may_hold_address(
+        "", authors
+    )
+
+
+def _is_given(text: str) -> bool:
+    """Whether a text lacks a family name, as "Ann", "Ann B." and "Mary Ann" do."""
+    return " " not in text or text.endswith(".") or is_given_name(text.split()[-1])
 
 
 def _abstract(tex: str) -> tuple[str, bool]:
@@ -128,17 +150,26 @@ def _is_address(text: str) -> bool:
     return any(mentions(cue, text) for cue in ("institution", "email", "link"))
 
 
-def _names(block: str) -> list[str]:
-    """The names in an author's block, whose later lines are mostly addresses."""
+def _printed(line: str) -> str:
+    """A line of an author's block. Names that have a line of the source each get commas."""
+    rows = [plain(row) for row in line.strip().split("\n")]
+    is_list = len(rows) > 1 and all(map(bylines.is_likely_name, rows))
+    return ", ".join(rows) if is_list else tex_lines.with_marks(line)
+
+
+def _names(block: str, is_one_of_several: bool) -> tuple[list[str], bool]:
+    """The names in a block whose later lines are mostly addresses, and whether they are clear."""
+    block = without(block, _NOT_NAMES, mark="$^*$")
     block = re.sub(r"\\q?quad\b|\\hfill\b|\\hspace\*?\{[^{}]{0,30}\}|\\(?:email|sep)\b", ",", block)
-    # A name to a line of the source, with nothing between them.
-    rows = [plain(row) for row in block.strip().split("\n")]
-    if len(rows) > 1 and all(map(bylines.is_likely_name, rows)):
-        return rows
     names: list[str] = []
-    expected = listing = True
+    expected = listing = clear = True
     marks_first = tex_lines.with_marks(block[:200]).startswith(RAISED)
-    for line in filter(None, map(tex_lines.with_marks, _BREAK.split(block))):
+    upper, upper_type = "", set()
+    lines = [(line, written) for written in _BREAK.split(block) if (line := _printed(written))]
+    # Where commands part the authors, or only one line follows, an address is what one expects.
+    wants_address = is_one_of_several or len(lines) == 2
+    for line, written in lines:
+        own_type = set(_ADDRESS_TYPE.findall(written))
         pieces, found = bylines.pieces(line), bylines.names(line)
         if not pieces:
             expected = expected or line.strip(", ") in ("and", "&")
@@ -149,11 +180,19 @@ def _names(block: str) -> list[str]:
             found = []
         elif not expected:
             marked = RAISED in line[1:] or re.match(r"and |[A-Z]\.", line)
-            likely = len(found) == len(pieces) and all(map(bylines.is_likely_name, found))
             opens_address = line.startswith(RAISED) and not marks_first
-            found = found if likely and (marked or listing) and not opens_address else []
+            if len(found) < len(pieces) or opens_address or not (marked or listing):
+                found = []
+            else:
+                in_layout = bool(own_type - upper_type) + wants_address
+                signs = bylines.address_signs(upper, line, in_layout)
+                if not all(map(bylines.is_likely_name, found)):
+                    signs = max(signs + 1, bylines.ADDRESS_SIGNS)
+                clear &= not 0 < signs <= bylines.ADDRESS_SIGNS
+                found = found if signs < bylines.ADDRESS_SIGNS else []
+        clear &= not bylines.may_hold_address(line, found)
         names += found
         listing = bool(found) and len(found) == len(pieces)
-        open_ended = re.search(rf"(?:,|\band|&)[\s{RAISED}*]*$", line)
-        expected = not names or (listing and bool(open_ended))
-    return names
+        expected = not names or (listing and bool(bylines.OPEN_ENDED.search(line)))
+        upper, upper_type = line, own_type
+    return names, clear

@@ -109,6 +109,28 @@ def test_a_clear_page_raises_no_doubt_and_a_missing_field_does():
     assert "abstract" in read([("a.pdf", pdf(TITLE, NAMES, "", PROSE))]).doubts
 
 
+@pytest.mark.parametrize(
+    ("places", "size"),
+    [
+        (("UC Berlin", "TU Cambridge", "UC San Diego"), 12),
+        (("Leiden University", "Palo Alto", "Bell Labs"), 12),
+        (("Santa Barbara", "Palo Alto", "Los Angeles"), 11),
+    ],
+)
+def test_an_address_that_looks_like_a_name_is_told_by_its_place_and_type(places, size):
+    sheet = Sheet().block(TITLE, 17, "C")
+    for x, name, place in zip((80, 240, 400), NAMES, places, strict=True):
+        sheet.put(x, 120, name, 12).put(x, 134, place, size)
+    sheet.set_y(170)
+    assert reading(sheet.block("Abstract", 11).block(ABSTRACT, 10)).authors == NAMES
+
+
+@pytest.mark.parametrize("byline", ["Ann Lee\nPalo Alto", "Ann Lee, TU Delft"])
+def test_what_may_be_an_author_or_an_address_is_doubted(byline):
+    sheet = Sheet().block(TITLE, 17, "C").block(byline, 12, "C").block("Abstract", 11)
+    assert reading(sheet.block(ABSTRACT, 10)).doubts == ("authors",)
+
+
 def test_an_abstract_goes_on_past_a_footnote_to_the_next_page():
     sheet = Sheet().block(TITLE, 17).block("Ann Lee", 12).block("Abstract")
     start, rest = ABSTRACT.split(" a close ")

@@ -164,6 +164,37 @@ def test_only_cited_entries_are_taken_from_a_bib_file():
     )
 
 
+@pytest.mark.parametrize(
+    ("authors", "names"),
+    [
+        ("Ann Lee\\\\\n UC Berlin", "Ann Lee"),
+        (r"Ann Lee\\ \it Santa Barbara \and Bo Kim", "Ann Lee|Bo Kim"),
+        (r"Ann Lee\\ \addr Ann Arbor, Los Angeles", "Ann Lee"),
+        (r"Ann Lee\\ \begin{affiliation}Ann Arbor\end{affiliation}", "Ann Lee"),
+        (r"Ann Lee\supit{a}\skiplinehalf\supit{a}Ann Arbor", "Ann Lee"),
+        (r"Ann Lee\\ Bo Kim\\ Leiden University", "Ann Lee|Bo Kim"),
+        (r"Ann Lee,\\ Zhulin Wang \and Bo Kim", "Ann Lee|Zhulin Wang|Bo Kim"),
+    ],
+)
+def test_addresses_that_look_like_names_are_told_by_the_markup(authors, names):
+    found = read([("a.tex", paper(rf"\title{{Tides}}\author{{{authors}}}{ABSTRACT}"))])
+    assert ("|".join(found.authors), found.doubts) == (names, ())
+
+
+@pytest.mark.parametrize(
+    "rest", [r"\\ Palo Alto", r"\\ Ann Arbor", "}{Harvard", ", TU Delft", ", Palo Alto, USA"]
+)
+def test_what_may_be_an_author_or_an_address_is_doubted(rest):
+    found = read([("a.tex", paper(rf"\title{{Tides}}\author{{Ann Lee{rest}}}{ABSTRACT}"))])
+    assert (found.authors[0], found.doubts) == ("Ann Lee", ("authors",))
+
+
+@pytest.mark.parametrize("entry", [r"\bibitem{a}\author{Cy Dam}", r"\entry{a}{}\name{author}{1}"])
+def test_cited_authors_are_not_the_papers(entry):
+    found = read([("a.tex", paper(FRONTS["article"] + ABSTRACT)), ("a.bbl", entry.encode())])
+    assert found.authors == ("Ann Müller", "Bo Kim")
+
+
 def test_what_is_missing_from_the_tex_is_doubted():
     assert read([("a.tex", paper(FRONTS["article"] + ABSTRACT))]).doubts == ()
     assert read([("a.tex", paper(r"\title{Tides}"))]).doubts == ("authors", "abstract")
