@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 
 from gateway.archive import authors
 from gateway.documents import names
-from gateway.documents.authors import split_authors
+from gateway.documents.authors import read_authors
 from gateway.documents.tex_accents import fold, untex
 from gateway.store.database import connect, scalar, transaction
 from gateway.store.schema import migrate
@@ -40,13 +40,17 @@ def write_given_names(folder: Path) -> None:
     names.GIVEN_NAMES.write_text(" ".join(given) + "\n", encoding="utf-8")
 
 
+def split_authors(text: str) -> list[str]:
+    return [author.name for author in read_authors(text).people]
+
+
 def read_back(folder: Path) -> None:
     papers = [[*map(untex, some)] for some in lists(folder, "arxiv/test-2017*")]
-    right = sum(list(split_authors(", ".join(some))) == some for some in papers)
+    right = sum(split_authors(", ".join(some)) == some for some in papers)
     print(f"Lists with commas that come back unchanged: {right:,} of {len(papers):,}")
     people = [names.parse_name(name) for name in {name for some in papers for name in some}]
     people = [one for one in people if one.name == f"{one.given} {one.family}"]
-    right = sum(split_authors(one.inverted) == (one.name,) for one in people)
+    right = sum(split_authors(one.inverted) == [one.name] for one in people)
     print(f'Sole authors as "Family, Given" that come back: {right:,} of {len(people):,}')
 
 

@@ -11,7 +11,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 
 from gateway.documents import bibliography, markup, reading
-from gateway.documents.authors import split_authors
+from gateway.documents.authors import read_authors
 from gateway.documents.tex_accents import fold
 from gateway.errors import Problem
 from gateway.message import fields
@@ -118,7 +118,7 @@ def abs_records(folder: Path, papers: dict[str, dict]) -> None:
                 for key in ("title", "abstract", "journal_ref")
             )
             whole.append((same, values))
-            names = split_authors(values["authors"])
+            names = [author.name for author in read_authors(values["authors"]).people]
             authors.append(
                 (
                     [*map(letters, names)] == [*map(letters, true["authors"])],
@@ -135,7 +135,7 @@ def hostile() -> None:
     pieces += ["a,b\n", "> \n", "\nAnn\n", "Authors: a\n", "title: a\n", "\\\\\n", "thanks "]
     parsers = {
         "fields.parse": lambda text: fields.parse("Title: a\nAbstract: b.\n\n" + text),
-        "split_authors": split_authors,
+        "read_authors": read_authors,
         "fold": fold,
     }
     for name, parser in parsers.items():

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from gateway.documents.names import EAST_ASIAN, ORCID, Author, is_affiliation, orcid_of
+from gateway.documents.names import EAST_ASIAN, ORCID, Author, is_institution, orcid_of
 
 # While a list is split, each bracket is one private-use character, which gives its number.
 _FIRST_MARK, _MOST_NOTES = 0xF0000, 60_000
@@ -55,7 +55,7 @@ class Notes:
     def nickname(self, mark: str) -> str:
         """The bracket as it was written, if it can be part of a name."""
         note = self._notes[ord(mark) - _FIRST_MARK]
-        fits = _NICKNAME.fullmatch(note) and not note.islower() and not is_affiliation(note)
+        fits = _NICKNAME.fullmatch(note) and not note.islower() and not is_institution(note)
         return f"({note})" if fits else ""
 
     def added(self, author: Author, marks: str, places: Iterable[str]) -> Author:

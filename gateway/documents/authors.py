@@ -1,17 +1,17 @@
-"""Lists of authors, as people type and print them. Linear: the daemon runs it."""
+"""Lists of authors, as people type them. The daemon runs this, so it must take linear time."""
 
 import re
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from gateway.documents import group_names
+from gateway.documents import bylines, group_names
 from gateway.documents.author_notes import MARK, Notes
 from gateway.documents.names import (
-    COLLABORATION,
     DEGREE,
+    FULL_STOP,
+    PARTICLES,
     SUFFIX,
     Author,
-    is_affiliation,
     is_given_name,
     is_group,
     is_institution,
@@ -19,14 +19,6 @@ from gateway.documents.names import (
     person,
 )
 from gateway.documents.tex_accents import untex
-
-__all__ = [
-    "AuthorList",
-    "is_affiliation",
-    "looks_like_name",
-    "read_authors",
-    "split_authors",
-]
 
 _ADDRESS = re.compile(
     r"(?i)(?:e-?mail ?:? ?)?(?:mailto:)?"
@@ -46,16 +38,11 @@ _MARK = re.compile(f"({MARK})")
 # Conjunctions that also stand inside names, as in "Ortega y Gasset".
 _WEAK_AND = re.compile(r"(?<=\w) (?:[ye]|en|og|och) (?=(\w{2,30}+) \w)")
 _DASH = re.compile(" [-–—] ")
-_PLACE = re.compile(r"(?:New|Los|Las|San|Santa|São|South|North|St\.|Hong|Tel|The) ")
+_PLACE = re.compile(r"(?:New|Los|Las|San|Santa|São|South|North|United|St\.|Hong|Tel|The) ")
 _INITIALS = re.compile(r"(?:[^\W\d_a-z][a-z]?\.[ -]?|[A-Z] ){0,5}[^\W\d_a-z](?:[a-z]?\.)?")
-_PARTICLE = re.compile(r"(?<!\S)(?i:v[ao]n|de[nrl]?|della|d[aiou]s?|l[ae]|te[nr]|[ae]l|bin|y|'t) ")
+_PARTICLE = re.compile(rf"(?<!\S)(?i:{PARTICLES}|y) ")
 _FILLER = re.compile(
     r"(?i)^(?:(?:by|for(?= the)|on behalf of|dr\.?|prof\.?|professor) )+|^e-?mails?$"
-)
-_NO_NAME = re.compile(
-    r"(?i)\b(?:of|for|with|from|using|via|towards?|version|received|accepted|dated|corresponding|"
-    r"january|february|september|october|november|december|united (?:states|kingdom)|"
-    r"road|avenue|o\. box|abstract|editor|edited|communicated)\b"
 )
 
 
@@ -86,26 +73,13 @@ def read_authors(text: str) -> AuthorList:
     people = _people(runs, notes, semicolons=";" in text)
     for first in _pieces(re.split("[;\n]", text.strip())[0], notes)[:1]:
         if is_institution(_AND.split(first.text)[0]) and first.text not in [a.name for a in people]:
-            people.insert(0, Author(first.text, group=True))  # it is nobody's address
+            people.insert(0, Author(first.text, group=True))  # an institution as first author
     return AuthorList(tuple(people), bool(et_al), re.sub(r" ?(?:<>|\(\))", "", typed).strip(" \n;"))
 
 
-def split_authors(text: str) -> tuple[str, ...]:
-    """The names in a list of authors, given names first, without affiliations or addresses."""
-    return tuple(author.name for author in read_authors(text).people)
-
-
-def looks_like_name(text: str) -> bool:
-    """Whether a text is two to six capitalised words, or names a collaboration."""
-    words = _PARTICLE.sub("", re.sub(r" \([^()]*+\)(?= )", "", text)).split()
-    if COLLABORATION.search(text):
-        return len(words) < 8
-    if _NO_NAME.search(text):
-        return False
-    shaped = not _INITIALS.fullmatch(text) and all(
-        re.fullmatch(r"(?:[^\W\d_]|[-‐–.'’\u0300-\u036f])+", w) and not w.islower() for w in words
-    )
-    return shaped and 2 <= len(text.replace(".", ". ").split()) <= 6 and not is_affiliation(text)
+def _is_name(text: str) -> bool:
+    """Whether a text, which may be part of an address, is a person's name or a collaboration's."""
+    return len(text) < 200 and not is_institution(text) and bool(bylines.names(text))
 
 
 def _unwrapped(text: str) -> list[str]:
@@ -121,7 +95,7 @@ def _unwrapped(text: str) -> list[str]:
             wrapped = False  # "Last, First"
         elif last == before or _MARK.match(last[-1:]):
             wrapped = bool(_INITIALS.fullmatch(last.strip()))
-        elif is_affiliation(before) or is_affiliation(last):
+        elif is_institution(before) or is_institution(last):
             cut = _INITIALS.fullmatch(last.strip()) or re.search(" (?:of|for|the)$", last)
             wrapped = bool(cut) or (running and len(before) > 50)
         else:
@@ -134,7 +108,7 @@ def _unwrapped(text: str) -> list[str]:
 def _addressed_names(line: str) -> int:
     """How many names in a line are followed by an institution."""
     parts = (part.strip() for part in _SEPARATOR.split(line))
-    return sum(is_institution(after) and looks_like_name(name) for name, after in pairwise(parts))
+    return sum(is_institution(after) and _is_name(name) for name, after in pairwise(parts))
 
 
 def _alternates(pieces: list[_Piece]) -> bool:
@@ -161,7 +135,7 @@ def _runs(line: str, notes: Notes) -> list[list[_Piece]]:
                 text = piece.text
                 if not alone and is_institution(text) and not re.match("(?i)the .*group", text):
                     address = True
-                elif address and (alternates or (looks_like_name(text) and not _PLACE.match(text))):
+                elif address and (alternates or (_is_name(text) and not _PLACE.match(text))):
                     address = False
                 if text and not address:
                     runs[-1].append(last := piece)
@@ -195,9 +169,8 @@ def _pieces(text: str, notes: Notes) -> list[_Piece]:
 def _at_dash(part: str) -> list[str]:
     """A dash parts "Ann Ash - Leiden University", but not "University of Wisconsin - Madison"."""
     name, *rest = _DASH.split(part, maxsplit=1)
-    return (
-        [name, *rest] if rest and is_institution(rest[0]) and not is_institution(name) else [part]
-    )
+    is_address = rest and is_institution(rest[0]) and not is_institution(name)
+    return [name, *rest] if is_address else [part]
 
 
 def _at_brackets(part: str, notes: Notes) -> list[_Piece]:
@@ -224,8 +197,7 @@ def _at_brackets(part: str, notes: Notes) -> list[_Piece]:
 def _tidy(part: str) -> str:
     words = [word for word in re.sub("[{}]", "", part).split() if "@" not in word]
     name = _FILLER.sub("", " ".join(words).strip(" :-–\\").lstrip(". ")).strip()
-    name = group_names.restored(name)
-    name = re.sub(r"(?<=[^\W\d_]{3})\.$", "", name)  # a sentence's full stop
+    name = FULL_STOP.sub("", group_names.restored(name))
     return name if any(map(str.isalpha, name)) else ""
 
 
@@ -235,7 +207,7 @@ def _people(runs: list[list[_Piece]], notes: Notes, semicolons: bool) -> list[Au
         list(zip(run[::2], run[1::2], strict=True)) if len(run) % 2 == 0 else [] for run in runs
     ]
     verdicts = [[_is_inverted(last.text, given.text) for last, given in some] for some in pairs]
-    # Of several pairs between two "and"s, most must be plain.
+    # Of several pairs between two "and"s, most must be clearly "Last, First".
     verdicts = [
         [] if False in some or (some[1:] and some.count(None) > len(some) / 2) else some
         for some in verdicts
@@ -271,14 +243,13 @@ def _is_inverted(last: str, given: str) -> bool | None:
         return False
     if last[0].islower() and family != last.split():
         return True  # "van Dam, Jan" is one person, but "Bin Wang, Elcio Abdalla" are two
-    all_given = (len(first) < 3 and is_given_name(first[-1])) or bool(
-        _INITIALS.fullmatch(first[-1])
-    )
+    ends_in_initial = bool(_INITIALS.fullmatch(first[-1]))
+    all_given = ends_in_initial or (len(first) < 3 and is_given_name(first[-1]))
     if " " not in last:
         return all_given or None
     if len(family) > 1 and (is_given_name(family[0]) or _INITIALS.fullmatch(family[-1])):
         return False
-    if len(first) == 1 or _INITIALS.fullmatch(first[-1]):
+    if len(first) == 1 or ends_in_initial:
         return all_given or len(family) == 1 or None
     return None if is_given_name(first[0]) or all_given else False
 

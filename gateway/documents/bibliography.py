@@ -19,10 +19,7 @@ _STYLE = (
     r"(?:text|math)[a-z]{2}|bf|it|rm|sl|sc|sf|tt|em|emph|url|href|newblock|[hm]box|small|and|"
     r"(?:bib|Bib|natexlab|cite|show|protect|under|over|[hv]space)\w*"
 )
-_BIB_ORDER = (
-    "author", "editor", "title", "journal", "journaltitle", "booktitle", "publisher", "volume",
-    "year", "date", "pages", "eid", "note", "howpublished", "eprint", "doi", "url",
-)  # fmt: skip
+_BIB_ORDER = "author editor title booktitle publisher journal eid note howpublished eprint doi url"
 
 
 def from_tex(tex: str, databases: Sequence[str] = ()) -> tuple[str, ...]:
@@ -32,6 +29,10 @@ def from_tex(tex: str, databases: Sequence[str] = ()) -> tuple[str, ...]:
     start = tex.find("\\bibitem")
     entries = entries or list(_items(tex[start:]) if start >= 0 else _harvmac(tex))
     return _bounded(map(_readable, entries or _biblatex(tex) or _cited(tex, databases)))
+
+
+def from_pdf(lines: Sequence[Line]) -> tuple[str, ...]:
+    return _bounded(pdf_references.entries(lines))
 
 
 def _bounded(entries: Iterable[str]) -> tuple[str, ...]:
@@ -58,11 +59,7 @@ def _items(tex: str) -> Iterator[str]:
 
 
 def _harvmac(tex: str) -> Iterator[str]:
-    source, end = Source(tex), 0
-    for found in re.finditer(r"\\(?:[ln]?ref|REF|Ref)\s?\\[A-Za-z]+", tex):
-        if found.start() >= end:
-            entry, end = source.group(found.end())
-            yield entry
+    return (entry for _, entry, _ in Source(tex).commands(r"(?:[ln]?ref|REF|Ref)\s?\\[A-Za-z]+"))
 
 
 def _readable(entry: str) -> str:
@@ -85,15 +82,13 @@ def _journal(macro: re.Match[str]) -> str:
 def _described(fields: dict[str, str]) -> str:
     """A BibTeX record as a journal would print it."""
     said = defaultdict(str, fields)
-    journal = said.pop("journal", "") or said.pop("journaltitle", "")
-    year = said.pop("year", "") or said.pop("date", "")[:4]
-    volume = f"{said['volume']} ({year})".replace("()", "")
-    said["volume"] = f"{journal} {volume} {said.pop('pages', '')}"
+    volume = f"{said['volume']} ({said['year'] or said['date'][:4]})".replace("()", "")
+    said["journal"] = f"{said['journal'] or said['journaltitle']} {volume} {said['pages']}"
     if re.fullmatch(r"\d{4}\.\d{4,5}(?:v\d+)?", said["eprint"]):
         said["eprint"] = "arXiv:" + said["eprint"]
     if "doi" in said:
         said["doi"] = "doi:" + said["doi"]
-    return ", ".join(filter(None, (said[name].strip() for name in _BIB_ORDER)))
+    return ", ".join(filter(None, (said[name].strip() for name in _BIB_ORDER.split())))
 
 
 def _biblatex(tex: str) -> list[str]:
@@ -135,8 +130,3 @@ def _fields(record: str, strings: dict[str, str]) -> dict[str, str]:
             word = found[3] or ""
             fields[found[1].lower()] = braced or found[2] or strings.get(word.lower(), word)
     return fields
-
-
-def from_pdf(lines: Sequence[Line]) -> tuple[str, ...]:
-    """The entries of the list that a PDF prints."""
-    return _bounded(pdf_references.entries(lines))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from gateway.documents.names import DEGREE, is_given_name
+from gateway.documents.names import DEGREE, FULL_STOP, PARTICLES, SUFFIX, is_given_name
 from gateway.documents.pdf import GAP, RAISED
 from gateway.documents.wording import mentions, nameness, simplified
 
@@ -23,10 +23,8 @@ _SEPARATOR = re.compile(
 )
 _PREFIX = re.compile(r"(?i)^(?:(?:by|authors?|dr\.?|prof\.?|professor|mrs?\.) )+|\bet\.? al\b\.?")
 _TRAILING = re.compile(rf"(?: (?:{DEGREE}|[a-z]|iD|ID))+$")
-_SUFFIX = re.compile(r"\b(?:(?:Jr|Sr|JR|SR)\b\.?|II\b|III\b|IV\b)")
 _PARTICLE = re.compile(
-    r"(?<!\S)(?:v[ao][nm]|de[nrl]?|de(?:ll[aoe]|gli)|d[aiou]s?|l[aeo]s?|te[nr]?|[aeu]l|bint?i?|ben|"
-    r"[yei]|zu[rm]?|af|op|het|['’]t) "
+    rf"(?<!\S)(?:{PARTICLES}|dello|les|te|ul|bint?i?|ben|[yei]|zu[rm]|af|op|het) "
 )
 _WORD = re.compile(r"(?:[^\W\d_]|[-‐‑–.'’`´\u0300-\u036f])+")
 _INITIAL = re.compile(r"(?:[^\W\d_a-z][a-z]?\.-?)+|[^\W\d_a-z]")
@@ -47,12 +45,12 @@ def is_name(text: str) -> bool:
     known = nameness(" ".join(spelled))
     if mentions("institution", text) and (len(spelled) > 2 or 1 not in known[-1:]):
         return False
-    # Brown and Young are prose too, so one such word may stand beside a name or an initial.
+    # Brown and Young are ordinary words too, so one of those may stand by a name or an initial.
     return known.count(-1) <= known.count(1) + (len(spelled) < len(words) or 0 in known)
 
 
 def is_likely_name(text: str) -> bool:
-    """Whether more than its shape says that a text is a name."""
+    """Whether a text is shaped like a name, and also has an initial or a word known as a name."""
     initialled = any(_INITIAL.fullmatch(word) for word in text.split())
     known = sum(nameness(text)) + initialled
     return is_name(text) and (mentions("group", text) or (known > 0 and not _is_address(text)))
@@ -68,8 +66,8 @@ def pieces(marked: str) -> list[str]:
     for piece in _SEPARATOR.split(_MARK.sub(",", marked)):
         piece = re.sub(r"\((?![^()]*Collaboration)[^()]*\)|[(){}]", " ", piece)
         piece = _PREFIX.sub("", " ".join(piece.split())).strip(" -–\\").lstrip(". ")
-        piece = re.sub(r"(?<=[^\W\d_]{3})\.$", "", piece)  # a sentence's full stop
-        if _SUFFIX.fullmatch(piece) and found:
+        piece = FULL_STOP.sub("", piece)
+        if SUFFIX.fullmatch(piece) and found:
             found[-1] += " " + piece
         elif len(piece) > 1 and not re.fullmatch(rf"(?:(?:{DEGREE}|[A-Z]{{2,4}}$) ?)+", piece):
             short = _TRAILING.sub("", piece)
@@ -140,7 +138,7 @@ def unwrapped(upper: str, lower: str) -> str | None:
         return (upper[:-1] if lower[0].islower() else upper) + lower
     if re.search(r"(?:^|[\s,])[A-Z]$", upper):
         return f"{upper} {lower}"
-    whole = is_name(tail) and is_name(_SUFFIX.sub("", head))
+    whole = is_name(tail) and is_name(SUFFIX.sub("", head))
     whole = whole and not _INITIAL.fullmatch(tail.split()[-1])
     is_open = upper.endswith(tail) and len(before) > 1 and GAP not in upper[-len(tail) - 3 :]
     return f"{upper} {lower}" if is_open and not whole and is_name(f"{tail} {head}") else None

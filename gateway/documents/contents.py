@@ -41,24 +41,19 @@ def examine(files: Sequence[NamedBytes]) -> Contents:
         elif tex.is_source(name, data):
             sources[name] = data
     source = tex.assemble(sources)
-    pdfs = [file for file in pdfs if not (source and source.shows(file[0]))]
+    pdfs = [file for file in pdfs if not (source and tex.stem(file[0]) in source.pictures)]
     pdfs.sort(key=lambda file: (bool(_FIGURE_NAME.search(file[0])), file[0].count("/")))
     ranked: list[tuple[tuple[int, ...], NamedBytes]] = []
     unreadable = None
     for file in pdfs[:MOST_PDFS]:
         try:
-            lines, pages = pdf.lines(*file, most_pages=2), pdf.page_count(*file)
+            lines, pages = pdf.read(*file, first_pages=2)
         except Problem as problem:
             unreadable, lines, pages = unreadable or problem, [], 0
         if rank := _rank(file[0], lines, pages, source):
             ranked.append((rank, file))
     best = max(ranked, key=lambda pair: pair[0], default=None)
     return Contents(source, best[1] if best else None, unreadable)
-
-
-def paper_pdf(files: Sequence[NamedBytes]) -> NamedBytes | None:
-    """The name and bytes of the PDF that `Reading.pdf` names. Call this in the process pool."""
-    return examine(files).pdf
 
 
 def is_supplement_name(name: str) -> bool:

@@ -3,14 +3,15 @@
 import re
 
 from gateway.documents.author_notes import MARK
-from gateway.documents.names import ACRONYM, GROUP, is_affiliation, is_given_name
+from gateway.documents.names import ACRONYM, GROUP, is_given_name, is_institution
 
 ON_BEHALF = r"\s(?=(?:for|on behalf of) the )"
 
-# In a group's name, what would part names or be taken for a footnote is swapped for a while.
-_DELICATE = "0123456789$&,a"
-_STAND_INS = "".join(chr(0xE000 + n) for n in range(len(_DELICATE)))
-_HIDE, _SHOW = str.maketrans(_DELICATE, _STAND_INS), str.maketrans(_STAND_INS, _DELICATE)
+# In a group's name these would be taken for separators or footnote marks (the "a" is that of
+# "and"), so private-use characters stand in for them while the list is split.
+_HIDDEN = "0123456789$&,a"
+_STAND_INS = "".join(chr(0xE000 + n) for n in range(len(_HIDDEN)))
+_HIDE, _SHOW = str.maketrans(_HIDDEN, _STAND_INS), str.maketrans(_STAND_INS, _HIDDEN)
 _PHRASE_END = re.compile(rf"([,;:]|{MARK}|{ON_BEHALF}|\n(?! *+(?i:collaboration|consortium)))")
 _LISTED_IN_NAME = re.compile(r"\b[Tt]he \w{1,30}+(?:, \w{1,30}+){1,4},?(?= (?:and|&) )")
 
@@ -23,9 +24,8 @@ def protected(text: str) -> str:
     phrases = _PHRASE_END.split(_LISTED_IN_NAME.sub(lambda m: m[0].replace(",", _hide(",")), text))
     for at in range(0, len(phrases), 2):
         if len(phrases[at]) < 300 and GROUP.search(phrases[at]):
-            goes_on = phrases[at + 1 : at + 2] in ([","], [";"], ["\n"]) and bool(
-                phrases[at + 2].strip()
-            )
+            separator, following = phrases[at + 1 : at + 3] or ("", "")
+            goes_on = separator in (",", ";", "\n") and bool(following.strip())
             phrases[at] = _phrase_protected(phrases[at], goes_on)
         elif found := ACRONYM.match(phrases[at].strip()):
             phrases[at] = phrases[at].replace(found[0], _hide(found[0]), 1)
@@ -62,7 +62,7 @@ def _is_one_group(before: str, after: str, goes_on: bool) -> bool:
         return bool(open_ended) and not is_given_name(after.partition(" ")[0])
     if not GROUP.search(after) or "." in before:
         return False
-    if re.match(r"(?i)(?:(?:for|on behalf of) )?the ", before) or is_affiliation(before):
+    if re.match(r"(?i)(?:(?:for|on behalf of) )?the ", before) or is_institution(before):
         return True
     return (goes_on or " " not in before) and not is_given_name(before.split()[0])
 

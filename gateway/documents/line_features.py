@@ -1,4 +1,4 @@
-"""The numbers by which the line model knows a line: its words, its type and its neighbours."""
+"""The line model's inputs: a line's words, type and neighbours. A change needs a refit."""
 
 import math
 import re
@@ -26,10 +26,13 @@ def features(lines: list[Line]) -> Table:
     headings = _table([_headings(line.text) for line in lines])
     words = np.hstack([headings, _table([_words(line) for line in lines])])
     above, below = neighbours(lines)
-    pitch = _usual_pitch(lines, above)
+    # The distance from the baseline above, in type sizes, and its usual value in running text.
     steps = [
-        _step(lines[up], line) if up >= 0 else 0 for up, line in zip(above, lines, strict=True)
+        (line.y - lines[up].y) / max(line.size, 1) if up >= 0 else 0
+        for up, line in zip(above, lines, strict=True)
     ]
+    in_text = [steps[at] for at, up in enumerate(above) if up >= 0 and len(lines[up].text) > 40]
+    pitch = float(np.median(in_text or [1.2]))
     joins = _table([_join(lines, at, above, below, steps, pitch) for at in range(len(lines))])
     own = np.hstack([words, _table(_type(lines)), joins])
     padded = np.vstack([own, np.zeros_like(own[:1])])  # so that -1 is no line
@@ -187,20 +190,6 @@ def neighbours(lines: list[Line]) -> tuple[list[int], list[int]]:
         apart = np.where(shared & (distance > 2), distance, np.inf)
         found.append(np.where(np.isfinite(apart.min(1)), apart.argmin(1), -1).tolist())
     return found[0], found[1]
-
-
-def _step(upper: Line, lower: Line) -> float:
-    """The distance between two baselines, in type sizes."""
-    return (lower.y - upper.y) / max(lower.size, 1)
-
-
-def _usual_pitch(lines: list[Line], above: list[int]) -> float:
-    steps = [
-        _step(lines[up], line)
-        for up, line in zip(above, lines, strict=True)
-        if up >= 0 and len(lines[up].text) > 40
-    ]
-    return float(np.median(steps or [1.2]))
 
 
 def _join(

@@ -16,7 +16,7 @@ from gateway.documents.line_model import Role
 from gateway.documents.pdf import Line
 
 STRONG = 4.0  # what each of those signs counts for
-MOST_GAIN = 2.0  # from one line: a paragraph's lines are judged alike, and err together
+MOST_GAIN = 2.0  # the cap on one line's score, as the errors in a paragraph are correlated
 END = -100.0  # the hint of a heading that ends an abstract
 STARTS = 6  # first lines that are tried
 
@@ -114,7 +114,8 @@ def _best(
                 best = max(best, (score - cuts[at + 1], run))
         return best
 
-    # Of runs that overlap, the best is kept. Between those, length must not decide.
+    # Of runs that overlap, the best is kept. Among the rest, a run's gain is capped, so that a long
+    # introduction does not beat a short abstract.
     starts = np.argsort(-opens)[:STARTS].tolist()
     runs = sorted(map(extended, starts), key=lambda run: (excess - opens)[run[1][0]] - run[0])
     apart: list[tuple[float, list[int]]] = [(-STRONG - 1, [])]

@@ -35,9 +35,8 @@ _CONVERTER = LatexToMathML(
 _LITERAL = re.compile(r"(\\.)|([%#])", re.S)
 _NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NUMBERED = re.compile(r"(\\(?:begin|end)\{(?:equation|align|eqnarray|gather|multline))\}")
-_ROW_SPACING = re.compile(
-    r"(\\\\)\[-?[\d.]+ ?(?:[cm]m|pt|e[mx]|in)\]"
-)  # the library would print it
+# The library would print the length in \\[2mm].
+_ROW_SPACING = re.compile(r"(\\\\)\[-?[\d.]+ ?(?:[cm]m|pt|e[mx]|in)\]")
 _ANGLE = re.compile(r"(\\(?:left|right|[bB]igg?[lr]?)) ?([<>])")
 _STYLE = re.compile(r' style="(?:text-align: (left|right))?[^"]*"(?=[^<>]*>)')
 

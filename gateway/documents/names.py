@@ -14,21 +14,22 @@ ORCID = re.compile(
     r"(?<!\d)(000\d(?:[-‐‑– ]?\d{4}){2}[-‐‑– ]?\d{3}[\dX])(?![\w-])/?"
 )
 SUFFIX = re.compile(r"\b(?:(?:Jn?r|Sn?r|JR|SR|jr)\.?|II|III|IV)$")
+FULL_STOP = re.compile(r"(?<=[^\W\d_]{3})\.$")  # a sentence's, not an initial's
 DEGREE = (
     r"Ph\.? ?D\.?|M\.?D\.?|[BM]\.?Sc?\.?|D\.?Phil|DrPH|ScD|PharmD|MPhil|MB ?(?:BS|ChB|BCh)|M[PS]H|"
     r"MBA|[MF]RC[A-Z]\w*|RN|DVM|FRS|IEEE|(?:(?:Graduate|Student|Senior|Life|Member|Fellow) ?){1,3}"
 )
-PARTICLE = re.compile(
-    r"(?i)v[ao]n|vander|de[nrl]?|dell[ae]|degli|d[aiou]s?|l[ae]|l[ao]s|te[nr]|[ae]l|bin|ibn|zu|"
-    r"['’]t"
+PARTICLES = (
+    r"v[ao]n|vander|de[nrl]?|dell[ae]|degli|d[aiou]s?|l[ae]|l[ao]s|te[nr]|[ae]l|bin|ibn|zu|['’]t"
 )
+PARTICLE = re.compile(PARTICLES, re.IGNORECASE)
 GROUP = re.compile(
     r"(?i)\b(?:collaborations?|collab|consorti(?:um|a)|teams?|groups?|project|committee|network|"
     r"initiative|investigators|alliance|association|society|council|commission|organi[sz]ation|"
     r"task force|working party|survey|experiment|contributors|developers|authors)(?![^\W\d])"
 )
 # "Theory Group" may be an address, but these are authors.
-COLLABORATION = re.compile(
+_COLLABORATION = re.compile(
     r"(?i)\b(?:collaborations?|consortium|team|investigators|(?:working|study) group)\b"
 )
 _INSTITUTION = re.compile(
@@ -134,14 +135,10 @@ def is_group(name: str) -> bool:
     return bool(GROUP.search(name) or ACRONYM.match(name))
 
 
-def is_affiliation(text: str) -> bool:
-    """Whether a text names an institution, rather than people or a collaboration."""
-    return bool(_INSTITUTION.search(text)) and not COLLABORATION.search(text)
-
-
-def is_institution(name: str) -> bool:
-    """`is_affiliation`, for one item of a list of authors, which may be "Evan G. Center"."""
-    return is_affiliation(name) and not _ENDS_IN_SURNAME.fullmatch(name)
+def is_institution(text: str) -> bool:
+    """Whether a text names an institution, rather than a collaboration or "Evan G. Center"."""
+    named = _INSTITUTION.search(text) and not _COLLABORATION.search(text)
+    return bool(named) and not _ENDS_IN_SURNAME.fullmatch(text)
 
 
 def is_given_name(word: str) -> bool:

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise, takewhile
@@ -17,7 +17,7 @@ from gateway.errors import Problem
 
 MOST_PAGES = 120  # of a longer PDF, the first and the last half of this many are read
 MOST_LETTERS = 30_000  # of one page
-GAP = "\t"  # stands in a line's text for a wide space, such as parts two authors
+GAP = "\t"  # stands in a line's text for a wide space, such as that between two authors
 RAISED = "\v"  # opens and closes a superscript
 
 # TeX's older fonts print an accent as a character of its own.
@@ -59,47 +59,33 @@ class _Letter:
 
 
 def is_pdf(name: str, data: bytes) -> bool:
-    """By content; but a file that is called a PDF and is nothing else is a broken one."""
+    """By content. A file named .pdf of no other known kind counts too, to be refused as broken."""
     if re.search(rb"(?m)^(?:\xef\xbb\xbf)?\s?%PDF-\d", data[:1024]) and not data.startswith(b"%!"):
         return True
     other = re.search(rb"\\(?:document|begin|input)|^(?:%!|\x89PNG|\xff\xd8)", data[:20_000])
     return name.lower().endswith(".pdf") and not other
 
 
-@contextmanager
-def _opened(name: str, data: bytes) -> Iterator[Any]:
+def read(name: str, data: bytes, first_pages: int | None = None) -> tuple[list[Line], int]:
+    """The upright lines in the order they were set, and the number of pages in the file."""
     import pypdfium2 as pdfium
 
+    found: list[Line] = []
     try:
         with closing(pdfium.PdfDocument(data)) as document:
-            yield document
+            pages = list(range(len(document)))
+            del pages[MOST_PAGES // 2 : -MOST_PAGES // 2]
+            for number in pages[:first_pages]:
+                with closing(document[number]) as page:
+                    text = page.get_textpage()
+                    letters = _accented(list(_letters(text, page.get_height())))
+                    rows = _rows(_without_line_numbers(list(_rows(letters))))
+                    found += (_line(row, number, text) for row in rows)
+            return [line for line in found if line.text], len(document)
     except pdfium.PdfiumError as error:
-        locked = error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
-        if locked:
+        if error.err_code in (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY):
             raise Problem("documents.encrypted_pdf", name=name) from None
         raise Problem("documents.broken_pdf", name=name) from None
-
-
-def page_count(name: str, data: bytes) -> int:
-    with _opened(name, data) as document:
-        return len(document)
-
-
-def lines(name: str, data: bytes, most_pages: int = MOST_PAGES) -> list[Line]:
-    """The upright lines in the order they were set, which for columns is the order of reading."""
-    found: list[Line] = []
-    with _opened(name, data) as document:
-        pages = list(range(len(document)))
-        if len(pages) > most_pages:
-            half = max(most_pages // 2, 2)
-            pages = pages[:half] + pages[len(pages) - (most_pages - half) :]
-        for number in pages:
-            with closing(document[number]) as page:
-                text = page.get_textpage()
-                letters = _accented(list(_letters(text, page.get_height())))
-                rows = _rows(_without_line_numbers(list(_rows(letters))))
-                found += (_line(row, number, text) for row in rows)
-    return [line for line in found if line.text]
 
 
 def _letters(text: Any, height: float) -> Iterator[_Letter]:
@@ -260,7 +246,7 @@ def joined(texts: Iterable[str]) -> str:
     def mend(found: re.Match[str]) -> str:
         start, end = found.groups()
         kept = f"{start}-{end}"
-        is_id = found[0].endswith("/") or found.string.startswith("/", found.end())
+        is_id = found.string.startswith("/", found.end())
         broken = start.isalpha() and start[-1].islower() and end[0].islower() and not is_id
         return start + end if broken and kept.lower() not in compounds else kept
 

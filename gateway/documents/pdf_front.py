@@ -59,7 +59,7 @@ def read(lines: list[Line]) -> Front:
 
 
 def _byline(lines: list[Line], likely: Table, title: list[int], abstract: list[int]) -> list[int]:
-    """The best line of authors, and those that go with it."""
+    """The likeliest line of authors, and the other likely ones of the same type or region."""
     end = title[-1] if title else 0
     free = [at for at in range(len(lines)) if at not in title and at not in abstract]
     under = range(end + 1, min(end + 6, abstract[0] if abstract else len(lines), len(lines)))
@@ -71,13 +71,13 @@ def _byline(lines: list[Line], likely: Table, title: list[int], abstract: list[i
     if not named:  # a body such as "The Editors" may stand there
         return [at for at in under[:1] if _may_be_author(lines[at].text)]
 
-    def promise(at: int) -> tuple[float, float]:
-        """Of clear lines, the one nearest to the title."""
+    def rank(at: int) -> tuple[float, float]:
+        """By likelihood, and among likely lines by nearness to the title."""
         line, last = lines[at], lines[end]
         apart = abs(line.y - last.y) + 300 * line_runs.is_beside(line, last)
         return min(likely[at], 0.8) * (1 if line.page == last.page else 0.3), -apart
 
-    found, best = [], lines[first := max(named, key=promise)]
+    found, best = [], lines[first := max(named, key=rank)]
     for at in named:
         line = lines[at]
         if line.font == best.font and abs(line.size - best.size) < 0.3:

@@ -1,4 +1,4 @@
-"""What a submission's files say about the paper. Call `read` in the sandbox."""
+"""What a submission's files say about the paper. Call `read` in the process pool."""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ class Reading:
     preamble: str = ""  # the TeX before \begin{document}, as written
     bibliography: tuple[str, ...] = ()
     has_paper: bool = False  # a PDF or TeX was found
-    pdf: str = ""  # the paper's PDF: a file's name, or its path in a bundle; see contents.paper_pdf
+    pdf: str = ""  # the paper's PDF: a file's name, or its path in a bundle
     doubts: tuple[str, ...] = ()  # those of "title", "authors" and "abstract" that may be wrong
 
 
@@ -33,7 +33,7 @@ def is_document(name: str, content_type: str) -> bool:
 
 
 def read(files: Sequence[tuple[str, bytes]]) -> Reading:
-    """Read named files by their content. TeX is believed first; a PDF fills its gaps."""
+    """Read named files by their content. TeX is preferred; a PDF supplies what it lacks."""
     found = contents.examine(files)
     if found.unreadable:
         raise found.unreadable
@@ -59,12 +59,8 @@ def _is_aside(reading: Reading) -> bool:
 
 
 def _from_tex(paper: tex.TexSource) -> Reading:
-    front = tex_front.read(paper.tex)
     return Reading(
-        title=front.title,
-        authors=front.authors,
-        abstract=front.abstract,
-        doubts=front.doubts,
+        **vars(tex_front.read(paper.tex)),
         text=markup.plain(tex.after_preamble(paper.tex))[:MOST_TEXT],
         preamble=paper.preamble[:MOST_TEXT],
         bibliography=bibliography.from_tex(paper.tex, paper.databases),
@@ -73,15 +69,11 @@ def _from_tex(paper: tex.TexSource) -> Reading:
 
 
 def _from_pdf(name: str, data: bytes) -> Reading:
-    lines = pdf.lines(name, data)
-    front = pdf_front.read(lines)
+    lines, _ = pdf.read(name, data)
     return Reading(
-        title=front.title,
-        authors=front.authors,
-        abstract=front.abstract,
+        **vars(pdf_front.read(lines)),
         text=pdf.joined(line.text for line in lines)[:MOST_TEXT],
         bibliography=bibliography.from_pdf(lines),
         has_paper=True,
         pdf=name,
-        doubts=front.doubts,
     )

@@ -60,10 +60,6 @@ class TexSource:
     databases: tuple[str, ...]  # the texts of .bib files
     pictures: frozenset[str]  # the stems of the files that may be included as figures
 
-    def shows(self, name: str) -> bool:
-        """Whether a file is one of the figures."""
-        return stem(name) in self.pictures
-
 
 def stem(path: str) -> str:
     """A file's name as TeX may be given it, less the folder and the extension."""
@@ -76,7 +72,7 @@ def _pictures(tex: str, main: str) -> Iterator[str]:
     for command in _WITH_ARGUMENTS.finditer(tex):
         if not _NO_PICTURE.fullmatch(command[1]):
             arguments = command[2].partition("}")[2] if command[1] == "begin" else command[2]
-            # What another command within them is given is that command's affair.
+            # A nested command's argument is judged with that command.
             arguments = re.sub(r"\\[A-Za-z]++\{[^{}]*+\}", "", arguments)
             names = map(stem, re.split(r"[{}\[\],=]", arguments))
             certain = _PICTURE.search(command[1])
@@ -123,7 +119,7 @@ def assemble(sources: dict[str, bytes]) -> TexSource | None:
 def _main_file(bare: dict[str, str]) -> str | None:
     """The source that looks most like a paper, rather than a figure, letter or supplement."""
 
-    def promise(name: str) -> tuple[bool, ...]:
+    def rank(name: str) -> tuple[bool, ...]:
         text = bare[name]
         part = re.search(r"\\documentclass[^{]{0,200}\{(?:standalone|subfiles|letter|beamer)", text)
         aside = re.search(r"(?i)suppl|appendix|cover|response|reply|sample|template", name)
@@ -135,4 +131,4 @@ def _main_file(bare: dict[str, str]) -> str | None:
         if not name.lower().endswith(".bib")
         and (_NAME.search(name) or _PAPER.search(text) or "{thebibliography}" in text)
     ]
-    return max(candidates, key=lambda name: (promise(name), len(bare[name])), default=None)
+    return max(candidates, key=lambda name: (rank(name), len(bare[name])), default=None)

@@ -1,4 +1,4 @@
-"""Accents in Unicode or TeX spelling. Linear in time: the daemon runs it."""
+"""Accents in Unicode or TeX spelling. The daemon runs this, so it must take linear time."""
 
 import re
 import unicodedata

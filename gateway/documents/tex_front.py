@@ -139,15 +139,8 @@ def _abstract(tex: str) -> tuple[str, bool]:
 
 def _is_number(line: str) -> bool:
     """Whether a line is a report's number, such as is tucked in above a title."""
-    return (
-        len(line) < 80
-        and bool(re.search(r"\d\d[-/–]\d|/\d{7}|-\d{3}", line))
-        and not re.search(r"[a-z]{5}", line)
-    )
-
-
-def _is_address(text: str) -> bool:
-    return any(mentions(cue, text) for cue in ("institution", "email", "link"))
+    numbered = re.search(r"\d\d[-/–]\d|/\d{7}|-\d{3}", line)
+    return len(line) < 80 and bool(numbered) and not re.search(r"[a-z]{5}", line)
 
 
 def _printed(line: str) -> str:
@@ -175,7 +168,7 @@ def _names(block: str, is_one_of_several: bool) -> tuple[list[str], bool]:
             expected = expected or line.strip(", ") in ("and", "&")
             continue
         if not names:  # the command says that these are authors, however they look
-            found = found or [piece for piece in pieces[:1] if not _is_address(piece)]
+            found = found or [piece for piece in pieces[:1] if not mentions("institution", piece)]
         elif found[:1] != pieces[:1] and not line.isupper():
             found = []
         elif not expected:

@@ -26,7 +26,7 @@ _TOKEN = re.compile(
     r"(?:(?:\[\w{1,3}\])?\{(?:[lcr|@ ]{1,20}|[\d.]{0,5}(?:\\\w{1,12}|[a-z]{2})?)\})?|"  # its layout
     r"\\(?P<name>[A-Za-z]+)\*?\s*|\\.|[{}]"
 )
-_HELD = "\ue000"  # stands for a mark while the markup is taken out
+_HELD, _GAP = "\ue000", "\ue001"  # stand for a mark and a wide space while the markup is taken out
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def lines(tex: str) -> list[Line]:
         if token["blank"] or token["newline"]:
             page.end_line(8 if token["blank"] else 0)
         elif token["gap"]:
-            page.write(" \ue001 ", stack[-1])
+            page.write(f" {_GAP} ", stack[-1])
         elif token["edge"] == "begin":
             page.end_line(0 if name in _SIZES else 8)
             stack.append(_changed(stack[-1], name))
@@ -115,7 +115,7 @@ class _Page:
             break_on_hyphens=False,
             replace_whitespace=False,
         ):
-            if row := row.strip("\ue001 ").replace("\ue001", GAP):
+            if row := row.strip(_GAP + " ").replace(_GAP, GAP):
                 self._y, self._space = self._y + self._space + type.size * 1.25, 0
                 width = min(len(row) * type.size / 2.1, WIDTH)
                 left = LEFT + (WIDTH - width) / 2 * type.centred

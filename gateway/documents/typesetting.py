@@ -1,4 +1,4 @@
-"""Titles and abstracts for the eye. TeX that cannot be set stays as the author wrote it."""
+"""Titles and abstracts as HTML or text. TeX that cannot be set stays as the author wrote it."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from gateway.documents import formulas, mathml
 from gateway.documents.formulas import Formula
 from gateway.documents.tex_accents import untex
 
-SHORT = 14  # symbols
+SHORT = 14  # a formula of no more symbols fits any line
 
 _PLACE = "\ufffc"  # stands for a formula while the prose around it is read
 _INNER = rf"(?:[^{{}}{_PLACE}]|\{{[^{{}}{_PLACE}]{{0,200}}+\}}){{0,200}}+"

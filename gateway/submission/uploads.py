@@ -34,7 +34,7 @@ def load(store: FileStore, files: tuple[File, ...]) -> list[tuple[str, bytes]]:
 
 def save_bundled_pdf(store: FileStore, files: tuple[File, ...]) -> tuple[File, ...]:
     """The paper's PDF, taken out of its tar or zip file."""
-    found = contents.paper_pdf(load(store, files))
+    found = contents.examine(load(store, files)).pdf
     return (store.save(found[0].rpartition("/")[2], found[1]),) if found else ()
 
 

@@ -9,6 +9,12 @@ from pathlib import Path
 
 from fpdf import FPDF
 
+from gateway.documents.authors import read_authors
+
+
+def split_authors(text):
+    return tuple(author.name for author in read_authors(text).people)
+
 
 class Sheet(FPDF):
     """A PDF that is written block by block. The same blocks give the same bytes."""

@@ -6,12 +6,11 @@ from contextlib import suppress
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gateway.documents.authors import split_authors
 from gateway.documents.reading import MOST_TEXT, read
 from gateway.documents.tex_accents import fold, untex
 from gateway.errors import Problem
 from gateway.message.fields import parse
-from tests.documents.making import Sheet, pdf, tar, zipped
+from tests.documents.making import Sheet, pdf, split_authors, tar, zipped
 
 FUZZ = int(os.environ.get("FUZZ", 0))
 often = settings(max_examples=FUZZ or 60, derandomize=not FUZZ, deadline=None, database=None)

@@ -3,7 +3,7 @@ import pickle
 import pytest
 from pydantic import TypeAdapter
 
-from gateway.documents.contents import paper_pdf
+from gateway.documents.contents import examine
 from gateway.documents.reading import Reading, read
 from tests.documents.making import Sheet, pdf, tar, zipped
 
@@ -20,7 +20,7 @@ def source(body):
 def test_the_pdf_in_a_bundle_is_named_by_its_path(pack):
     files = [("all.bin", pack({"a/ms.tex": source(""), "a/ms.pdf": PAPER, "a/old.pdf": LONGER}))]
     assert read(files).pdf == "a/ms.pdf"
-    assert paper_pdf(files) == ("a/ms.pdf", PAPER)
+    assert examine(files).pdf == ("a/ms.pdf", PAPER)
 
 
 @pytest.mark.parametrize(
@@ -40,13 +40,13 @@ def test_the_pdf_in_a_bundle_is_named_by_its_path(pack):
 )
 def test_a_figure_is_never_the_paper(body):
     files = [("mass.pdf", LONGER), ("a.tex", source(body))]
-    assert (read(files).pdf, paper_pdf(files)) == ("", None)
+    assert (read(files).pdf, examine(files).pdf) == ("", None)
     assert read([*files, ("b.pdf", PAPER)]).pdf == "b.pdf"
 
 
 def test_a_figure_that_nothing_includes_is_no_paper_either():
-    assert paper_pdf([("unused.pdf", PLOT), ("a.tex", source(""))]) is None
-    assert paper_pdf([("Figure_1.pdf", PLOT), ("a.docx", b"")]) is None
+    assert examine([("unused.pdf", PLOT), ("a.tex", source(""))]).pdf is None
+    assert examine([("Figure_1.pdf", PLOT), ("a.docx", b"")]).pdf is None
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from gateway.documents.authors import split_authors
 from gateway.documents.tex_accents import fold, untex
+from tests.documents.making import split_authors
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,8 @@
 import pytest
 
-from gateway.documents.authors import split_authors
 from gateway.errors import Problem
 from gateway.message.fields import parse
+from tests.documents.making import split_authors
 
 TITLE = "Tides on rocky planets"
 ABSTRACT = "We study tides. They matter."

@@ -19,7 +19,7 @@ from gateway.documents.pdf import Line
 from gateway.documents.training.fronts import Composer
 from gateway.documents.training.house_style import KINDS
 from gateway.documents.training.phrases import Sample, Writer
-from gateway.documents.training.typesetting import typeset
+from gateway.documents.training.typesetting import Typesetter
 
 PAPERS = 7500
 NETWORKS = 2  # in the second stage
@@ -73,7 +73,8 @@ def example(papers: Sequence[Sample], seed: int) -> tuple[list[Line], NDArray[An
         disguised(title), tuple(map(disguised, authors[:40])), disguised(abstract)
     )
     document = Composer(writer, KINDS[seed % len(KINDS)]).document
-    labelled = typeset(document, writer, writer.pick(2, 2, 3, pdf_front.MOST_PAGES))
+    pages = writer.pick(2, 2, 3, pdf_front.MOST_PAGES)
+    labelled = Typesetter(document, writer).run(pages)
     lines = pdf_front.opening([line for line, _ in labelled])
     if writer.maybe(0.2):  # fonts whose names say nothing of their weight
         lines = [replace(line, font=f"F{len(line.font)}{ord(line.font[0])}") for line in lines]

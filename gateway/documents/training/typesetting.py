@@ -43,11 +43,7 @@ class Document:
     side_bar: list[Paragraph] = field(default_factory=list)  # of the first page
 
 
-def typeset(document: Document, random: Random, pages: int) -> Labelled:
-    return _Typesetter(document, random).run(pages)
-
-
-class _Typesetter:
+class Typesetter:
     def __init__(self, document: Document, random: Random) -> None:
         self.document, self.random = document, random
         self.em = random.uniform(0.41, 0.52)  # a letter's width, in type sizes
