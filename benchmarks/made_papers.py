@@ -5,6 +5,7 @@
 FOLDER/word has manuscripts from LibreOffice. Their wording comes from the generator that the line
 model was fitted on, so they test real rendering more than new layouts. FOLDER/classes has PDFs in
 journals' classes from TeX Live, which the model has never seen, and FOLDER/sources has their TeX.
+With CLASSES.toml, only those classes are printed.
 """
 
 import gzip
@@ -140,7 +141,7 @@ def main(records: Path, folder: Path, seed: int) -> None:
     for path, truths in (
         (classes, [t | {"file": t["file"] + ".pdf"} for t in printed]),
         (sources, [t | {"file": t["file"] + ".tex"} for t in printed]),
-        (word, manuscripts(samples, word, 10**6 * (seed + 1))),
+        (word, [] if sys.argv[4:] else manuscripts(samples, word, 10**6 * (seed + 1))),
     ):
         (path / "truth.jsonl").write_text("".join(json.dumps(t) + "\n" for t in truths))
 

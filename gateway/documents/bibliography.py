@@ -15,6 +15,7 @@ _LIST = re.compile(
     r"(?s)\\begin\s?\{(thebibliography|references|mcitethebibliography)\}(.*?)(?:\\end\s?\{\1\}|\Z)"
 )
 _ARCHIVE = re.compile(r"\\(hep|gr|astro|cond|quant|nucl|math)(th|ph|lat|ex|qc|mat)\s?\{?(?=\d{7})")
+_CITE = re.compile(r"\\\w{0,9}[cC]ite\w{0,9}\*?(?:\s?\[[^\]]{0,200}\]){0,2}\s?\{([^{}]*+)\}")
 _STYLE = (
     r"(?:text|math)[a-z]{2}|bf|it|rm|sl|sc|sf|tt|em|emph|url|href|newblock|[hm]box|small|and|"
     r"(?:bib|Bib|natexlab|cite|show|protect|under|over|[hv]space)\w*"
@@ -103,10 +104,7 @@ def _biblatex(tex: str) -> list[str]:
 
 
 def _cited(tex: str, databases: Sequence[str]) -> list[str]:
-    citations = re.findall(
-        r"\\[a-zA-Z]{0,9}[cC]ite[a-zA-Z]{0,9}\*?(?:\s?\[[^\]]{0,200}\]){0,2}\s?\{([^{}]*+)\}", tex
-    )
-    keys = dict.fromkeys(key.strip().lower() for keys in citations for key in keys.split(","))
+    keys = dict.fromkeys(key.strip() for key in ",".join(_CITE.findall(tex)).lower().split(","))
     records: dict[str, dict[str, str]] = {}
     strings: dict[str, str] = {}
     for database in databases:
@@ -116,9 +114,8 @@ def _cited(tex: str, databases: Sequence[str]) -> list[str]:
                     strings |= _fields(record, strings)
                 elif head[1].lower() not in ("comment", "preamble"):
                     records[head[2].lower()] = _fields(record, strings)
-    return [
-        _described(records[key]) for key in (records if "*" in keys else keys) if key in records
-    ]
+    cited = records if "*" in keys else keys
+    return [_described(records[key]) for key in cited if key and key in records]
 
 
 def _fields(record: str, strings: dict[str, str]) -> dict[str, str]:

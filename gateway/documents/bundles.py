@@ -24,6 +24,7 @@ _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\xfd7zXZ\0": lzma.open,
 }
 _NAME = re.compile(r"(?i)\.(?:zip|tgz|tar(?:\.\w+)?)$")
+_READABLE = re.compile(rb"%PDF|\\doc|PK\x05\x06")  # a PDF, TeX, or an empty zip
 _DAMAGE = (
     OSError, EOFError, ValueError, RuntimeError, IndexError, OverflowError,
     tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError,
@@ -70,11 +71,7 @@ def _opened(name: str, data: bytes, room: _Room, depth: int) -> Iterator[tuple[s
         members = _tar(data, room)
     elif depth and data.startswith(b"PK\3\4"):
         members = _zip(data, room)
-    elif (
-        depth == MOST_DEPTH
-        and _NAME.search(name)
-        and not re.search(rb"%PDF|\\doc|PK\x05\x06", data)
-    ):
+    elif depth == MOST_DEPTH and _NAME.search(name) and not _READABLE.search(data):
         raise ValueError("named as a bundle, but nothing that can be read")
     else:
         yield name, data

@@ -124,8 +124,11 @@ def address_signs(upper: str, lower: str, in_layout: int) -> int:
 
 def may_hold_address(marked: str, found: Sequence[str]) -> bool:
     """Whether one of a line's names may be a place: "Ann Lee, Palo Alto, USA", "Bo Kim, TU Ulm"."""
-    acronyms = {bool(_ACRONYM.search(name)) for name in found if not mentions("group", name)}
-    return len(found) > 1 and (len(acronyms) > 1 or _is_address(_MARK.sub(" ", marked)))
+    people = [name for name in found if not mentions("group", name)]
+    in_capitals = all(re.search(r"\b[A-Z]+\b(?!\.)", name) for name in people)  # "Lee A, Kim BC"
+    is_odd = any(map(_ACRONYM.search, people)) and not in_capitals
+    rest = [part for part in _SEPARATOR.split(_MARK.sub(",", marked)) if not is_name(part)]
+    return len(found) > 1 and (is_odd or any(map(_is_address, rest)))
 
 
 def unwrapped(upper: str, lower: str) -> str | None:

@@ -58,11 +58,9 @@ def _hints(lines: list[Line]) -> list[float]:
     hints: list[float] = []
     is_next = False
     for before, line in pairwise([lines[0], *lines]):
-        label, keywords, introduction = (
-            _after(heading, line) for heading in ("abstract", "keywords", "introduction")
-        )
+        label, keywords = _after("abstract", line), _after("keywords", line)
         is_label = label is not None and not re.search("[a-z]{6}| .* .* ", label)
-        is_section = introduction == "" and not is_next
+        is_section = _after("introduction", line) == "" and not is_next
         if is_label or is_section or (keywords is not None and keywords[:1] in ":—"):
             hints.append(END)
         elif line.text[0] in "∗*†‡©":

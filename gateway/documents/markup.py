@@ -41,12 +41,14 @@ _UNSEEN = dict.fromkeys(_UNSEEN_NAMES.split(), 1) | {"addcontentsline": 3}
 _UNSEEN |= dict.fromkeys(("setlength", "addtolength", "setcounter", "fontsize", "rule"), 2)
 _BRACKET = re.compile(r"[\[\]{]")
 _WITH_LAYOUT = ("tabular", "spacing", "multicols", "minipage", "array", "thebibliography")
-_CHOOSING = ("begin", "texorpdfstring", "ensuremath", "href")
+_PARTLY_SEEN = ("begin", "texorpdfstring", "ensuremath", "href")
 _MATHS = r"\$\$[^$]{1,2000}+\$\$|\$(?:[^$\\]|\\.){1,2000}+\$"
 _SPACING = re.compile(
     r"\\(?:[vh]skip|kern|baselineskip|itemsep|parskip|parindent|penalty|hsize)\s*+=?\s*+-?[\d.]++"
     r"\s?(?:true ?)?(?:pt|cm|mm|in|e[mx])?|\\\\\*?(?:\[[^\]]{0,20}\])?|\\[ ,;:\n\t]|(?<![\\/])~"
 )
+_MARKUP = re.compile(r"\\([A-Za-z@]+)\*?|\\([&%$#_{}])|\\.?|[{}$]")
+_LINK_OR_LIGATURE = re.compile(r"(?:https?://|\b10\.\d{4})[^\s}]*|---?|``|''")
 _PRINTED = {"---": "—", "--": "–", "``": "“", "''": "”"}
 _SAID = {"TeX": "TeX", "LaTeX": "LaTeX", "etal": "et al.", "lq": "‘", "rq": "’", "and": " and "}
 _SAID |= dict.fromkeys(("par", "newblock", "newline", "quad", "qquad", "item", "linebreak"), " ")
@@ -179,7 +181,7 @@ def _visible(tex: str) -> str:
     source, kept, at = Source(tex), [], 0
     for found in re.finditer(r"\\(?:([A-Za-z]+)\*?|.)", tex):
         name = found[1]
-        if found.start() < at or not (name in _UNSEEN or name in _CHOOSING):
+        if found.start() < at or not (name in _UNSEEN or name in _PARTLY_SEEN):
             continue
         kept.append(tex[at : found.start()])
         at = source.option(source.option(found.end())[1])[1]
@@ -198,16 +200,8 @@ def _visible(tex: str) -> str:
 
 
 def _words(tex: str) -> str:
-    tex = re.sub(
-        r"(?:https?://|\b10\.\d{4})[^\s}]*|---?|``|''",
-        lambda m: _PRINTED.get(m[0], m[0]),
-        untex(tex),
-    )
-    return re.sub(r"\\([A-Za-z@]+)\*?|\\([&%$#_{}])|\\.?|[{}$]", _word, _SPACING.sub(" ", tex))
-
-
-def _word(found: re.Match[str]) -> str:
-    return _symbols().get(found[1], "") if found[1] else found[2] or ""
+    tex = _LINK_OR_LIGATURE.sub(lambda m: _PRINTED.get(m[0], m[0]), untex(tex))
+    return _MARKUP.sub(lambda m: m[2] or _symbols().get(m[1], ""), _SPACING.sub(" ", tex))
 
 
 @cache

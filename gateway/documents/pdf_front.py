@@ -93,20 +93,21 @@ def _byline(lines: list[Line], likely: Table, title: list[int], abstract: list[i
 def _address_signs(lines: list[Line], byline: list[int]) -> dict[int, int]:
     """For each line of the byline, the signs that it is the address of the author above it."""
     above, below = neighbours(lines)
-    # How far under their names other authors have their addresses.
-    offsets = [
-        lines[below[at]].y - lines[at].y
-        for at in byline
-        if above[at] not in byline and below[at] not in (-1, *byline)
-    ]
+
+    def setting(at: int) -> tuple[str, float, int]:
+        return lines[at].font, lines[at].size, round(lines[at].y - lines[above[at]].y)
+
+    heads = [at for at in byline if above[at] not in byline]
+    addresses = {setting(below[at]) for at in heads if below[at] not in (-1, *byline)}
     signs = dict.fromkeys(byline, 0)
     for at in byline:
         upper, line = lines[above[at]], lines[at]
         is_under_author = above[at] in signs and signs[above[at]] < bylines.ADDRESS_SIGNS
         if is_under_author and not bylines.unwrapped(upper.marked, line.marked):
             other_type = line.font != upper.font or line.size < upper.size - 0.3
-            same_place = any(abs(line.y - upper.y - offset) < 2 for offset in offsets)
-            signs[at] = bylines.address_signs(upper.marked, line.marked, other_type + same_place)
+            amid_names = signs.get(above[above[at]], 1) < 1 and below[at] in byline
+            in_layout = other_type + (setting(at) in addresses) - amid_names
+            signs[at] = bylines.address_signs(upper.marked, line.marked, in_layout)
     return signs
 
 

@@ -19,6 +19,7 @@ _CAPTION = re.compile(r"(?:Fig\.|Figure|FIG\.|Table|TABLE) [\dIVX]+[.:]")
 _BRACKETED = re.compile(r"\[(\d{1,4})\] ?")
 _RAISED = re.compile(rf"{RAISED}(\d{{1,4}}){RAISED} ?")
 _BARE = re.compile(rf"\(?(\d{{1,4}})(?:[.)]|(?=[ {GAP}]))(?!\d) ?")
+_STYLES = (_BRACKETED, _RAISED, _BARE)  # of numbering
 _KEYED = re.compile(rf"\[[A-Za-z][^\]]{{0,40}}\][ {GAP}]+(?=[^\W\d_a-z])")
 _AUTHOR_FIRST = re.compile(r"(?:[a-z]{2,3} ){0,2}[^\W\d_a-z][\w'’-]+,? [A-Z]|[A-Z]\. ")
 _DATED = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)|/\d{7}|\d{4}\.\d{4}")
@@ -33,10 +34,7 @@ def entries(lines: Sequence[Line]) -> list[str]:
     found: list[str] = []
     for start, end in pairwise([*headings[-20:], len(lines)]):
         section = _section(lines[start], lines[start + 1 : end])
-        styles = (
-            s for s in (_BRACKETED, _RAISED, _BARE) for line in section[:3] if s.match(line.marked)
-        )
-        style = next(styles, None)
+        style = next((s for s in _STYLES for line in section[:3] if s.match(line.marked)), None)
         found += _credible((style and _numbered(section, style)) or _unnumbered(section))
     for style in (_BRACKETED, _RAISED):
         firsts = [at for at, line in enumerate(lines) if _number(line, style) == 1][-20:]

@@ -1,6 +1,7 @@
 """Title, authors and abstract, from the commands or the hand-set title page of TeX."""
 
 import re
+from itertools import pairwise
 
 from gateway.documents import bylines, pdf_front, tex_lines
 from gateway.documents.markup import Source, plain, without
@@ -24,8 +25,11 @@ _NEXT_AUTHOR = re.compile(
 _ADDRESS = re.compile(
     rf"(?s)\\begin\{{({_NOT_NAMES})\}}.*?(?:\\end\{{\1\}}|\Z)|\\addr(?![A-Za-z]).*"
 )
+_GIVEN = re.compile(r"\S+(?: [A-Z]\.)*")  # "Ann" or "Ann B."
 _ADDRESS_TYPE = re.compile(r"\\(?:text)?(it|sl|em|small|footnotesize|scriptsize|normalsize)")
-_BIBLIOGRAPHY = re.compile(r"\\(?:bibitem\b|entry\{)")
+_BIBLIOGRAPHY = re.compile(
+    r"(?s)\\(?:begin\s?\{thebibliography\}|entry\{).*?(?:\\end(?:entry|\s?\{thebib)|\Z)"
+)
 _TYPED_ABSTRACT = re.compile(
     r"(?m)(?:^|\{|\\[a-z]{0,12} )\s?(?:Abstract|ABSTRACT)(?:[.:]|(?= ?[}\\\n]))"
 )
@@ -43,7 +47,7 @@ _ABSTRACT_END = re.compile(
     r"\b(?:Key ?[wW]ords|KEYWORDS|PACS)\b"
 )
 _BREAK = re.compile(
-    r"\\\\\*?(?:\[[^\]]{0,20}\])?|\\(?:newline|linebreak|par|(?!h)[a-z]*skip[a-z]*)(?![A-Za-z])"
+    r"\\\\\*?(?:\[[^\]]{0,20}\])?|\\(?:newline|linebreak|par|(?:v|big|med|small)skip|skip[a-z]+)(?![A-Za-z])"
     r"(?: ?-?[\d.]++ ?(?:true ?)?[a-z]{2})?|\\vspace\*?\{[^{}]{0,30}\}|\n\s*\n|\\centerline"
 )
 _TITLES = r"(?:icml|paper|article|full|main|doc|my)?(?:title|Title|TITLE)"
@@ -55,7 +59,7 @@ _AUTHORS = (
 
 def read(tex: str) -> Front:
     """What the commands leave out is read from the page, as it would be from a PDF."""
-    tex = _BIBLIOGRAPHY.split(tex, maxsplit=1)[0]  # its entries may have an \author or a \name
+    tex = _BIBLIOGRAPHY.sub("", tex)  # its entries may have an \author or a \name
     title, (authors, clear), (abstract, bounded) = _title(tex), _authors(tex), _abstract(tex)
     sure = {
         "title": bool(title),
@@ -93,25 +97,21 @@ def _authors(tex: str) -> tuple[tuple[str, ...], bool]:
         for _, block, end in source.commands(_AUTHORS)
     ]
     # A second argument is the family name in some classes, and an address in others.
-    has_family = any(second and _is_given(plain(first)) for first, second in commands)
+    has_family = any(second and _GIVEN.fullmatch(plain(first)) for first, second in commands)
     lists, clear = [], True
     for block, second in commands:
         if len(bylines.pieces(second)) == 1 and bylines.is_name(f"{plain(block)} {second}"):
-            block += f" {second}" * has_family
-            clear &= has_family or " " in second
+            is_word = " " not in second
+            if has_family or (is_word and is_given_name(plain(block).rpartition(" ")[2])):
+                block += f" {second}"
+            clear &= has_family or not is_word
         parts = [_ADDRESS.sub("", part) for part in _NEXT_AUTHOR.split(block)]
         found = [_names(part, len(parts) + len(commands) > 2) for part in parts]
         lists.append([name for names, _ in found for name in names])
         clear &= all(is_clear for _, is_clear in found)
     authors = bylines.in_order(lists)
-    return authors, clear and all(map(bylines.is_name, authors)) and not bylines.may_hold_address(
-        "", authors
-    )
-
-
-def _is_given(text: str) -> bool:
-    """Whether a text lacks a family name, as "Ann", "Ann B." and "Mary Ann" do."""
-    return " " not in text or text.endswith(".") or is_given_name(text.split()[-1])
+    clear &= all(map(bylines.is_name, authors)) and not bylines.may_hold_address("", authors)
+    return authors, clear
 
 
 def _abstract(tex: str) -> tuple[str, bool]:
@@ -121,13 +121,11 @@ def _abstract(tex: str) -> tuple[str, bool]:
         return "", False
     rest = Source(tex[found.end() :][:20_000])
     start, groups = rest.option(0)[1], []
-    # Astronomy & Astrophysics gives each part of an abstract an argument.
+    # Astronomy & Astrophysics gives each part of an abstract one of five arguments.
     while found.groupdict().get("command") and (group := rest.group(start))[1] > start:
         groups.append(group[0])
         start = group[1]
-        if len(groups) == 5:
-            break
-    text = "\n\n".join(groups if len(groups) == 5 else groups[:1]) or rest.text[start:]
+    text = "\n\n".join(groups[: 5 if groups[4:] else 1]) or rest.text[start:]
     text, *end = _ABSTRACT_END.split(text, maxsplit=1)
     parts = (plain(part, maths=True) for part in re.split(r"\n\s*\n|\\par\b", text))
     paragraphs = [part for part in parts if part]
@@ -157,11 +155,11 @@ def _names(block: str, is_one_of_several: bool) -> tuple[list[str], bool]:
     names: list[str] = []
     expected = listing = clear = True
     marks_first = tex_lines.with_marks(block[:200]).startswith(RAISED)
-    upper, upper_type = "", set()
+    upper, upper_type = "", set[str]()
     lines = [(line, written) for written in _BREAK.split(block) if (line := _printed(written))]
     # Where commands part the authors, or only one line follows, an address is what one expects.
     wants_address = is_one_of_several or len(lines) == 2
-    for line, written in lines:
+    for (line, written), (lower, _) in pairwise([*lines, ("", "")]):
         own_type = set(_ADDRESS_TYPE.findall(written))
         pieces, found = bylines.pieces(line), bylines.names(line)
         if not pieces:
@@ -177,7 +175,8 @@ def _names(block: str, is_one_of_several: bool) -> tuple[list[str], bool]:
             if len(found) < len(pieces) or opens_address or not (marked or listing):
                 found = []
             else:
-                in_layout = bool(own_type - upper_type) + wants_address
+                amid_names = len(names) > 1 and bylines.is_likely_name(lower)
+                in_layout = bool(own_type - upper_type) + wants_address - amid_names
                 signs = bylines.address_signs(upper, line, in_layout)
                 if not all(map(bylines.is_likely_name, found)):
                     signs = max(signs + 1, bylines.ADDRESS_SIGNS)

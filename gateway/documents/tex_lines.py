@@ -16,6 +16,7 @@ _MARK = re.compile(
     r"\$(?:\\[,;! ]|\{\s*\}|[\s{])*+\^[^$]{1,60}\$|\\(?:textsuperscript|inst)\s*\{[^{}]{0,40}\}|"
     r"\$\\(?:d?dag(?:ger)?|ast|star)\$"
 )
+_ELEMENT = re.compile(r"[A-Z][a-z]?\b(?![.'])")  # a superscript before it is an isotope's
 _TOKEN = re.compile(
     r"(?P<maths>\$[^$]{1,300}\$)|(?P<blank>\n\s*\n|\\(?:par|vfill|(?:big|med|small)skip)\b|"
     r"\\vspace\*?\s*\{[^{}]{0,40}\}|"
@@ -39,12 +40,8 @@ class _Type:
 
 def with_marks(tex: str, *, maths: bool = False) -> str:
     """Plain text in which footnote marks are superscripts, as in a PDF's line."""
-    marked = _MARK.sub(lambda m: m[0] if _is_isotope(m) else _HELD, tex)
+    marked = _MARK.sub(lambda m: m[0] if _ELEMENT.match(tex, m.end()) else _HELD, tex)
     return plain(marked, maths=maths).replace(_HELD, f"{RAISED}*{RAISED}")
-
-
-def _is_isotope(mark: re.Match[str]) -> bool:
-    return bool(re.match(r"[A-Z][a-z]?\b(?![.'])", mark.string[mark.end() : mark.end() + 3]))
 
 
 def lines(tex: str) -> list[Line]:

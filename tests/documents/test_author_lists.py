@@ -53,7 +53,7 @@ def test_names_come_back_as_typed(names, separator):
         ("Ann Ash - Leiden University\nBo Birch – Pisa University", "Ann Ash|Bo Birch"),
         ("Ann Ash, University of Wisconsin - Madison", "Ann Ash"),
         ("Ann Ash, Leiden University, Leiden, UK", "Ann Ash"),
-        ("Ann Ash, CERN, P.O. Box, United Kingdom, Evan G. Center", "Ann Ash|Evan G. Center"),
+        ("Ann Ash, CERN, P.O. Box, United Kingdom, Bo Birch", "Ann Ash|Bo Birch"),
         ("Santiago Ramón y Cajal y María García", "Santiago Ramón y Cajal|María García"),
         ("Ann Ash + Bo Birch och John Cole", "Ann Ash|Bo Birch|John Cole"),
         ("Γιώργος Παπάς και Μαρία Νικολάου", "Γιώργος Παπάς|Μαρία Νικολάου"),

@@ -125,6 +125,12 @@ def test_an_address_that_looks_like_a_name_is_told_by_its_place_and_type(places,
     assert reading(sheet.block("Abstract", 11).block(ABSTRACT, 10)).authors == NAMES
 
 
+def test_a_rare_given_name_in_a_column_of_authors_is_kept():
+    names = ("Ann Lee", "Vieri Santucci", "Bo Kim")
+    sheet = Sheet().block(TITLE, 17, "C").block("\n".join([*names, "Leiden University"]), 12, "C")
+    assert reading(sheet.block("Abstract", 11).block(ABSTRACT, 10)).authors == names
+
+
 @pytest.mark.parametrize("byline", ["Ann Lee\nPalo Alto", "Ann Lee, TU Delft"])
 def test_what_may_be_an_author_or_an_address_is_doubted(byline):
     sheet = Sheet().block(TITLE, 17, "C").block(byline, 12, "C").block("Abstract", 11)

@@ -173,6 +173,8 @@ def test_only_cited_entries_are_taken_from_a_bib_file():
         (r"Ann Lee\\ \begin{affiliation}Ann Arbor\end{affiliation}", "Ann Lee"),
         (r"Ann Lee\supit{a}\skiplinehalf\supit{a}Ann Arbor", "Ann Lee"),
         (r"Ann Lee\\ Bo Kim\\ Leiden University", "Ann Lee|Bo Kim"),
+        (r"Ann Lee\\ Bo Kim\\ Yan Duan\\ Eva Ash", "Ann Lee|Bo Kim|Yan Duan|Eva Ash"),
+        (r"Ann Lee, India Ash", "Ann Lee|India Ash"),
         (r"Ann Lee,\\ Zhulin Wang \and Bo Kim", "Ann Lee|Zhulin Wang|Bo Kim"),
     ],
 )
@@ -189,7 +191,10 @@ def test_what_may_be_an_author_or_an_address_is_doubted(rest):
     assert (found.authors[0], found.doubts) == ("Ann Lee", ("authors",))
 
 
-@pytest.mark.parametrize("entry", [r"\bibitem{a}\author{Cy Dam}", r"\entry{a}{}\name{author}{1}"])
+@pytest.mark.parametrize(
+    "entry",
+    [r"\begin{thebibliography}{1}\bibitem{a}\author{Cy Dam}", r"\entry{a}{}\name{author}{1}"],
+)
 def test_cited_authors_are_not_the_papers(entry):
     found = read([("a.tex", paper(FRONTS["article"] + ABSTRACT)), ("a.bbl", entry.encode())])
     assert found.authors == ("Ann Müller", "Bo Kim")
