@@ -83,7 +83,8 @@ def add_texts(db, data, count):
             while left > 0:
                 parts.append(chance.choice(source)[:left])
                 left -= len(parts[-1])
-        return cpu(search_index.set_text, db, key, "\n".join(parts))
+        text = "\n".join(parts)
+        return cpu(search_index.set_text, db, key, text, search_index.terms_of(text))
 
     keys = sorted(chance.sample(column(db, "SELECT key FROM papers"), count))
     return sum(write_in_batches(db, keys, add))
@@ -106,7 +107,7 @@ def main():
                 given.texts, *sizes
             )
         )
-        print(f"indexed in {seconds:.0f} s, and merged in {cpu(search_index.purge, db):.0f} s")
+        print(f"{seconds:.0f} s under the lock, and merged in {cpu(search_index.purge, db):.0f} s")
         time_searches(db, IN_TEXTS)
     copy.unlink()
 
