@@ -6,11 +6,13 @@ from gateway.queue import attempts, outbox, pacing
 from gateway.queue.attempts import Results
 from gateway.site import Site
 from gateway.store.database import Database, Db
+from gateway.usage import totals
 
 
 async def record(site: Site, database: Database, results: Results) -> None:
     def write(db: Db) -> None:
         attempts.record(db, site.files, results)
+        totals.fold(db)
         if site.settings.relay and site.settings.relay.per_day:
             pacing.record(db, list(results.delivered.values()))
         for failure in results.failures:

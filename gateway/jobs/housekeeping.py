@@ -15,6 +15,7 @@ from gateway.queue import outages, outbox
 from gateway.site import Site
 from gateway.store.database import Database, Db, empty_log
 from gateway.submission import screening
+from gateway.usage import totals
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ async def run(site: Site, database: Database, clock: Callable[[], float]) -> Non
 async def sweep(site: Site, database: Database, now: int) -> None:
     await database.write(partial(screening.end_embargoes, site, now))
     await database.write(site.files.sweep, first=True)
+    await database.write(totals.fold, quick=True)  # if no delivery has followed
     if await database.write(outbox.erase_farewells):
         await database.read(empty_log)  # on a connection that is in no transaction
 

@@ -57,4 +57,4 @@ def log_uses(request: Request, reply: Reply, left_out: str = "") -> None:
         reader = log.reader_hash(request.site.secret, request.sender)
         link, is_download = f"{use.form} v{use.paper.version}", use.form == "files"
         event = log.Event(use.paper.key, reader, request.now, is_download, "mail", link, left_out)
-        log.record(request.db, event)
+        log.note(request.db, event)

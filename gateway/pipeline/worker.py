@@ -36,6 +36,7 @@ from gateway.queue.outbox import Thread
 from gateway.site import Site
 from gateway.store.database import Database, Db, is_transient
 from gateway.submission.preparer import Models, Preparer
+from gateway.usage import totals
 
 log = logging.getLogger(__name__)
 
@@ -61,6 +62,7 @@ class Worker:
         self._site, self._database, self._inbox = site, database, inbox
         self._clock, self._on_commit = clock, on_commit
         self._busy: set[asyncio.Task[None]] = set()
+        self._quick_in_hand = 0
 
     async def accept(self, mail: IncomingMail, also: Callable[[Db], None] | None = None) -> int:
         """Answer a quick request, or store the mail. Returns its number, or raises Deferred.
@@ -70,11 +72,14 @@ class Worker:
         headers = mail.known
         assert headers
         if not also and (asked := quick_command(self._site, mail, headers)):
+            self._quick_in_hand += 1
             try:
                 return await self._handle_and_log(mail, asked)
             except Exception as error:  # a fault of ours comes again from the inbox, to be parked
                 if isinstance(error, Deferred) or is_transient(error):
                     raise
+            finally:
+                self._quick_in_hand -= 1
 
         def store(db: Db) -> IncomingMail | Deferred:
             if isinstance(account := admit(db, self._site, self.queue, mail, headers), Deferred):
@@ -122,6 +127,8 @@ class Worker:
             )
             if work.saved:
                 site.files.offer(db, (file.digest for file in work.saved))
+            if not quick or self._quick_in_hand == 1:  # in a rush, `deliveries` does it for many
+                totals.fold(db)
             return self._inbox.done(db, mail), outcomes
 
         handled = await database.write(transaction, quick=bool(quick))

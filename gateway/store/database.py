@@ -238,14 +238,11 @@ class Database:
     async def _commit(self, works: Sequence[Work], *, on_loop: bool) -> list[Outcome]:
         """Two busy threads would trade Python's global lock at each statement, at twice the cost.
 
-        So quick work leaves the thread only the wait for the disk.
+        So quick work runs on the loop, which then waits for the disk, but never for the lock.
         """
-        db = self._writer.db
-        if not (on_loop and _try_to_begin(db)):
-            return await self._writer.call(partial(_whole_transaction, works))
-        outcomes = _run(works, db)
-        await self._writer.call(_end)
-        return outcomes
+        if on_loop and _try_to_begin(self._writer.db):
+            return _run_and_commit(works, self._writer.db)
+        return await self._writer.call(partial(_whole_transaction, works))
 
 
 async def _read(pool: asyncio.Queue[_Thread], work: Callable[[Db], T], seconds: float | None) -> T:
@@ -274,25 +271,19 @@ def _whole_transaction(works: Sequence[Work], db: Db) -> list[Outcome]:
     deadline = time.monotonic() + LOCK_TIMEOUT
     while not _try_to_begin(db, or_raise=time.monotonic() > deadline):
         time.sleep(0.001)
-    outcomes = _run(works, db)
-    _end(db)
-    return outcomes
+    return _run_and_commit(works, db)
 
 
-def _run(works: Sequence[Work], db: Db) -> list[Outcome]:
+def _run_and_commit(works: Sequence[Work], db: Db) -> list[Outcome]:
     outcomes: list[Outcome] = []
-    for work in works:
-        try:
-            with transaction(db):
-                result = work(db)
-            outcomes.append((result, None))
-        except Exception as error:
-            if not db.in_transaction:  # SQLite has rolled back the whole batch
-                raise
-            outcomes.append((None, error))
-    return outcomes
-
-
-def _end(db: Db) -> None:
     with db:  # commits, or rolls back if that fails
-        pass
+        for work in works:
+            try:
+                with transaction(db):
+                    result = work(db)
+                outcomes.append((result, None))
+            except Exception as error:
+                if not db.in_transaction:  # SQLite has rolled back the whole batch
+                    raise
+                outcomes.append((None, error))
+    return outcomes

@@ -1,7 +1,5 @@
 """Brings a database up to date. Its `user_version` counts the migrations that it has had."""
 
-import pkgutil
-import re
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,8 +8,6 @@ from gateway.errors import OperatorError
 from gateway.store.database import Db, scalar, transaction
 
 MIGRATIONS = Path(__file__).parent / "migrations"
-# A line that names a function of the database, which runs after the script's SQL.
-_PYTHON_STEP = re.compile(r"^-- python: (\S+)$", re.M)
 
 
 def migrate(db: Db, folder: Path = MIGRATIONS) -> None:
@@ -28,11 +24,8 @@ def migrate(db: Db, folder: Path = MIGRATIONS) -> None:
     for number, script in enumerate(scripts[version:], version + 1):
         with transaction(db):
             if scalar(db, "PRAGMA user_version") < number:  # another process may have been first
-                text = script.read_text(encoding="utf-8")
-                for statement in _statements(text):
+                for statement in _statements(script.read_text(encoding="utf-8")):
                     db.execute(statement)
-                for step in _PYTHON_STEP.findall(text):
-                    pkgutil.resolve_name(step)(db)
                 db.execute(f"PRAGMA user_version = {number}")
 
 

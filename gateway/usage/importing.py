@@ -121,6 +121,7 @@ def _merge(db: Db, paper: int, rows: list[Row], no_browser: int, result: Importe
         )
         counted = totals.count(db, paper, had.values())
         totals.add(db, paper, changes(totals.count(db, paper, old), counted))
+        totals.fold(db)
 
 
 class _LiveEvents:

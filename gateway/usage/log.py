@@ -63,6 +63,12 @@ def _robots() -> re.Pattern[str]:
 
 def record(db: Db, event: Event) -> None:
     """Log an event and bring every total up to date, in the caller's transaction."""
+    note(db, event)
+    totals.fold(db)
+
+
+def note(db: Db, event: Event) -> None:
+    """Log an event, and leave the totals to a later `totals.fold`."""
     paper, reader, at = event.paper, event.reader, event.at
     row: Row = (reader, at, event.request, event.link, event.channel, event.left_out, 1)
     near: list[Row] = []
@@ -78,8 +84,8 @@ def record(db: Db, event: Event) -> None:
            ON CONFLICT DO UPDATE SET times = times + 1""",
         (paper, at // HOUR, *row),
     )
-    before, after = (totals.count(db, paper, rows) for rows in (near, [*near, row]))
-    totals.add(db, paper, changes(before, after))
+    before = totals.count(db, paper, near) if near else {}
+    totals.add(db, paper, changes(before, totals.count(db, paper, [*near, row])))
     cover(db, event.channel, 0, at, at)
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from gateway.store.database import Db, column, snapshot, transaction, write_in_batches
-from gateway.usage.counting import Counts, Row, changes, summed, tally, with_plain_links
+from gateway.store.database import Db, column, scalar, snapshot, transaction, write_in_batches
+from gateway.usage.counting import Counts, Row, changes, tally, with_plain_links
 
 COUNTS = ", ".join(Counts._fields)
 SUMS = ", ".join(f"sum({name})" for name in Counts._fields)
@@ -18,10 +18,15 @@ _ADD_DAY = f"INSERT INTO usage_days VALUES (?, ?, {_MARKS}) {_ADD}"
 _ADD_PAPER = f"INSERT INTO usage_papers VALUES (?, {_MARKS}) {_ADD}"
 _ADD_ARCHIVE = f"INSERT INTO usage_archive VALUES (?, {_MARKS}) {_ADD}"
 _ADD_SHELF = f"INSERT INTO usage_shelves VALUES (?, ?, {_MARKS}) {_ADD}"
-_ADD_SHELVES = f"""
-    INSERT INTO usage_shelves SELECT shelf, strftime('%Y-%m', ?2 * 86400, 'unixepoch'), ?3, ?4, ?5,
-        ?6, ?7, ?8, ?9, ?10
-    FROM shelves WHERE paper = ?1 AND shelf != '' {_ADD}"""
+_ADD_PENDING = f"INSERT INTO usage_pending VALUES (?, ?, {_MARKS})"
+_FOLD = (
+    f"INSERT INTO usage_days SELECT * FROM usage_pending WHERE true {_ADD}",
+    f"INSERT INTO usage_papers SELECT paper, {COUNTS} FROM usage_pending WHERE true {_ADD}",
+    f"INSERT INTO usage_archive SELECT day, {COUNTS} FROM usage_pending WHERE true {_ADD}",
+    f"""INSERT INTO usage_shelves SELECT shelf, {MONTH}, {COUNTS}
+        FROM usage_pending CROSS JOIN shelves USING (paper) WHERE shelf != '' {_ADD}""",
+    "DELETE FROM usage_pending WHERE true",
+)
 
 
 def count(db: Db, paper: int, events: Iterable[Row]) -> dict[int, list[int]]:
@@ -34,13 +39,15 @@ def count(db: Db, paper: int, events: Iterable[Row]) -> dict[int, list[int]]:
 
 
 def add(db: Db, paper: int, days: Mapping[int, Sequence[int]]) -> None:
-    """Add changes in a paper's daily counts to every total."""
-    if days:
-        rows = [(paper, day, *counts) for day, counts in days.items()]
-        db.executemany(_ADD_DAY, rows)
-        db.executemany(_ADD_SHELVES, rows)
-        db.executemany(_ADD_ARCHIVE, [row[1:] for row in rows])
-        db.execute(_ADD_PAPER, (paper, *summed(days.values())))
+    """Note changes in a paper's daily counts. The totals show them after the next `fold`."""
+    db.executemany(_ADD_PENDING, [(paper, day, *counts) for day, counts in days.items()])
+
+
+def fold(db: Db) -> None:
+    """Add the noted changes to every total. Many at once write far fewer pages than each alone."""
+    if scalar(db, "SELECT 1 FROM usage_pending"):
+        for statement in _FOLD:
+            db.execute(statement)
 
 
 def rebuild(db: Db) -> int:
@@ -50,11 +57,13 @@ def rebuild(db: Db) -> int:
     stays right whatever is logged in between.
     """
     wrong = 0
+    counted = f"""SELECT day, {SUMS} FROM (SELECT * FROM usage_days UNION ALL
+                  SELECT * FROM usage_pending) WHERE paper = ? GROUP BY day"""
     for paper in column(db, "SELECT key FROM papers"):
         with snapshot(db):
             events = db.execute(f"SELECT {ROW} FROM usage_events WHERE paper = ?", (paper,))
             true = count(db, paper, events)
-            rows = db.execute(f"SELECT day, {COUNTS} FROM usage_days WHERE paper = ?", (paper,))
+            rows = db.execute(counted, (paper,))
             days = changes({day: counts for day, *counts in rows}, true)
         if days:
             wrong += len(days)

@@ -8,7 +8,7 @@ import pytest
 
 from gateway.queue import inbox
 from gateway.store.database import scalar
-from gateway.usage import log
+from gateway.usage import log, totals
 from tests.world import AUTHOR, READER, compose
 
 
@@ -77,7 +77,7 @@ async def test_a_burst_is_deferred_from_the_first_mail_past_the_limit(opened):
 async def test_one_that_meets_a_fault_of_ours_is_parked(world, monkeypatch):
     id = await world.publish()
     with monkeypatch.context() as patch:
-        patch.setattr(log, "record", lambda *_: 1 / 0)
+        patch.setattr(log, "note", lambda *_: 1 / 0)
         assert [mail.to for mail in await world.send(f"get {id}.abs")] == ["operator@localhost"]
     [parked] = inbox.queued(world.db)
     inbox.retry(world.db, parked.id)
@@ -91,3 +91,16 @@ async def test_no_number_is_given_twice(opened, caplog):
             for subject in ("help", "list", "help"):
                 await world.send(subject)
     assert re.findall(r"in-(\d+) proven", caplog.text) == list("123456")
+
+
+async def test_the_totals_of_a_rush_are_right_before_and_after_they_are_folded(world):
+    id = await world.publish()
+    readers = [f"reader{number}@example.org" for number in range(30)]
+    await asyncio.gather(*(world.hand_in(compose(f"get {id}", sender=each)) for each in readers))
+    assert len(await world.mails()) == 30
+    log.note(world.db, log.Event(1, 7, world.clock.now, True, "mail"))
+    assert totals.rebuild(world.db) == 0
+    await world.housekeeping()
+    for table in ("usage_days", "usage_papers", "usage_archive"):
+        assert scalar(world.db, f"SELECT requests FROM {table}") == 31
+    assert totals.rebuild(world.db) == 0
