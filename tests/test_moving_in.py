@@ -84,7 +84,7 @@ async def test_a_society_moves_in(tmp_path):
             archive.config.write_text(commented_settings(answers))
             relay.start()
             try:
-                archive.run("check")
+                await asyncio.to_thread(archive.run, "check")  # which asks the stand-in
                 archive.run("import", tmp_path / "catalogue.csv")
                 with archive.serving():
                     await asyncio.to_thread(move_in, archive, mailbox, sent)
