@@ -47,6 +47,8 @@ class StandIn:
         return web.Response(status=504) if self.loses_answers else self.show(doi, status)
 
     async def token(self, request):
+        if self.outage:
+            return web.Response(status=self.outage)
         login = {"grant_type": "password", "username": REPOSITORY, "password": PASSWORD}
         if dict(await request.post()) != login:
             return refusal(400, "Wrong account ID or password.")

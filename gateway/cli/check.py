@@ -114,9 +114,9 @@ def _dois(settings: Settings) -> str:
         return ""
     from gateway.doi import datacite, registrar
 
-    asyncio.run(datacite.check_login(settings.doi))
+    login = "works" if asyncio.run(datacite.check_login(settings.doi)) else "cannot be tried"
     with context.archive() as (_, db):
-        return f"the login works; {registrar.check(db, settings)}"
+        return f"the login {login}; {registrar.check(db, settings)}"
 
 
 def _mailbox(settings: Settings) -> str:

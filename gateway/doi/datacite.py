@@ -42,12 +42,16 @@ class DataCite:
             reason = f"DataCite left it in the state {state}"
             raise DataCiteError(reason, permanent=True, affects_all=False)
 
-    async def log_in(self) -> None:
-        """Ask for a token, since DataCite takes a GET with a wrong password as anonymous."""
+    async def log_in(self) -> bool:
+        """Ask for a token, since DataCite takes a GET with a wrong password as anonymous.
+
+        False if the service gives no tokens, which registering does not need.
+        """
         login = {"username": self._settings.repository, "password": self._password()}
         status, raw = await self._request("POST", "token", data=login | {"grant_type": "password"})
-        if status != 200:
+        if status not in (200, 404, 405, 501):
             raise _refusal(status, raw)
+        return status == 200
 
     async def _record(self, method: str, doi: str, body: Json | None = None) -> Json | None:
         login = b64encode(f"{self._settings.repository}:{self._password()}".encode()).decode()
@@ -78,10 +82,10 @@ class DataCite:
             raise DataCiteError(str(error), permanent=True, affects_all=True) from None
 
 
-async def check_login(settings: Doi) -> None:
+async def check_login(settings: Doi) -> bool:
     async with aiohttp.ClientSession() as http:
         try:
-            await DataCite(settings, http).log_in()
+            return await DataCite(settings, http).log_in()
         except DataCiteError as error:
             raise OperatorError(f"cannot log in as {settings.repository}: {error}") from None
 

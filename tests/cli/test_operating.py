@@ -161,6 +161,8 @@ async def test_check_tries_the_datacite_login(tmp_path, password, said):
         text += f'prefix = "{datacite.PREFIX}"\nrepository = "{datacite.REPOSITORY}"'
         check = partial(shell, configured(tmp_path, text), "check")
         assert said in await asyncio.to_thread(check, status=int(password == "x"))
+        service.outage = 404
+        assert "ok DOIs: the login cannot be tried" in await asyncio.to_thread(check)
     assert service.puts == 0
     assert "FAULT DOIs: cannot log in" in await asyncio.to_thread(check, status=1)
 
