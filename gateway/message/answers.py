@@ -63,8 +63,16 @@ _GROUNDS = re.compile(
     |pdf|crank|essay|please\ (?:try|submit)
     |too\ (?:short|long)|not\ (?:new|a\ paper|an\ article)|(?:this|the)\ archive|sorry\W*$)"""
 )
+# A reason may name any ground if it opens as one, and so may a clause that only carries it on.
+_OPENS_REASON = re.compile(
+    r"(?i)(?:(?:this|it|that)(?: paper| submission| text)?(?: is|.s| has| does)|the (?:paper|text))"
+    r"(?: ?n.t| not| no| only| just)\b(?! (?:yet|really|final))|(?:the paper|lacks|nothing"
+    r"|too|off|out of|because|since|due to|wrong (?:archive|field|category))\b(?! (?:soon|early))"
+    r"|(?:not|no) (?!yet|really|this|that|so|now|quite|final|hurry|rush)\w"
+)
+_CARRIES_ON = re.compile(r"(?i), (?=(?:and|with|without|which|nor|because|since)\b)")
 _SECOND_THOUGHTS = re.compile(
-    rf"{HEDGE.pattern}|\b(?:(?-i:I)|me|my|need to|check|verify)\b"
+    rf"{HEDGE.pattern}|\b(?:(?-i:I)|me|my|we should|decide[ds]?|need to|check|verify)\b"
     r"|(?<!not )(?<!n.t )\b(?:approve|accept|fine by|ok by)\b"
     r"|^(?:or|but|no\W*$|is|was|would|seems|might|may|could|feels|sounds)\b"
     r"|\b(?:leaning|inclined|(?:your|s) call|(?:a|another|second) (?:look|opinion))\b",
@@ -140,8 +148,10 @@ def is_reason(text: str, introduced: bool) -> bool:
     """Whether each clause names a ground for rejection. The first need not, if `introduced`."""
     above, _, last = text.strip().rpartition("\n")
     text = above if above and is_bare_name(last) else text
-    clauses = re.split(r"[.,;!…]+\s|\s[-–—(]|\n\n|\n(?=[A-Z])|[。，]", text.strip())[introduced:]
-    known = (_GROUNDS.search(c) or is_courtesy(c) for c in clauses)
+    whole = _CARRIES_ON.sub(" ", text.strip())
+    clauses = re.split(r"[.,;!…]+\s|\s[-–—(]|\n\n|\n(?=[A-Z])|[。，]", whole)
+    opened = introduced or bool(_OPENS_REASON.match(whole))
+    known = (_GROUNDS.search(c) or is_courtesy(c) for c in clauses[opened:])
     return all(known) and not _SECOND_THOUGHTS.search(text)
 
 

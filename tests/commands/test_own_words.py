@@ -14,7 +14,9 @@ OPERATOR = "operator@localhost"
     "text",
     ["Rejected. Oder doch nicht", "Reject, a menos que lo corrijan", "Reject. Scratch that.",
      "Reject\n\nsorry, wrong mail", "Reject: off topic. Enfin, je ne sais pas",
-     "Reject. Let me check the proof again", "reject wenn Bob zustimmt", "Reject. Bob, see data"],
+     "Reject. Let me check the proof again", "reject wenn Bob zustimmt", "Reject. Bob, see data",
+     "Reject. Not yet", "Reject. Not this one", "Reject. It is not final", "Reject. Too soon",
+     "Reject. Not physics. Oder doch", "Reject. Not ready to decide"],
 )  # fmt: skip
 def test_words_that_name_no_ground_for_rejection_are_shown_first(text):
     assert not read(text).plain
@@ -23,7 +25,9 @@ def test_words_that_name_no_ground_for_rejection_are_shown_first(text):
 @pytest.mark.parametrize(
     "text",
     ["reject", "Rejected. Off topic, sorry.", "reject: kein Fachartikel", "reject Zu kurz\nMax",
-     "Reject.\n\nIt has no results, and the proof is\ncopied from a textbook."],
+     "Reject.\n\nIt has no results, and the proof is\ncopied from a textbook.",
+     "reject not physics", "Reject.\nThis is not physics.", "reject\n\nThe paper is about cooking.",
+     "Rejected, no equations", "Reject: a review of old work, with nothing new"],
 )  # fmt: skip
 def test_a_reason_needs_no_second_step(text):
     assert read(text).plain
