@@ -1,20 +1,31 @@
 """The `gateway` command as an operator runs it: in a process of its own."""
 
+import os
 import signal
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle
+from random import SystemRandom
 
 from tests.world import AUTHSERV, Mail
 
 GATEWAY = [sys.executable, "-m", "gateway"]
 
 
+# Below the ports that the kernel hands out, and each pytest worker's own, or another could take
+# one between its choice and its use.
+_FIRST_PORT = 12_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:]) % 20 * 1000
+_ports = cycle(SystemRandom().sample(range(_FIRST_PORT, _FIRST_PORT + 1000), 1000))
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    while True:
+        with suppress(OSError), socket.socket() as probe:
+            probe.bind(("127.0.0.1", port := next(_ports)))
+            return port
 
 
 def listens(port):
