@@ -6,7 +6,7 @@ import signal
 import smtplib
 import socket
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from email.policy import SMTP
 
 import pytest
@@ -36,7 +36,8 @@ async def test_it_is_replaced_when_it_hangs(configure, monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(transports, "STUCK_SECONDS", 0.05)
             await asyncio.sleep(0.05)
-            os.kill(hung, signal.SIGSTOP)
+            with suppress(ProcessLookupError):  # on a slow machine, it may count as hung already
+                os.kill(hung, signal.SIGSTOP)
             await asyncio.to_thread(wait_for, lambda: hung not in children(os.getpid(), ""))
         with closing(connect(settings.database)) as db:
             assert len(await World(running, db, time.time).deliver(compose("help"))) == 1

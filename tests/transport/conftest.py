@@ -21,6 +21,7 @@ from gateway.queue.inbox import Inbox
 from gateway.site import Site
 from gateway.store.database import Database, connect, scalar, transaction
 from gateway.transport.listener import Listener, bind
+from tests.process import free_port
 
 
 def pytest_asyncio_loop_factories(config, item):
@@ -203,8 +204,8 @@ class Sink:
             return self.sessions[-1]
 
         loop = asyncio.get_running_loop()
-        self.server = await loop.create_server(session, "127.0.0.1", port, ssl=implicit)
-        self.port = self.server.sockets[0].getsockname()[1]
+        self.port = port or free_port()  # a test may stop it, and start it there again
+        self.server = await loop.create_server(session, "127.0.0.1", self.port, ssl=implicit)
 
     def hang_up(self):
         for session in self.sessions:
