@@ -33,7 +33,7 @@ _CONVERTER = LatexToMathML(
 )
 # An author's % is a percentage, not a comment. Without #, no definition can double itself.
 _LITERAL = re.compile(r"(\\.)|([%#])", re.S)
-_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML 1.0, 2.2
 _NUMBERED = re.compile(r"(\\(?:begin|end)\{(?:equation|align|eqnarray|gather|multline))\}")
 # The library would print the length in \\[2mm].
 _ROW_SPACING = re.compile(r"(\\\\)\[-?[\d.]+ ?(?:[cm]m|pt|e[mx]|in)\]")
@@ -67,7 +67,7 @@ def from_tex(tex: str, *, display: bool = False) -> str | None:
         )
     except (LatexError, UnicodeEncodeError):
         return None
-    if mathml.count("<") > MAX_TAGS or _NOT_XML.search(tex):
+    if mathml.count("<") > MAX_TAGS or NOT_XML.search(tex):
         return None
     if re.search(r"<a |<[^<>]* id=", mathml):  # \eqref and \label, which mean nothing here
         return None

@@ -1,12 +1,12 @@
 """A paper as DataCite's Metadata Schema 4.5 describes it, in the JSON of the REST API."""
 
-import re
 from typing import Any
 from urllib.parse import quote
 
 from gateway import licenses
 from gateway.archive.papers import Paper
 from gateway.config import Settings
+from gateway.documents.mathml import NOT_XML
 from gateway.documents.names import Author
 from gateway.documents.typesetting import as_text
 from gateway.templating import date
@@ -14,7 +14,6 @@ from gateway.templating import date
 Json = dict[str, Any]
 
 UNAVAILABLE = "(:unav)"  # the schema's word for a value that is required and not known
-_CONTROLS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")  # DataCite stores XML
 
 
 def page(settings: Settings, id: str) -> str:
@@ -67,7 +66,7 @@ def attributes(settings: Settings, paper: Paper, versions: list[Paper]) -> Json:
 
 
 def _text(text: str) -> str:
-    return as_text(_CONTROLS.sub("", text))
+    return as_text(NOT_XML.sub("", text))
 
 
 def _date(at: int, kind: str, note: str = "v1") -> Json:

@@ -10,6 +10,7 @@ from yarl import URL
 from gateway import identifiers
 from gateway.archive import papers
 from gateway.archive.papers import Paper
+from gateway.documents.mathml import NOT_XML
 from gateway.documents.tex_accents import untex
 from gateway.documents.typesetting import as_html
 from gateway.errors import Problem
@@ -18,7 +19,6 @@ from gateway.site import Site
 from gateway.store.database import Db
 from gateway.web import own_pages
 
-_NOT_XML = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")  # XML 1.0, 2.2
 _TYPES = {"html": "text/html", "xml": "text/xml", "css": "text/css", "svg": "image/svg+xml"}
 
 #: For XML and images. A browser shows XML through inline styles and data: icons of its own.
@@ -71,5 +71,5 @@ class PageRequest:
         text = self.site.templates.render(f"web/{template}", **values)
         kind = _TYPES.get(template.rpartition(".")[2], "text/plain")
         kind = "application/atom+xml" if template == "feed.xml" else kind
-        text, headers = _NOT_XML.sub("\ufffd", text), STYLED if kind.endswith("xml") else None
+        text, headers = NOT_XML.sub("\ufffd", text), STYLED if kind.endswith("xml") else None
         return web.Response(text=text, status=status, content_type=kind, headers=headers)
