@@ -1,15 +1,17 @@
 """Writes down what the delivery agent reports, and acts on refusals and damaged files."""
 
+from collections import ChainMap
+
 from gateway.jobs import verify_files
 from gateway.pipeline import bounces
 from gateway.queue import attempts, outbox, pacing
-from gateway.queue.attempts import Results
+from gateway.queue.attempts import DeliveryReport
 from gateway.site import Site
 from gateway.store.database import Database, Db
 from gateway.usage import totals
 
 
-async def record(site: Site, database: Database, results: Results) -> None:
+async def record(site: Site, database: Database, results: DeliveryReport) -> None:
     def write(db: Db) -> None:
         attempts.record(db, site.files, results)
         totals.fold(db)
@@ -18,7 +20,7 @@ async def record(site: Site, database: Database, results: Results) -> None:
         for failure in results.failures:
             if failure.refusal and (sent := outbox.sent_mail(db, failure.id)):
                 bounces.came_back(site, db, sent, failure.refusal, failure.at)
-        if results.damaged:
-            verify_files.report(site, results.damaged, results.at, db)
+        if damaged := dict(ChainMap(*(failure.damaged for failure in results.failures))):
+            verify_files.report(site, damaged, results.at, db)
 
     await database.write(write, quick=not results.failures)

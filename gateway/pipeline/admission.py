@@ -22,7 +22,7 @@ from gateway.tokens import token_in
 OVER_LIMIT = "Today's limit for this sender is reached; try again tomorrow"
 
 
-def admit(
+def charge(
     db: Db, site: Site, queue: FairQueue, mail: IncomingMail, headers: Message
 ) -> str | Deferred:
     """Charge a mail, and return its account. Deferred is returned, so that an alarm is kept."""
@@ -32,7 +32,7 @@ def admit(
         known = confirmations.address_of(db, token, mail.at) or (stop and stop[0]) or known
     if queue.is_full(account := mailbox_of(known), mail.size):
         return Deferred("Too much mail waits already; try again later")
-    return account if _charge(db, site, mail, headers, known) else Deferred(OVER_LIMIT)
+    return account if _is_within_limits(db, site, mail, headers, known) else Deferred(OVER_LIMIT)
 
 
 def is_prepaid(site: Site, mail: IncomingMail, message: Message, account: str) -> bool:
@@ -41,7 +41,7 @@ def is_prepaid(site: Site, mail: IncomingMail, message: Message, account: str) -
     return is_stranger and may_be_request(site, mail, message)
 
 
-def _charge(db: Db, site: Site, mail: IncomingMail, headers: Message, known: str) -> bool:
+def _is_within_limits(db: Db, site: Site, mail: IncomingMail, headers: Message, known: str) -> bool:
     """False if a limit is reached. `known` is the address that the mail is proven to speak for."""
     now = mail.at
     if site.addresses.among(mail.recipients, Purpose.OPERATORS):

@@ -21,7 +21,7 @@ from gateway.channel import Channel
 from gateway.config import Settings
 from gateway.errors import OperatorError
 from gateway.pipeline.receive import Receiver
-from gateway.queue.attempts import Results
+from gateway.queue.attempts import DeliveryReport
 from gateway.queue.delivery import DeliveryAgent
 from gateway.queue.inbox import IncomingMail
 from gateway.queue.return_addresses import OwnAddresses
@@ -33,7 +33,7 @@ log = logging.getLogger("gateway.transports")
 START_SECONDS, PING_SECONDS, STUCK_SECONDS = 30, 5, 60
 
 Accept = Callable[[IncomingMail], Awaitable[int]]
-Record = Callable[[Results], Awaitable[None]]
+Record = Callable[[DeliveryReport], Awaitable[None]]
 
 
 class Transports:

@@ -23,7 +23,7 @@ from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
 from gateway.message.quoting import Ours
 from gateway.pipeline import bounces
-from gateway.pipeline.admission import OVER_LIMIT, admit, has_room
+from gateway.pipeline.admission import OVER_LIMIT, charge, has_room
 from gateway.pipeline.apply import Outcome, apply
 from gateway.pipeline.authenticate import authenticate
 from gateway.pipeline.fair_queue import FairQueue, Turn
@@ -82,7 +82,7 @@ class Worker:
                 self._quick_in_hand -= 1
 
         def store(db: Db) -> IncomingMail | Deferred:
-            if isinstance(account := admit(db, self._site, self.queue, mail, headers), Deferred):
+            if isinstance(account := charge(db, self._site, self.queue, mail, headers), Deferred):
                 return account
             if also:
                 also(db)

@@ -1,7 +1,7 @@
 """The outbox as the delivery agent reads and writes it: what is due, and what came of a try."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from gateway.config import DAY
 from gateway.message import compose, escaping
@@ -40,16 +40,16 @@ class Failure:
     error: str
     due: int | None  # None: for good
     refusal: BounceKind | None = None
+    damaged: dict[str, str] = field(default_factory=dict)  # the faults of its files, by digest
 
 
 @dataclass(frozen=True)
-class Results:
+class DeliveryReport:
     """What came of the tries since the last that were recorded."""
 
     at: int
     delivered: dict[int, int]  # which, and when
     failures: list[Failure]
-    damaged: dict[str, str]  # the fault of each file that held a mail back
     outage: str  # the words in which the relay refuses us
     recovered: bool  # from an outage
     #: While the relay cannot be reached, old mail is given up, but for these: they may be sent yet.
@@ -70,7 +70,7 @@ def due(wanted: list[tuple[int, int]], held: list[int], now: int, db: Db) -> lis
     return [DueMail(*row[:6], outbox.composed(*row[6:])) for row in rows]  # type: ignore[call-arg]
 
 
-def record(db: Db, files: FileStore, results: Results) -> None:
+def record(db: Db, files: FileStore, results: DeliveryReport) -> None:
     outbox.drop(db, files, list(results.delivered))
     for failure in results.failures:
         _note(db, failure)

@@ -13,7 +13,7 @@ from gateway.config import Settings
 from gateway.message import compose, escaping
 from gateway.message.bounces import BounceKind
 from gateway.queue import attempts, outages
-from gateway.queue.attempts import DueMail, Failure, Results
+from gateway.queue.attempts import DeliveryReport, DueMail, Failure
 from gateway.queue.outbox import BULK, BULK_LARGE, LANES, PROMPT, PROMPT_LARGE
 from gateway.queue.pacing import LASTING, DailyQuota, Pace
 from gateway.queue.return_addresses import OwnAddresses
@@ -40,7 +40,7 @@ class DeliveryAgent:
         self,
         settings: Settings,
         addresses: OwnAddresses,
-        record: Callable[[Results], Awaitable[None]],
+        record: Callable[[DeliveryReport], Awaitable[None]],
         clock: Callable[[], float] = time.time,
     ) -> None:
         self._settings, self._files = settings, FileStore(settings.files_dir)
@@ -61,7 +61,6 @@ class DeliveryAgent:
         self._under_way = 0
         self._delivered: list[tuple[int, int]] = []  # which, and when
         self._failures: list[Failure] = []
-        self._damaged: dict[str, str] = {}
         self._outage = self._recorded_outage = ""  # the words in which the relay refuses us
         self._sending: set[asyncio.Task[None]] = set()
         self._timer: asyncio.TimerHandle | None = None
@@ -214,8 +213,8 @@ class DeliveryAgent:
     async def _attempt(self, transport: _Transport, mail: DueMail) -> None:
         try:
             if damaged := await self._files.damaged({s.digest for s in mail.content.splices}):
-                self._damaged |= damaged
-                raise OSError("a file of it is damaged or missing")
+                self._defer_or_fail(mail, "a file of it is damaged or missing", damaged=damaged)
+                return
             await transport.deliver(
                 Envelope(
                     f"{mail.at}.{mail.id:09}.gateway",
@@ -247,10 +246,16 @@ class DeliveryAgent:
             self._quota.taken(now := int(self._clock()))
             self._delivered.append((mail.id, now))
 
-    def _defer_or_fail(self, mail: DueMail, error: str, refusal: BounceKind | None = None) -> None:
+    def _defer_or_fail(
+        self,
+        mail: DueMail,
+        error: str,
+        refusal: BounceKind | None = None,
+        damaged: dict[str, str] | None = None,
+    ) -> None:
         now = int(self._clock())
         due = None if refusal else mail.next_try(now)
-        self._failures.append(Failure(mail.id, now, error, due, refusal))
+        self._failures.append(Failure(mail.id, now, error, due, refusal, damaged or {}))
         log.warning("out-%d %s: %s", mail.id, "deferred" if due else "failed", _for_log(error))
 
     def _pause(self, mail: DueMail, error: str, cause: Cause | None) -> None:
@@ -281,14 +286,13 @@ class DeliveryAgent:
         delivered, failures, outage = dict(self._delivered), self._failures[:], self._outage
         if not (delivered or failures):
             return True
-        damaged, self._damaged = self._damaged, {}
         failed = {failure.id for failure in failures}
         recovered = bool(self._recorded_outage) and not outage
         self._giving_up = self._pace.troubles >= LASTING and not outage
         spared = self._held - failed if self._giving_up else None
         try:
             await self._write(
-                Results(int(self._clock()), delivered, failures, damaged, outage, recovered, spared)
+                DeliveryReport(int(self._clock()), delivered, failures, outage, recovered, spared)
             )
         except sqlite3.Error as error:
             log.warning("deliveries cannot be recorded yet: %s", error)

@@ -90,9 +90,10 @@ class Inbox:
             (*envelope, mail.trust, account, digest, None if digest else raw),
         ).lastrowid
         assert number is not None
-        if digest and isinstance(raw, Path):
+        if digest and isinstance(mail.raw, Path):
             # Under the write lock, where no sweep can take a file of the same content.
-            move_durably(raw, raw := self._files.path(digest))
+            raw = self._files.path(digest)
+            move_durably(mail.raw, raw)
             self._files.keep(db, f"inbox:{number}", [digest])
         return replace(mail, id=number, account=account, raw=raw)
 

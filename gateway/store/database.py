@@ -22,7 +22,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Db = sqlite3.Connection
 Work = Callable[[Db], Any]
-Outcome = tuple[Any, Exception | None]
+_Ending = tuple[Any, Exception | None]  # of one piece of work: its result, or what it raised
 
 BATCH = 64
 READERS = 3
@@ -235,7 +235,7 @@ class Database:
                 await asyncio.sleep(0)
         self._committing = None
 
-    async def _commit(self, works: Sequence[Work], *, on_loop: bool) -> list[Outcome]:
+    async def _commit(self, works: Sequence[Work], *, on_loop: bool) -> list[_Ending]:
         """Two busy threads would trade Python's global lock at each statement, at twice the cost.
 
         So quick work runs on the loop, which then waits for the disk, but never for the lock.
@@ -266,7 +266,7 @@ def _try_to_begin(db: Db, *, or_raise: bool = False) -> bool:
     return db.in_transaction
 
 
-def _whole_transaction(works: Sequence[Work], db: Db) -> list[Outcome]:
+def _whole_transaction(works: Sequence[Work], db: Db) -> list[_Ending]:
     """SQLite's own wait for the lock backs off to 100 ms, and would miss others' short pauses."""
     deadline = time.monotonic() + LOCK_TIMEOUT
     while not _try_to_begin(db, or_raise=time.monotonic() > deadline):
@@ -274,8 +274,8 @@ def _whole_transaction(works: Sequence[Work], db: Db) -> list[Outcome]:
     return _run_and_commit(works, db)
 
 
-def _run_and_commit(works: Sequence[Work], db: Db) -> list[Outcome]:
-    outcomes: list[Outcome] = []
+def _run_and_commit(works: Sequence[Work], db: Db) -> list[_Ending]:
+    outcomes: list[_Ending] = []
     with db:  # commits, or rolls back if that fails
         for work in works:
             try:

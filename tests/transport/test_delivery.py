@@ -11,7 +11,7 @@ from gateway.message.bounces import BounceKind
 from gateway.message.compose import FileSlice
 from gateway.message.topics import PaperFiles
 from gateway.queue import delivery, outbox
-from gateway.queue.attempts import Failure, Results, record
+from gateway.queue.attempts import DeliveryReport, Failure, record
 from gateway.transport import login, relay
 
 ANN, BOB = "ann@example.org", "bob@example.org"
@@ -170,7 +170,7 @@ async def test_a_mail_that_is_about_to_be_sent_is_not_given_up(office):
     made = await office()
     in_hand, other = made.post(ANN, BOB)
     last = Failure(other, int(made.clock()) + 5 * DAY, "down", None)
-    record(made.db, made.files, Results(last.at, {}, [last], {}, "", False, {in_hand}))
+    record(made.db, made.files, DeliveryReport(last.at, {}, [last], "", False, {in_hand}))
     assert [mail.id for mail in outbox.queued(made.db) if mail.due is None] == [other]
 
 
