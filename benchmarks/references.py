@@ -11,7 +11,7 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gateway.archive import papers, references
+from gateway.archive import citation_keys, papers, references
 from gateway.config import Settings
 from gateway.documents.reading import read
 from gateway.site import Site
@@ -27,7 +27,7 @@ def measure(db, data, show_errors):
     with gzip.open(data / "hep-th" / "bibliographies.jsonl.gz") as lines:
         for number, sample in enumerate(map(json.loads, lines)):
             entries = read([("paper.bbl", sample["bibliography"].encode())]).bibliography
-            resolved = references.resolve(db, entries, "preprint")
+            resolved = references.resolve(db, citation_keys.works(entries, "preprint"))
             found = {papers.by_key(db, r.cited).id: r.text for r in resolved if r.cited}
             true = set(sample["references"])
             halves["held out" if number % 2 else "development"].update(

@@ -7,6 +7,7 @@ phrase of a title, only proposes a paper, which must then fit the rest of the re
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice, pairwise
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from gateway import identifiers
@@ -46,16 +47,29 @@ _NEXT_WORK = re.compile(  # "J. Doe," is a person, but "J. Math." is a journal
 _DASHES = str.maketrans("‐‑‒–—−~", "------ ", "{}$\\")
 
 
-def works(entries: Iterable[str]) -> list[str]:
-    """A bibliography's references, up to a length that no real one has."""
-    found: list[str] = []
-    length = 0
+class Work(NamedTuple):
+    """One reference."""
+
+    text: str
+    marks: tuple[str, ...]  # the surest first
+
+
+def works(entries: Iterable[str], prefix: str, *, imported: bool = False) -> tuple[Work, ...]:
+    """Parse a bibliography, up to a length and a number of marks that no real one has.
+
+    `prefix` is the one that the archive is cited with, and `imported` is said of the citing paper.
+    """
+    found: list[Work] = []
+    length = effort = 0
     for entry in entries:
         length += len(entry)
         if length > MAX_EFFORT or len(found) >= MAX_WORKS:
             break
-        found += _parts(entry)
-    return found
+        for text in _parts(entry):
+            marks = _of_reference(text, prefix, imported) if effort < MAX_EFFORT else []
+            effort += len(text) + 100 * len(marks)
+            found.append(Work(text, tuple(marks)))
+    return tuple(found)
 
 
 def _parts(entry: str) -> list[str]:
@@ -77,15 +91,6 @@ def of_paper(paper: Paper) -> set[str]:
     found.update(_dois(f"{paper.id} {paper.preprint_doi} {paper.doi}"[:MAX_TEXT])[:MAX_MARKS])
     found.update(_journals(_plain(paper.journal_ref))[:MAX_MARKS])
     return found.union(_titles(_plain(paper.title))[:1])
-
-
-def of_bibliography(texts: Iterable[str], prefix: str, *, imported: bool) -> Iterator[list[str]]:
-    """The marks of each reference, until the work that one paper may cause is used up."""
-    effort = 0
-    for text in texts:
-        found = _of_reference(text, prefix, imported) if effort < MAX_EFFORT else []
-        effort += len(text) + 100 * len(found)
-        yield found
 
 
 def searchable(text: str) -> str:
@@ -124,7 +129,7 @@ def fits(paper: Metadata, text: str, mark: str) -> bool:
 
 
 def _of_reference(text: str, prefix: str, imported: bool) -> list[str]:
-    """The surest marks first. What an imported paper cites by a bare id is imported too."""
+    """What an imported paper cites by a bare id is imported too."""
     lower, prefix = text.lower(), prefix.lower()
     bare = IMPORTED if imported or "arxiv" in lower else EITHER
     if _PLAIN_ID.fullmatch(lower):

@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Sequence
 
 from gateway.archive import papers, references
 from gateway.archive.papers import Paper
@@ -14,6 +15,12 @@ def keep(db: Db, paper: Paper) -> None:
     row = (paper.key, paper.version, json.dumps(references.texts(db, paper.key)))
     text = "SELECT compressed FROM full_texts WHERE paper = ?1"
     db.execute(f"REPLACE INTO earlier_references VALUES (?1, ?2, ?3, ({text}))", row)
+
+
+def put(db: Db, key: int, version: int, entries: Sequence[str], text: str) -> None:
+    compressed = zlib.compress(text.encode(), 1) if text else None
+    row = (key, version, json.dumps(entries), compressed)
+    db.execute("INSERT INTO earlier_references VALUES (?, ?, ?, ?)", row)
 
 
 def texts(db: Db, version: Paper) -> list[str] | None:
@@ -31,6 +38,11 @@ def full_text(db: Db, version: Paper, versions: list[Paper]) -> str:
     return zlib.decompress(compressed).decode() if compressed else ""
 
 
+def bibliography(db: Db, version: Paper, versions: list[Paper]) -> list[str]:
+    is_current = _is_current(version, versions)
+    return references.texts(db, version.key) if is_current else texts(db, version) or []
+
+
 def _is_current(paper: Paper, versions: list[Paper]) -> bool:
     later = [v for v in versions if v.version > paper.version and not v.withdrawal]
     return all(paper.files and version.files == paper.files for version in later)
@@ -42,5 +54,5 @@ def of(db: Db, paper: Paper, versions: list[Paper]) -> list[Reference] | None:
         return references.of(db, paper.key)
     if (entries := texts(db, paper)) is None:
         return None
-    found = references.resolve(db, entries, references.prefix_of(db, paper.key))
+    found = references.resolve(db, references.parsed(db, paper.key, entries))
     return [Reference(one.text, None) if one.cited == paper.key else one for one in found]

@@ -49,6 +49,12 @@ def sketch_of(db: Db, key: int) -> bytes:
     return stored or sketch("", "", "")
 
 
+def with_same_text(db: Db, key: int, title: str, abstract: str) -> bytes:
+    """The sketch of a paper's new version that keeps its full text."""
+    summary = Sketch.of(title, abstract, "").abstract
+    return Sketch.decode(sketch_of(db, key))._replace(abstract=summary).encode()
+
+
 def matches(db: Db, sketch: bytes) -> list[Match]:
     """List the remembered texts that share much with this one, the closest first."""
     wanted = Sketch.decode(sketch)

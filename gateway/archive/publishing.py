@@ -1,10 +1,11 @@
 """Every change to a paper, with the upkeep of what is derived from it."""
 
 import json
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field, replace
 from functools import partial
 
 from gateway.archive import (
+    citation_keys,
     earlier_references,
     listings,
     overlap,
@@ -12,6 +13,7 @@ from gateway.archive import (
     references,
     search_index,
 )
+from gateway.archive.citation_keys import Work
 from gateway.archive.papers import Metadata, Paper
 from gateway.store.database import Db, column, write_in_batches
 from gateway.store.files import File, FileStore
@@ -31,17 +33,29 @@ class Content:
     withdrawal: str = ""
     text: str = ""
     bibliography: tuple[str, ...] = ()
-    sketch: bytes = b""  # for the overlap check; made here if it was not made beforehand
     prefix: str = ""  # the archive's, by which the bibliography names papers submitted here
     pdf: File | None = None  # the paper itself, which need not be among `files`
     pdf_chosen: bool = False  # with no `pdf`: the files were looked through, and hold none
-    terms: bytes = b""  # of `text`, for the search index; like `sketch`, best made beforehand
+    # What `parsed` derives from the above, for the overlap check, the search index and citations.
+    sketch: bytes = field(default=b"", compare=False)
+    terms: bytes = field(default=b"", compare=False)
+    works: tuple[Work, ...] = field(default=(), compare=False)
 
     @classmethod
     def of(cls, version: Paper) -> "Content":
         """What is stored of a version itself."""
         pdf, chosen = version.pdf, version.pdf_chosen
         return cls(version.metadata, version.files, version.withdrawal, pdf=pdf, pdf_chosen=chosen)
+
+    def parsed(self, imported: bool) -> "Content":
+        """Derive whatever is still missing. That is slow, so do it before taking the write lock."""
+        m, entries = self.metadata, self.bibliography
+        return replace(
+            self,
+            sketch=self.sketch or overlap.sketch(m.title, m.abstract, self.text),
+            terms=self.terms or search_index.terms_of(self.text),
+            works=self.works or citation_keys.works(entries, self.prefix, imported=imported),
+        )
 
     @property
     def digests(self) -> list[str]:
@@ -76,10 +90,10 @@ def add_version(
     current = papers.by_key(db, paper.key)
     earlier_references.keep(db, current)
     if content.text and content.files != current.files:  # a new text may cite nothing
-        references.set_bibliography(db, current, ())
+        references.set_bibliography(db, paper.key, ())
     filed = [version.files for version in papers.history(db, paper.key) if version.files]
     if content.files and not content.text and [content.files] != filed[-1:]:
-        search_index.set_text(db, paper.key, "")
+        search_index.set_text(db, paper.key, "", b"")
     dated = now if dated is None else dated
     version = papers.next_version(db, paper.key, current.latest)
     return put_version(db, store, paper.key, version, content, now, dated)
@@ -92,27 +106,27 @@ def withdraw(db: Db, store: FileStore, paper: Paper, reason: str, now: int) -> P
 def put_version(
     db: Db, store: FileStore, key: int, version: int, content: Content, now: int, dated: int
 ) -> Paper:
-    _insert_version(db, store, key, version, dated, content)
-    paper = revised(db, key, now, **_unversioned(content.metadata))
+    insert_version(db, store, key, version, dated, content)
+    paper = revised(db, key, now, **unversioned(content.metadata))
     if not content.withdrawal:
         _remember_text(db, paper, content)
     return paper
 
 
 def _remember_text(db: Db, paper: Paper, content: Content) -> None:
+    content = content.parsed(paper.imported)
     if content.text:
         search_index.set_text(db, paper.key, content.text, content.terms)
-    if content.bibliography:
-        references.set_bibliography(db, paper, content.bibliography, content.prefix)
-    sketch = content.sketch or overlap.sketch(paper.title, paper.abstract, content.text)
-    overlap.remember(db, paper.key, sketch)
+    if content.works:
+        references.set_bibliography(db, paper.key, content.works, content.prefix)
+    overlap.remember(db, paper.key, content.sketch)
 
 
 def restate(db: Db, store: FileStore, version: Paper, content: Content, now: int) -> Paper:
     """Mend what one version says, under its number and date. Returns the latest version."""
     key = version.key
     db.execute("DELETE FROM versions WHERE paper = ? AND version = ?", (key, version.version))
-    _insert_version(db, store, key, version.version, version.dated, content)
+    insert_version(db, store, key, version.version, version.dated, content)
     paper = revised(db, key, now)
     if content.text and version.version == paper.latest:
         _remember_text(db, paper, content)
@@ -127,7 +141,7 @@ def revised(db: Db, key: int, now: int, **columns: object) -> Paper:
     return _update(db, key, changed=now, state=state, latest=latest, notice="", **columns)
 
 
-def _insert_version(
+def insert_version(
     db: Db, store: FileStore, key: int, version: int, dated: int, content: Content
 ) -> None:
     store.keep(db, f"paper:{key}", content.digests)
@@ -154,7 +168,7 @@ def _pdf_column(pdf: File | None) -> str:
     return json.dumps(astuple(pdf)) if pdf else ""
 
 
-def _unversioned(m: Metadata) -> dict[str, object]:
+def unversioned(m: Metadata) -> dict[str, object]:
     """An empty `preprint_doi` keeps the stored one, which may have been registered meanwhile."""
     own = {"preprint_doi": m.preprint_doi} if m.preprint_doi else {}
     categories = " ".join(dict.fromkeys(m.categories))
@@ -171,12 +185,12 @@ def set_pdf(db: Db, store: FileStore, paper: Paper, pdf: File | None) -> None:
 def amend(db: Db, paper: Paper, now: int, *, corrected: bool = False) -> Paper:
     """Store a paper's categories, journal reference and DOIs, which make no version."""
     marked = {"corrected": True} if corrected else {}
-    return _update(db, paper.key, changed=now, **_unversioned(paper), **marked)
+    return _update(db, paper.key, changed=now, **unversioned(paper), **marked)
 
 
 def put_notice(db: Db, key: int, notice: str, latest: int, left: Metadata, now: int) -> Paper:
     """Store all that is left of a removed paper: of `left`, its categories and its own DOI."""
-    columns = _unversioned(left) | {"journal_ref": "", "doi": "", "state": "removed"}
+    columns = unversioned(left) | {"journal_ref": "", "doi": "", "state": "removed"}
     return _update(db, key, changed=now, notice=notice, latest=latest, **columns)
 
 

@@ -1,12 +1,12 @@
 """What each paper cites, and which papers of the archive those are."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
 
 from gateway.archive import citation_keys, papers
+from gateway.archive.citation_keys import Work
 from gateway.archive.papers import Paper
 from gateway.store.database import Db, column, scalar, write_in_batches
 
@@ -14,7 +14,6 @@ MOST_RECONSIDERED = 100  # references to one paper that a mail has resolved afre
 _ONE = "citing = ? AND position = ?"
 _CITING = "SELECT citing, position FROM refs WHERE cited = ?"
 _WANT = "INSERT OR IGNORE INTO wanted_marks VALUES (?, ?, ?)"
-_UNWANT = f"DELETE FROM wanted_marks WHERE mark = ? AND {_ONE}"
 _Rows = list[tuple[object, ...]]
 
 
@@ -32,7 +31,7 @@ def of(db: Db, key: int) -> list[Reference]:
 
 
 def texts(db: Db, key: int) -> list[str]:
-    """A paper's bibliography, as `set_bibliography` takes it."""
+    """A paper's bibliography, as `citation_keys.works` takes it."""
     return column(db, "SELECT text FROM refs WHERE citing = ? AND NOT extra ORDER BY position", key)
 
 
@@ -52,23 +51,16 @@ def prefix_of(db: Db, key: int) -> str:
     return scalar(db, "SELECT prefix FROM bibliographies WHERE paper = ?", key) or ""
 
 
-def resolve(db: Db, entries: Iterable[str], prefix: str) -> list[Reference]:
+def resolve(db: Db, works: Iterable[Work]) -> list[Reference]:
     """What a bibliography would cite. Nothing is stored."""
-    works = citation_keys.works(entries)
-    clues = citation_keys.of_bibliography(works, prefix, imported=False)
-    return [
-        Reference(text, key)
-        for text, own in zip(works, clues, strict=True)
-        for key in _cited(_look_up(db, text, own)[0])
-    ]
+    return [Reference(work.text, key) for work in works for key in _cited(_look_up(db, work)[0])]
 
 
-def set_bibliography(db: Db, paper: Paper, entries: Iterable[str], prefix: str = "") -> None:
-    """Replace a paper's references. `prefix` is the one that the archive is cited with."""
-    _clear(db, paper)
-    db.execute("INSERT INTO bibliographies VALUES (?, ?)", (paper.key, prefix))
-    works = dict(enumerate(citation_keys.works(entries)))
-    _store(db, *_resolved(db, paper.key, paper.imported, works, prefix))
+def set_bibliography(db: Db, key: int, works: Iterable[Work], prefix: str = "") -> None:
+    """Replace a paper's references. `prefix` is the one that they were parsed with."""
+    _clear(db, key)
+    db.execute("INSERT INTO bibliographies VALUES (?, ?)", (key, prefix))
+    _store(db, *_resolved(db, key, enumerate(works)))
 
 
 def index_paper(db: Db, paper: Paper) -> None:
@@ -94,31 +86,34 @@ def index_paper(db: Db, paper: Paper) -> None:
         if mark[0] in citation_keys.PROPOSING and surname not in citation_keys.searchable(text):
             continue
         if not (cited and mark[0] == citation_keys.TITLE) and citation_keys.fits(paper, text, mark):
-            db.execute(_UNWANT, (number, *place))
+            db.execute(f"DELETE FROM wanted_marks WHERE mark = ? AND {_ONE}", (number, *place))
             _link(db, place, text, paper.key)
 
 
 def rebuild(db: Db) -> None:
     """Resolve every reference afresh, in turns. Only what differs is written."""
-    query = "SELECT citing, json_group_array(json_array(mark, citing, position)) FROM wanted_marks"
-    wanted = dict(db.execute(f"{query} GROUP BY citing"))
 
     def mend(key: int) -> None:
-        paper, entries, prefix = papers.by_key(db, key), texts(db, key), prefix_of(db, key)
-        works = dict(enumerate(citation_keys.works(entries)))
-        rows, waiting = _resolved(db, key, paper.imported, works, prefix)
-        stale = set(map(tuple, json.loads(wanted.get(key, "[]")))).difference(waiting)
-        db.executemany(_UNWANT, stale)
-        db.executemany(_WANT, waiting)
-        if set(rows) != set(db.execute("SELECT * FROM refs WHERE citing = ?", (key,))):
-            set_bibliography(db, paper, entries, prefix)
+        works, prefix = parsed(db, key, texts(db, key)), prefix_of(db, key)
+        stored = [
+            set(db.execute(f"SELECT * FROM {table} WHERE citing = ?", (key,)))
+            for table in ("refs", "wanted_marks")
+        ]
+        if stored != list(map(set, _resolved(db, key, enumerate(works)))):
+            set_bibliography(db, key, works, prefix)
 
     list(write_in_batches(db, column(db, "SELECT paper FROM bibliographies"), mend))
 
 
+def parsed(db: Db, key: int, entries: Iterable[str]) -> tuple[Work, ...]:
+    """Entries as they read in this paper's bibliography."""
+    imported = bool(scalar(db, "SELECT imported FROM papers WHERE key = ?", key))
+    return citation_keys.works(entries, prefix_of(db, key), imported=imported)
+
+
 def forget(db: Db, key: int) -> None:
     """A removed paper cites nothing, and references to it are plain text again."""
-    _clear(db, papers.by_key(db, key))
+    _clear(db, key)
     db.execute("DELETE FROM marks WHERE paper = ?", (key,))
     _reconsider(db, key)
 
@@ -133,11 +128,11 @@ def _cited(keys: list[int]) -> Sequence[int | None]:
     return keys or (None,)
 
 
-def _look_up(db: Db, text: str, clues: list[str]) -> tuple[list[int], list[int]]:
+def _look_up(db: Db, work: Work) -> tuple[list[int], list[int]]:
     """The papers that a reference names, and those of its marks that found none."""
     found: list[int] = []
-    wanted = []
-    for mark in clues:
+    wanted, text = [], work.text
+    for mark in work.marks:
         if found and mark[0] == citation_keys.TITLE:
             break
         number = fingerprint(mark)
@@ -156,17 +151,14 @@ def _look_up(db: Db, text: str, clues: list[str]) -> tuple[list[int], list[int]]
     return found, wanted
 
 
-def _resolved(
-    db: Db, citing: int, imported: bool, works: dict[int, str], prefix: str
-) -> tuple[_Rows, _Rows]:
+def _resolved(db: Db, citing: int, works: Iterable[tuple[int, Work]]) -> tuple[_Rows, _Rows]:
     """The rows of `refs` and of `wanted_marks` for some of a paper's references."""
     rows: _Rows = []
     waiting: _Rows = []
-    clues = citation_keys.of_bibliography(works.values(), prefix, imported=imported)
-    for (position, text), own in zip(works.items(), clues, strict=True):
-        found, wanted = _look_up(db, text, own)
+    for position, work in works:
+        found, wanted = _look_up(db, work)
         cited = _cited([key for key in found if key != citing])
-        rows += [(citing, position, n, text, key) for n, key in enumerate(cited)]
+        rows += [(citing, position, n, work.text, key) for n, key in enumerate(cited)]
         waiting += [(number, citing, position) for number in wanted]
     return rows, waiting
 
@@ -207,21 +199,22 @@ def catch_up(db: Db) -> None:
 
 
 def _resolve_again(db: Db, place: tuple[int, int]) -> None:
-    query = f"""SELECT text, imported, prefix FROM refs JOIN papers ON key = citing
-        JOIN bibliographies ON paper = citing WHERE {_ONE} AND NOT extra"""
-    for text, imported, prefix in db.execute(query, place).fetchall():
-        _count(db, -db.execute(f"DELETE FROM refs WHERE {_ONE}", place).rowcount)
-        _store(db, *_resolved(db, place[0], bool(imported), {place[1]: text}, prefix))
+    citing, position = place
+    for text in column(db, f"SELECT text FROM refs WHERE {_ONE} AND NOT extra", *place):
+        _delete(db, _ONE, *place)
+        _store(
+            db, *_resolved(db, citing, zip([position], parsed(db, citing, [text]), strict=False))
+        )
 
 
-def _clear(db: Db, paper: Paper) -> None:
-    query = "DELETE FROM bibliographies WHERE paper = ? RETURNING prefix"
-    for prefix in column(db, query, paper.key):
-        # Working the marks out again spares an index as large as the table.
-        clues = citation_keys.of_bibliography(texts(db, paper.key), prefix, imported=paper.imported)
-        rows = [(fingerprint(m), paper.key, at) for at, own in enumerate(clues) for m in own]
-        db.executemany(_UNWANT, rows)
-        _count(db, -db.execute("DELETE FROM refs WHERE citing = ?", (paper.key,)).rowcount)
+def _clear(db: Db, key: int) -> None:
+    db.execute("DELETE FROM bibliographies WHERE paper = ?", (key,))
+    _delete(db, "citing = ?", key)
+
+
+def _delete(db: Db, where: str, *values: int) -> None:
+    db.execute(f"DELETE FROM wanted_marks WHERE {where}", values)
+    _count(db, -db.execute(f"DELETE FROM refs WHERE {where}", values).rowcount)
 
 
 def _count(db: Db, step: int) -> None:

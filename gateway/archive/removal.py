@@ -26,6 +26,11 @@ class _Hidden:
     versions: list[tuple[int, int, Content]]  # each with its number and date
     news: list[tuple[str, int, str]]  # not yet announced: kind, time and category
 
+    @property
+    def last_text(self) -> Content:
+        contents = [content for _, _, content in self.versions]
+        return ([content for content in contents if not content.withdrawal] or contents)[-1]
+
 
 _JSON = TypeAdapter(_Hidden)
 
@@ -46,17 +51,20 @@ def remove(db: Db, store: FileStore, paper: Paper, notice: str, now: int) -> Pap
 def _unpublish(db: Db, paper: Paper, notice: str, now: int) -> Paper:
     references.forget(db, paper.key)
     db.execute("DELETE FROM versions WHERE paper = ?", (paper.key,))
-    search_index.set_text(db, paper.key, "")
+    search_index.set_text(db, paper.key, "", b"")
     note_deleted_words(db, paper.key)
     return publishing.put_notice(db, paper.key, notice, paper.latest, paper, now)
 
 
-def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: int) -> Paper:
+def remove_version(
+    db: Db, store: FileStore, version: Paper, notice: str, now: int, parsed: Content | None = None
+) -> Paper:
     """Delete one version of several. Its number is not given again. Returns the latest."""
     key, history = version.key, papers.history(db, version.key)
     others = [other for other in history if other.version != version.version]
     with_text = [other for other in others if not other.withdrawal]
-    last = _content(db, with_text[-1], history)
+    last = left_without(db, version)
+    assert last
     # A withdrawal repeats what the version before it said.
     following = [other for other in others if other.version > version.version]
     stand_in = ([v for v in with_text if v.version < version.version] or with_text[:1])[-1]
@@ -68,16 +76,33 @@ def remove_version(db: Db, store: FileStore, version: Paper, notice: str, now: i
     note_removed(db, key, RemovedVersion(version.version, now, notice))
     store.release(db, f"paper:{key}")
     store.keep(db, f"paper:{key}", (d for other in others for d in Content.of(other).digests))
-    search_index.set_text(db, key, last.text)
-    # The references are those of the last version that has files.
-    was, left = ([v.files for v in some if v.files][-1:] for some in (history, others))
-    if was != left:
-        references.set_bibliography(db, version, last.bibliography, last.prefix)
+    _restore_text(db, version, last, parsed)
     query = "SELECT max(rowid) FROM news WHERE paper = ? AND kind = 'replace' AND at = ?"
     if version.version > 1:
         db.execute(f"DELETE FROM news WHERE rowid = ({query})", (key, version.dated))
     note_deleted_words(db, key)
     return publishing.revised(db, key, now)
+
+
+def left_without(db: Db, version: Paper) -> Content | None:
+    """What is searched and counted once this version is removed. None if it is the only text."""
+    history = papers.history(db, version.key)
+    left = [v for v in history if v.version != version.version and not v.withdrawal]
+    if not left:
+        return None
+    content = _content(db, left[-1], history)
+    # The references are those of the last version that has files.
+    was, now = ([v.files for v in some if v.files][-1:] for some in (history, left))
+    cited = references.texts(db, version.key) if was == now else content.bibliography
+    return replace(content, bibliography=tuple(cited))
+
+
+def _restore_text(db: Db, paper: Paper, content: Content, parsed: Content | None) -> None:
+    """`parsed` was made before the lock was taken, and serves if the paper is still the same."""
+    content = parsed if parsed and parsed == content else content.parsed(paper.imported)
+    search_index.set_text(db, paper.key, content.text, content.terms)
+    references.set_bibliography(db, paper.key, content.works, content.prefix)
+    overlap.remember(db, paper.key, content.sketch)
 
 
 def note_removed(db: Db, key: int, gone: RemovedVersion) -> None:
@@ -86,14 +111,10 @@ def note_removed(db: Db, key: int, gone: RemovedVersion) -> None:
 
 def _content(db: Db, version: Paper, history: list[Paper]) -> Content:
     """A version with what was read from its files."""
-    cited = earlier_references.of(db, version, history) or ()
-    text = earlier_references.full_text(db, version, history)
-    is_indexed = text == papers.full_text(db, version.key)
     return replace(
         Content.of(version),
-        text=text,
-        terms=search_index.stored_terms(db, version.key) if is_indexed else b"",
-        bibliography=tuple(dict.fromkeys(reference.text for reference in cited)),
+        text=earlier_references.full_text(db, version, history),
+        bibliography=tuple(earlier_references.bibliography(db, version, history)),
         prefix=references.prefix_of(db, version.key),
     )
 
@@ -113,16 +134,23 @@ def is_hidden(db: Db, key: int) -> bool:
     return bool(scalar(db, "SELECT 1 FROM hidden_papers WHERE paper = ?", key))
 
 
-def unhide(db: Db, store: FileStore, paper: Paper, now: int) -> Paper:
+def hidden_content(db: Db, key: int) -> Content | None:
+    """What is searched and counted once a paper is unhidden."""
+    kept = scalar(db, "SELECT kept FROM hidden_papers WHERE paper = ?", key)
+    return _JSON.validate_json(kept).last_text if kept else None
+
+
+def unhide(
+    db: Db, store: FileStore, paper: Paper, now: int, parsed: Content | None = None
+) -> Paper:
     [kept] = column(db, "DELETE FROM hidden_papers WHERE paper = ? RETURNING kept", paper.key)
     hidden = _JSON.validate_json(kept)
     for number, dated, content in hidden.versions:
-        if paper.state != "removed":
-            earlier_references.keep(db, paper)
-            if not content.withdrawal:
-                references.set_bibliography(db, paper, ())
-                search_index.set_text(db, paper.key, content.text, content.terms)
-        paper = publishing.put_version(db, store, paper.key, number, content, now, dated)
+        publishing.insert_version(db, store, paper.key, number, dated, content)
+    for number, _, earlier in hidden.versions[:-1]:
+        earlier_references.put(db, paper.key, number, earlier.bibliography, earlier.text)
+    paper = publishing.revised(db, paper.key, now, **publishing.unversioned(content.metadata))
+    _restore_text(db, paper, hidden.last_text, parsed)
     for kind, at, category in hidden.news:
         announcements.note(db, paper.key, kind, now if kind == "new" else at, category)
     return paper

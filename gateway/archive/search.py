@@ -8,7 +8,15 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from heapq import nsmallest
 
-from gateway.archive import authors, journal_refs, papers, references, search_index, search_query
+from gateway.archive import (
+    authors,
+    citation_keys,
+    journal_refs,
+    papers,
+    references,
+    search_index,
+    search_query,
+)
 from gateway.archive import search_terms as terms
 from gateway.archive.listings import PAGE, Page
 from gateway.archive.papers import Paper
@@ -147,7 +155,7 @@ def _named(db: Db, words: str) -> list[int]:
     if terms.words(words):
         keys += _tagged(db, [terms.title_tag(words)])
     if not keys and search_query.is_plain(words):
-        cited = (reference.cited for reference in references.resolve(db, [words], ""))
+        cited = (one.cited for one in references.resolve(db, citation_keys.works([words], "")))
         keys = [
             key for key in cited if key and scalar(db, "SELECT 1 FROM search WHERE rowid = ?", key)
         ]

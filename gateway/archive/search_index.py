@@ -68,14 +68,14 @@ def stored_terms(db: Db, key: int) -> bytes:
     return scalar(db, "SELECT compressed FROM text_terms WHERE paper = ?", key) or b""
 
 
-def set_text(db: Db, key: int, text: str, prepared: bytes = b"") -> None:
-    """Store and index a paper's full text, or with "" delete it. `prepared` is from `terms_of`."""
+def set_text(db: Db, key: int, text: str, its_terms: bytes) -> None:
+    """Store and index a paper's full text, or with "" delete it."""
     if text != papers.full_text(db, key):
         db.execute("DELETE FROM full_texts WHERE paper = ?", (key,))
         if text:
             row = (key, zlib.compress(text.encode(), 1))
             db.execute("INSERT INTO full_texts VALUES (?, ?)", row)
-        index_text(db, key, prepared or terms_of(text))
+        index_text(db, key, its_terms)
 
 
 def index_text(db: Db, key: int, new: bytes) -> None:

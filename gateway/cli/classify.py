@@ -7,6 +7,7 @@ from pathlib import Path
 
 import click
 
+from gateway.archive import citation_keys
 from gateway.cli import context
 from gateway.cli.inputs import valid_records
 from gateway.errors import OperatorError
@@ -92,7 +93,8 @@ def as_submitted(
     entries = [(*record.references, *record.bibliography) for record in records]
     if classifier.learnt and not citable and any(entries):
         with context.archive() as (_, db):
-            cited = [classifying.cited_categories(db, e, settings.archive.prefix) for e in entries]
+            parsed = (citation_keys.works(own, settings.archive.prefix) for own in entries)
+            cited = [classifying.cited_categories(db, works) for works in parsed]
         articles = [replace(a, cited=codes) for a, codes in zip(articles, cited, strict=True)]
     return classifying.with_vectors(settings, classifier.own, articles)
 

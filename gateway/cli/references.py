@@ -20,11 +20,11 @@ def references(file: Path) -> None:
     found: list[tuple[str, str | None]]
     if context.has_archive():
         with context.archive() as (site, db):
-            resolved = resolve(db, entries, site.settings.archive.prefix)
+            resolved = resolve(db, citation_keys.works(entries, site.settings.archive.prefix))
             found = [(r.text, papers.by_key(db, r.cited).id if r.cited else None) for r in resolved]
     else:
         click.echo("There is no config.toml here, so no archive to find cited papers in.", err=True)
-        found = [(work, None) for work in citation_keys.works(entries)]
+        found = [(work.text, None) for work in citation_keys.works(entries, "")]
     for text, id in found:
         click.echo(json.dumps({"text": text, "id": id}))
     if not found:

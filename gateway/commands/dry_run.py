@@ -28,7 +28,7 @@ async def _draft(work: Preparer, task: Task) -> Draft:
 
 async def _judge(work: Preparer, task: Task) -> Judgement:
     draft = await _draft(work, task)
-    return await classifying.judge(work, draft.metadata, draft.reading.bibliography)
+    return await classifying.judge(work, draft.metadata, draft.works)
 
 
 @command("classify", takes_files=True, body=Body.SUBMISSION, prepare=_judge)

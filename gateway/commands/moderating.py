@@ -7,6 +7,7 @@ from gateway import notices
 from gateway.addresses import is_address
 from gateway.archive import moderation, papers, people, removal
 from gateway.archive.papers import Paper
+from gateway.archive.publishing import Content
 from gateway.commands import owning
 from gateway.commands.arguments import (
     CATEGORY,
@@ -21,12 +22,15 @@ from gateway.commands.arguments import (
     several,
 )
 from gateway.commands.registry import Confirm, Who, command
-from gateway.commands.request import Reply, Request
+from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
 from gateway.errors import Problem
+from gateway.identifiers import PaperId
 from gateway.senders import standing
 from gateway.senders.standing import Standing
+from gateway.store.database import Db
 from gateway.submission import screening
+from gateway.submission.preparer import Preparer
 
 
 @command(
@@ -37,6 +41,22 @@ def reclassify(request: Request, paper: Paper, categories: list[str]) -> Reply:
     return owning.refile(request, paper, tuple(categories), corrected=True)
 
 
+async def _parse_restored(
+    work: Preparer, task: Task, id: PaperId, reason: str = ""
+) -> Content | None:
+    """The text that `unhide`, or the removal of one version, brings back into the indexes."""
+
+    def read(db: Db) -> tuple[Content | None, bool]:
+        paper = papers.by_id(db, id.id)
+        if paper and id.version is None:
+            return removal.hidden_content(db, paper.key), paper.imported
+        paper = papers.find(db, id, task.now)
+        return removal.left_without(db, paper), paper.imported
+
+    content, imported = await work.search(read)
+    return await work.run(content.parsed, imported) if content else None
+
+
 @command(
     "remove",
     EVEN_HIDDEN,
@@ -44,21 +64,20 @@ def reclassify(request: Request, paper: Paper, categories: list[str]) -> Reply:
     example="2701.00001 It copies another paper",
     who=Who.MODERATOR,
     confirm=Confirm.ALWAYS,
+    prepare=_parse_restored,
 )
 def remove(request: Request, paper: Paper, reason: str) -> Reply:
     """Delete a paper for good, or with IDv2 only that version, and leave a public notice."""
     db, site, now = request.db, request.site, request.now
     if not reason:
         raise Problem("requests.no_reason", example=f"remove {paper.id} It copies another paper")
-    history = papers.history(db, paper.key)
     assert request.arguments
-    if request.arguments[0].version is not None and any(
-        v.version != paper.version and not v.withdrawal for v in history
-    ):
+    if request.arguments[0].version is not None and removal.left_without(db, paper):
         notices.recall(db, site, [paper], now)
-        removal.remove_version(db, site.files, paper, reason, now)
+        removal.remove_version(db, site.files, paper, reason, now, request.prepared)
         values = {"event": "version_removed", "version": paper.versioned, "reason": reason}
         return _tell(request, papers.by_key(db, paper.key), values)
+    history = papers.history(db, paper.key)
     notices.recall(db, site, history, now)
     screening.drop_versions(db, site, paper, now, by=request.sender)
     return owning.changed(
@@ -82,12 +101,12 @@ def hide(request: Request, paper: Paper, reason: str) -> Reply:
     return _tell(request, paper, {"event": "hidden", "reason": reason})
 
 
-@command("unhide", EVEN_HIDDEN, example="2701.00001", who=Who.MODERATOR)
+@command("unhide", EVEN_HIDDEN, example="2701.00001", who=Who.MODERATOR, prepare=_parse_restored)
 def unhide(request: Request, paper: Paper) -> Reply:
     """Bring a hidden paper back, with all its versions."""
     if not removal.is_hidden(request.db, paper.key):
         raise Problem("moderation.not_hidden", paper=paper)
-    paper = removal.unhide(request.db, request.site.files, paper, request.now)
+    paper = removal.unhide(request.db, request.site.files, paper, request.now, request.prepared)
     return _tell(request, paper, {"event": "unhidden"})
 
 

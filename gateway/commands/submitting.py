@@ -43,7 +43,7 @@ async def _prepare(
     refereed = task.settings.referee.enforce and task.proven and not earlier
     verdict = await drafts.review(work, draft) if refereed else None
     upload = replace(upload, reading=draft.reading, title=draft.metadata.title)
-    judgement = await classifying.judge(work, draft.metadata, draft.reading.bibliography)
+    judgement = await classifying.judge(work, draft.metadata, draft.works)
     return Submission(parsed, upload, draft, judgement, verdict)
 
 

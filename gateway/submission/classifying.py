@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from gateway.archive import papers, references
+from gateway.archive.citation_keys import Work
 from gateway.archive.papers import Metadata, Paper
 from gateway.config import Settings
 from gateway.errors import OperatorError, Problem
@@ -22,13 +22,13 @@ log = logging.getLogger(__name__)
 MOST_EMBEDDED = 20_000  # the latest papers, whose sentence vectors a refit learns from
 
 
-async def judge(work: Preparer, m: Metadata, bibliography: tuple[str, ...]) -> Judgement:
+async def judge(work: Preparer, m: Metadata, works: Sequence[Work]) -> Judgement:
     """Evidence that cannot be had is left out. That never stops a submission."""
     settings, classifier, article = work.site.settings, work.models.classifier, as_article(m)
-    if bibliography and classifier.learnt:
-        query = partial(cited_categories, entries=bibliography, prefix=settings.archive.prefix)
+    if works and classifier.learnt:
         with suppress(Problem):
-            article = replace(article, cited=await work.search(query))
+            cited = await work.search(lambda db: cited_categories(db, works))
+            article = replace(article, cited=cited)
     if folder := _sentence_model(settings, classifier.own):
         try:
             [article] = await work.run(sentences.embed, folder, classifier.own, [article])
@@ -46,8 +46,8 @@ def as_article(m: Metadata) -> Article:
     return Article(m.title, m.abstract, m.authors, m.comments, m.journal_ref, m.categories)
 
 
-def cited_categories(db: Db, entries: Iterable[str], prefix: str) -> list[str]:
-    keys = {reference.cited for reference in references.resolve(db, entries, prefix)}
+def cited_categories(db: Db, works: Iterable[Work]) -> list[str]:
+    keys = {reference.cited for reference in references.resolve(db, works)}
     return [code for key in keys if key for code in papers.by_key(db, key).categories[:1]]
 
 

@@ -3,7 +3,8 @@
 import secrets
 from dataclasses import dataclass, replace
 
-from gateway.archive import overlap, papers, referee, search_index
+from gateway.archive import citation_keys, overlap, papers, referee, search_index
+from gateway.archive.citation_keys import Work
 from gateway.archive.metadata import LONGEST, amended
 from gateway.archive.papers import Metadata, Paper
 from gateway.archive.publishing import Content
@@ -33,7 +34,8 @@ class Draft:
     given: tuple[str, ...]  # those that the author typed
     sketch: bytes
     earlier: Paper | None  # the version that it follows
-    terms: bytes = b""  # of its full text, for the search index
+    terms: bytes  # of its full text, for the search index
+    works: tuple[Work, ...]  # that it cites
     pdf: File | None = None  # the paper itself, which may have been taken out of a bundle
     default_license: str = ""  # if it has that one, which its author has yet to be shown
     embargo: int = 0
@@ -62,6 +64,7 @@ class Draft:
             bibliography=self.reading.bibliography,
             sketch=self.sketch,
             terms=self.terms,
+            works=self.works,
             prefix=prefix,
             pdf=self.pdf,
             pdf_chosen=self.earlier.pdf_chosen
@@ -88,8 +91,9 @@ async def gather(
     until, note = _terms(given, upload.mends, site.settings, now)
     text = await work.database.read(lambda db: papers.full_text(db, earlier.key)) if earlier else ""
     upload = replace(upload, files=files)
+    taxonomy, prefix = site.settings.taxonomy, site.settings.archive.prefix
     draft = await work.run(
-        _draft, site.files, site.settings.taxonomy, given, upload, earlier, "" if files else text
+        _draft, site.files, taxonomy, prefix, given, upload, earlier, "" if files else text
     )
     had_paper = earlier and (text or earlier.pdf or files_check.has_document(earlier.files))
     has_paper = draft.reading.has_paper or (not text and files_check.has_document(files))
@@ -132,6 +136,7 @@ def _terms(
 def _draft(
     store: FileStore,
     taxonomy: Taxonomy,
+    prefix: str,
     given: dict[str, str],
     upload: Upload,
     earlier: Paper | None,
@@ -143,7 +148,11 @@ def _draft(
     metadata = replace(metadata, **read)
     sketch = overlap.sketch(metadata.title, metadata.abstract, found.text or earlier_text)
     terms = search_index.terms_of(found.text)
-    return Draft(metadata, upload.files, found, tuple(read), tuple(given), sketch, earlier, terms)
+    imported = bool(earlier and earlier.imported)
+    works = citation_keys.works(found.bibliography, prefix, imported=imported)
+    return Draft(
+        metadata, upload.files, found, tuple(read), tuple(given), sketch, earlier, terms, works
+    )
 
 
 async def review(work: Preparer, draft: Draft) -> Verdict:

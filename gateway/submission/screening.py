@@ -120,7 +120,8 @@ def _publish_version(db: Db, site: Site, submission: Held, earlier: Paper, now: 
     mended = with_changes(earlier.metadata, before, content.metadata)
     older = {v.version: v.files for v in papers.history(db, earlier.key)[:-1]}
     if earlier.files and older.get(submission.follows) == content.files:
-        content = replace(Content.of(earlier), text=papers.full_text(db, earlier.key))
+        sketch = overlap.with_same_text(db, earlier.key, mended.title, mended.abstract)
+        content = replace(Content.of(earlier), sketch=sketch)
     content = replace(content, metadata=mended)
     paper = publishing.add_version(db, site.files, earlier, content, now)
     announcements.note(db, paper.key, "replace", now)

@@ -6,7 +6,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from gateway.archive import corrections, listings, papers, people, publishing, references, removal
+from gateway.archive import (
+    corrections,
+    listings,
+    overlap,
+    papers,
+    people,
+    publishing,
+    references,
+    removal,
+)
 from gateway.archive.papers import Metadata, Paper
 from gateway.archive.publishing import Content
 from gateway.store.database import Db, scalar, write_in_batches
@@ -105,7 +114,7 @@ class Importer:
             if record.reclassified:
                 publishing.amend(db, paper, now, corrected=True)
             paper = self._extend(paper, ready.versions[1:], now)
-            self._cite(paper, record)
+            self._cite(paper, ready)
         self._own(paper, record)
         row = (key, ready.fingerprint, _states(paper)[0], self._owners(paper))
         db.execute("INSERT INTO imports VALUES (?, ?, ?, ?)", row)
@@ -131,8 +140,8 @@ class Importer:
             mended = _completed(paper, content, merged)
         elif fresh and not record.versions and paper.state == "public":
             if not (content.files or content.withdrawal):
-                text = papers.full_text(db, paper.key)
-                content = replace(_with_files_of(paper, content), text=text, sketch=b"", terms=b"")
+                sketch = overlap.with_same_text(db, paper.key, merged.title, merged.abstract)
+                content = replace(_with_files_of(paper, content), text="", terms=b"", sketch=sketch)
             later = [(content, now)]
         amended = replace(paper, **{name: getattr(merged, name) for name in UNVERSIONED})
         if not untouched and (later or mended or amended != paper):
@@ -146,7 +155,7 @@ class Importer:
         if mended:
             paper = publishing.restate(db, self.intake.store, paper, mended, now)
         if untouched:
-            self._cite(paper, record)
+            self._cite(paper, ready)
             state = _states(paper)[0]
         if owners == self._owners(paper):  # else one who has been dropped would come back
             self._own(paper, record)
@@ -179,11 +188,12 @@ class Importer:
             )
         return paper
 
-    def _cite(self, paper: Paper, record: Record) -> None:
-        entries = list(record.bibliography or record.references)
+    def _cite(self, paper: Paper, ready: Ready) -> None:
+        entries = [work.text for work in ready.works]
         if entries and entries != references.texts(self.db, paper.key):
-            prefix = record.prefix or self.intake.settings.archive.prefix
-            references.set_bibliography(self.db, paper, entries, prefix)
+            references.set_bibliography(
+                self.db, paper.key, ready.works, ready.versions[-1][0].prefix
+            )
 
     def _own(self, paper: Paper, record: Record) -> None:
         for address in set(record.owners).difference(people.owners(self.db, paper.key)):

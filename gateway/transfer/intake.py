@@ -8,7 +8,8 @@ from pathlib import Path
 
 from gateway import identifiers
 from gateway.addresses import is_address
-from gateway.archive import overlap, references, search_index
+from gateway.archive import citation_keys, overlap, references
+from gateway.archive.citation_keys import Work
 from gateway.archive.metadata import author_fields, doi_in
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
@@ -35,6 +36,7 @@ class Ready:
     record: Record
     fingerprint: int
     versions: list[tuple[Content, int | None]]  # with their dates
+    works: tuple[Work, ...]  # that the last one cites
 
 
 def checked(record: Record, subjects: Subjects) -> Record:
@@ -116,6 +118,7 @@ class Intake:
         sketch = overlap.sketch(record.metadata.title, record.metadata.abstract, record.text)
         last_text = next((v for v in reversed(listed) if not v.withdrawal), None)
         texts = [record.text if version is last_text else version.text for version in listed]
+        prefix, imported = record.prefix or self.settings.archive.prefix, not record.submitted_here
         contents = [
             Content(
                 version.metadata,
@@ -123,20 +126,21 @@ class Intake:
                 version.withdrawal,
                 text,
                 version.bibliography,
-                sketch,
-                record.prefix or self.settings.archive.prefix,
+                prefix,
                 self._save(version.pdf, folder) if version.pdf else None,
                 version.pdf_chosen,
-                search_index.terms_of(text),
-            )
+                sketch,
+            ).parsed(imported)
             for version, own, text in zip(listed, files, texts, strict=True)
         ]
         if reading and not listed[-1].pdf_chosen:
             # A PDF inside a bundle is left to be chosen, as in papers from before.
             pdf = next((file for file in files[-1] if file.name == reading.pdf), None)
             contents[-1] = replace(contents[-1], pdf=pdf, pdf_chosen=bool(pdf or not reading.pdf))
+        versions = [(c, v.date) for c, v in zip(contents, listed, strict=True)]
+        entries = record.bibliography or record.references
         return Ready(
-            record, fingerprint, [(c, v.date) for c, v in zip(contents, listed, strict=True)]
+            record, fingerprint, versions, citation_keys.works(entries, prefix, imported=imported)
         )
 
     def check_files(self, record: Record, folder: Path) -> None:

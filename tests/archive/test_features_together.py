@@ -6,6 +6,7 @@ import pytest
 
 from gateway.archive import (
     announcements,
+    citation_keys,
     earlier_references,
     moderation,
     papers,
@@ -19,6 +20,7 @@ from gateway.archive import (
 )
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
+from gateway.models import shingles
 from tests.world import AUTHOR, HOLES, MODERATOR, READER, body_of, pdf_of
 
 DAY = 86400
@@ -200,15 +202,47 @@ def test_a_withdrawal_does_not_repeat_a_removed_version(db, site, removed_is_fir
     assert "Libel" not in [earlier_references.full_text(db, version, left) for version in left]
 
 
-async def test_no_full_text_is_split_into_words_under_the_write_lock(world, monkeypatch):
-    of_text, split_here = search_terms.of_text, []
-    monkeypatch.setattr(search_terms, "of_text", lambda t: split_here.append(t) or of_text(t))
-    await world.send("put", body_of(HOLES), files=SECOND, sender=READER)
-    [held] = moderation.waiting(world.db)
-    for subject in (f"approve {held.number}", "hide 2701.00001 Why", "unhide 2701.00001"):
+def tex_about(word):
+    body = rf"{word} swim. \begin{{thebibliography}}{{9}} \bibitem{{a}} A. Ash, {word} 12 (1975) 3"
+    start, end = (
+        r"\documentclass{article} \begin{document}",
+        r"\end{thebibliography} \end{document}",
+    )
+    return {"paper.tex": f"{start} {body} {end}".encode()}
+
+
+async def test_no_text_or_bibliography_is_parsed_under_the_write_lock(world, monkeypatch):
+    parsed_here = []  # and not in the process pool
+    for module, name in (
+        (search_terms, "of_text"),
+        (shingles, "_shingles"),
+        (citation_keys, "_parts"),
+    ):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda t, real=real: parsed_here.append(t) or real(t))
+    id = "2701.00001"
+
+    def indexed():
+        cited = references.texts(world.db, papers.by_id(world.db, id).key)
+        return found_in_texts(world.db, "zebrafish", "minnows"), cited
+
+    await world.send("put", body_of(HOLES), files=tex_about("Zebrafish"), sender=READER)
+    await world.send(f"approve {moderation.waiting(world.db)[0].number}", sender=MODERATOR)
+    await world.send(f"replace {id}", files=tex_about("Minnows"), sender=READER)
+    for subject in (f"hide {id} Why", f"unhide {id}"):
         await world.send(subject, sender=MODERATOR)
-    assert found_in_texts(world.db, "zebrafish")
-    assert split_here and not any("Zebrafish" in text for text in split_here)
+    assert indexed() == (["minnows"], ["A. Ash, Minnows 12 (1975) 3"])
+    await world.confirmed(f"remove {id}v2 Why", sender=MODERATOR)
+    assert indexed() == (["zebrafish"], ["A. Ash, Zebrafish 12 (1975) 3"])
+    assert parsed_here and not any("Zebrafish" in t or "Minnows" in t for t in parsed_here)
+
+
+def test_what_was_parsed_of_a_paper_that_has_changed_since_is_not_used(db, site):
+    third = with_versions(db, site, (), CITED, ())
+    stale = removal.left_without(db, third).parsed(imported=False)
+    removal.remove_version(db, site.files, papers.history(db, third.key)[1], "Why", 4)
+    removal.remove_version(db, site.files, third, "Why", 5, stale)
+    assert found_in_texts(db, "1", "2", "3") == ["1"] and not references.texts(db, third.key)
 
 
 def test_the_citations_of_a_much_cited_paper_are_resolved_later(db, site, monkeypatch):

@@ -10,7 +10,7 @@ import pytest
 from pydantic import ValidationError
 
 from gateway import identifiers
-from gateway.archive import numbering, papers, publishing, references
+from gateway.archive import citation_keys, numbering, papers, publishing, references
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.models.router import Router
@@ -119,7 +119,8 @@ def test_a_reference_needs_our_prefix_or_the_papers_author(db, site, reference, 
     content = Content(Metadata("Citing"), bibliography=(reference,), prefix="preprint")
     citing = publishing.add(db, site.files, "2701.00001", content, START)
     keys = {id: imported(db, site, id).key for id in ("2027/001", "TR-2027-01", "4546")}
-    for found in (references.of(db, citing.key), references.resolve(db, [reference], "preprint")):
+    works = citation_keys.works([reference], "preprint")
+    for found in (references.of(db, citing.key), references.resolve(db, works)):
         assert [one.cited for one in found] == [keys.get(cited)]
 
 

@@ -195,6 +195,6 @@ def test_a_removed_paper_neither_cites_nor_is_cited(db, add, store):
 
 
 def test_an_endless_bibliography_causes_bounded_work():
-    works = citation_keys.works(["A. Ash, 11 12 13 14 15 16; " * 150] * 5000)
+    works = citation_keys.works(["A. Ash, 11 12 13 14 15 16; " * 150] * 5000, "ice")
     assert 10_000 <= len(works) < 11_000
-    assert 0 < sum(map(len, citation_keys.of_bibliography(works, "ice", imported=False))) < 15_000
+    assert 0 < sum(len(work.marks) for work in works) < 15_000

@@ -3,7 +3,14 @@
 import lxml.html
 import pytest
 
-from gateway.archive import announcements, people, publishing, references, subscriptions
+from gateway.archive import (
+    announcements,
+    citation_keys,
+    people,
+    publishing,
+    references,
+    subscriptions,
+)
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.store.database import column, transaction
@@ -19,7 +26,7 @@ def add(world, number, title, cites=(), new=True, abstract=""):
         id, now = f"2701.{number:05}", world.clock.now
         paper = publishing.add(world.db, world.site.files, id, Content(metadata, ()), now)
         cited = [f"preprint:2701.{n:05}" for n in cites]
-        references.set_bibliography(world.db, paper, cited, "preprint")
+        references.set_bibliography(world.db, paper.key, citation_keys.works(cited, "preprint"))
         if new:
             announcements.note(world.db, paper.key, "new", now)
     return paper
