@@ -25,9 +25,9 @@ def send_reply(
     site, parsed = request.site, request.parsed
     name = command_name(request)
     subject, text = render(site, reply, echo=request.proven)
-    unused = reply.values.get("unused", ())
-    if (passed_on := reply.values.get("also_passed_on")) or unused or skipped:
-        account = {"unused": unused, "skipped": skipped, "passed_on": passed_on}
+    unused, unread = reply.values.get("unused", ()), reply.values.get("unread")
+    if (passed_on := reply.values.get("also_passed_on")) or unused or unread or skipped:
+        account = {"unused": unused, "unread": unread, "skipped": skipped, "passed_on": passed_on}
         account["echo"] = request.proven
         text += "\n" + site.templates.mail("replies/_unused.txt", **account)[1]
     footer = {
