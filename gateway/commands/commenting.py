@@ -60,19 +60,22 @@ def comment(request: Request) -> Reply:
 
 
 def pass_on_too(request: Request, reply: Reply) -> None:
-    """Sentences that a paper, the list of commands or a refusal does not answer."""
+    """What a mail says that its reply does not answer goes to a person, or is named as unread."""
     parsed, message, problem = request.parsed, request.message, reply.values.get("problem")
     refused = problem and problem.code in ("moderation.not_moderator", "requests.not_owner")
-    is_lost = parsed.line == "help" and (message.is_reply or not parsed.guessed)
-    text = parsed.text if parsed.command == "get" else ""
+    is_lost = parsed.line == "help" and parsed.guessed and message.is_reply
+    text = parsed.remark
     if (refused or is_lost or (problem and parsed.command == "help")) and not request.answers:
         lines = message.fresh.split("\n", 9)[:9]
-        text = message.with_subject if any(len(x.split()) > _FEW_WORDS for x in lines) else ""
+        text = message.with_subject if any(len(x.split()) > _FEW_WORDS for x in lines) else text
     if text and request.proven and not message.spam:
         with suppress(Problem):  # blocked, or past the limit
             request.refuse_if_blocked()
             _tell_operators(request, text)
             reply.values["also_passed_on"] = True
+    unshown = problem and parsed.unused and not parsed.text
+    if (parsed.unread or unshown) and not request.answers:
+        reply.values["unread"] = bool(message.attachments) or "also_passed_on" not in reply.values
 
 
 def is_only_thanks(task: Task) -> bool:

@@ -7,7 +7,6 @@ from gateway.commands.registry import COMMANDS, command, in_order
 from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
 from gateway.errors import Problem
-from gateway.message.command import ParsedCommand
 from gateway.message.topics import PagedList
 from gateway.store.database import Db
 
@@ -35,7 +34,8 @@ def _next_page(db: Db, task: Task) -> Task:
     for sent in [thread.parent] if thread.parent else thread.recent:
         if isinstance(sent.about, PagedList):
             name, _, arguments = sent.about.line.partition(" ")
-            return replace(task, parsed=ParsedCommand(name, arguments))
+            parsed = replace(task.parsed, command=name, arguments=arguments, guessed=False)
+            return replace(task, parsed=parsed)
     return task
 
 

@@ -11,7 +11,7 @@ from gateway.archive.recommendations import Recommendation
 from gateway.commands.arguments import LATEST, SHELF, optional, several, shelf_named
 from gateway.commands.registry import COMMANDS, Body, Confirm, Who, command, follows
 from gateway.commands.request import Reply, Request, Task
-from gateway.commands.subscribing import is_edit, option_in
+from gateway.commands.subscribing import is_edit
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
@@ -34,7 +34,6 @@ _OPINION = re.compile(
 _NEXT_OPINION = re.compile(
     rf"\n|(?<=[0-9])[,;.]? (?:and |but )?(?=(?:more|less|fewer){_MORE_OF})", re.I
 )
-_NUMBER = re.compile(r"[0-9][./][0-9]{3}|/[0-9]{7}")
 _Opinion = tuple[bool | None, str]  # whether they are liked, and the ids as written
 
 
@@ -60,7 +59,7 @@ def _rate(request: Request, named: list[Paper], liked: bool | None) -> Reply:
             liked, ids = opinion
             more = _PAPERS.resolve(request, _PAPERS.take(ids.split(), settings))
             verdicts |= dict.fromkeys(more, liked)
-        elif _NUMBER.search(line) or option_in(line):
+        elif not is_courtesy(line):
             unused.append(line)
         if len(verdicts) > MOST_AT_ONCE:
             raise Problem("mailing.many_likes", most=MOST_AT_ONCE)

@@ -13,7 +13,6 @@ from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
-from gateway.message.command import ParsedCommand
 from gateway.message.signatures import is_courtesy
 from gateway.message.topics import OwnSubmission
 from gateway.store.database import Db
@@ -152,7 +151,7 @@ def _list_to_stop(db: Db, task: Task) -> Task:
             return task
     if not stopped:
         return task
-    parsed = ParsedCommand("cancel", REPORTS * (stopped[1] == REPORTS), guessed=parsed.guessed)
+    parsed = replace(parsed, arguments=REPORTS * (stopped[1] == REPORTS), text="", category="")
     return replace(task, sender=stopped[0], trust=Trust.PROVEN, parsed=parsed)
 
 

@@ -13,6 +13,8 @@ class ParsedCommand:
     guessed: bool = False  # from plain words
     category: str = ""  # from the address archive+CATEGORY@
     unused: tuple[str, ...] = ()  # lines and files of the mail that nothing accounts for
+    unread: bool = False  # the mail says more than this command, which goes ahead all the same
+    remark: str = ""  # the whole mail, if what more it says is for a person
 
     @property
     def line(self) -> str:

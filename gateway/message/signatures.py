@@ -4,6 +4,7 @@ Nothing is passed over merely for standing below a sign-off: a sentence there is
 """
 
 import re
+from itertools import takewhile
 
 from gateway.documents.names import given_names
 from gateway.documents.tex_accents import fold
@@ -73,6 +74,7 @@ _POST = re.compile(
     r"|laborato|office|room|desk|street|rue|cent(?:er|re)|school|faculty|mobile|s?he/)"
 )
 _OUR_BUSINESS = re.compile(r"(?i)publi[sc]|embargo|approv|reject|submi|withdraw|this paper")
+_POSTSCRIPT = re.compile(r"(?i)\W*p\.? ?s\b")
 _PRONOUNS = re.compile(r"(?i) \((?:s?he|they)/[a-z/]+\)")
 # No name starts so, though "In" and "Will" are given names too.
 _SMALL_WORD = re.compile(r"(?i)(?:in|on|by|at|as|so|do|will|may|an|the|im|am|en) \D")
@@ -144,7 +146,7 @@ def sentences_in(signature: list[str]) -> list[str]:
         legal = bool(line and (legal or _DISCLAIMER.match(" ".join(_paragraph(signature, at)))))
         motto = delimited and not all(p.search(line[:WIDTH]) for p in (_OUR_BUSINESS, _SENTENCE))
         fixed = motto or legal or _FOOTER.match(line[:100]) or _CLOSING.fullmatch(line[:100])
-        if re.match(r"(?i)\W*p\.? ?s\b", line) or (not fixed and _is_sentence(line[:WIDTH])):
+        if _POSTSCRIPT.match(line) or (not fixed and _is_sentence(line[:WIDTH])):
             found.append(line)
     return found
 
@@ -157,6 +159,23 @@ def _is_sentence(line: str) -> bool:
     start = text[: plain.end()] if plain else ""
     is_prose = plain and " " in line and not (_CONTACT.search(start) or _POST.search(start))
     return bool(_SENTENCE.search(text) or is_prose or re.search(r"[^\W\d]。", text))
+
+
+def in_signature(lines: list[str], sender: str) -> set[str]:
+    """The lines from the sender's name down, but for postscripts and words about a paper."""
+    heads = [line[:WIDTH].strip() for line in lines]
+    for at, head in enumerate(heads):
+        if re.fullmatch(rf"{_SIGN_OFF}[,.! ]*", head[:100]):
+            continue  # "Thanks." may just as well open a mail
+        if starts_signature(heads, at) or is_bare_name(head) or _names(head, sender):
+            below = takewhile(lambda line: not _POSTSCRIPT.match(line), lines[at:])
+            return {line.strip() for line in below if not _OUR_BUSINESS.search(line)}
+    return set()
+
+
+def reads_as_sentence(text: str) -> bool:
+    """Unlike a title, an address or a command."""
+    return bool(_SENTENCE.search(text) or text.endswith((".", "。", "？", "！")))
 
 
 def _names(line: str, sender: str) -> bool:
@@ -173,7 +192,7 @@ def said(lines: list[str], sender: str = "") -> str:
     """
     lines = [line.rstrip() for line in lines]
     heads = [line.strip() for line in lines]
-    written = [at for at, head in enumerate(heads) if head.strip(RULE)]
+    written = [at for at, head in enumerate(heads) if head.strip(RULE) or head == "--"]
     for at in written[:2]:
         greeting = _GREETING.match(heads[at], 0, WIDTH)
         if not greeting or len(written) == 1 == bool(greeting.end() == len(heads[at])):

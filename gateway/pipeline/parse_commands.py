@@ -7,6 +7,7 @@ from itertools import filterfalse
 
 from gateway.commands.arguments import EVERYDAY
 from gateway.commands.registry import COMMANDS, Body, Command, Who
+from gateway.commands.subscribing import edits
 from gateway.config import Settings
 from gateway.documents.reading import is_document
 from gateway.errors import Problem
@@ -16,8 +17,9 @@ from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
 from gateway.message.dkim_signatures import MAX_HEAD
 from gateway.message.parsing import Message
-from gateway.message.signatures import HEDGE, is_courtesy
+from gateway.message.signatures import HEDGE, is_courtesy, reads_as_sentence
 from gateway.models.router import Router
+from gateway.pipeline import remarks
 from gateway.queue.inbox import STRANGERS, IncomingMail
 from gateway.queue.return_addresses import Purpose
 from gateway.site import Site
@@ -76,8 +78,13 @@ def quick_command(site: Site, mail: IncomingMail, message: Message) -> ParsedCom
     if more or not (mail.trust is Trust.PROVEN and message.has_body):
         return None
     asked = exact_command(message.subject, False, site.settings)
-    is_quick = asked and COMMANDS[asked.command].quick and may_be_request(site, mail, message)
-    return asked if is_quick else None
+    if not (asked and COMMANDS[asked.command].quick and may_be_request(site, mail, message)):
+        return None
+    # Telling the sender's words from quotation and signature is the dear part, and often needless.
+    if all(map(remarks.is_thanks, written := set(message.text.split("\n")) - {""})):
+        return asked if all(map(remarks.says_nothing, written)) else replace(asked, unread=True)
+    lines = _unread(asked, message.fresh)
+    return None if remarks.sentences_in(lines, message) else replace(asked, unread=any(lines))
 
 
 def may_follow_ours(message: Message) -> bool:
@@ -149,12 +156,45 @@ def parse_commands(
     """What to do, in order; one more than MAX_COMMANDS if there are too many."""
     has_document = any(is_document(a.name, a.content_type) for a in message.attachments)
     if in_subject := subject_command(message, settings, has_document):
-        return [_with_body(in_subject, message, None, category, settings)]
-    found, rest = _body_commands(message.fresh, has_document, settings)
+        found, rest = [in_subject], None
+    else:
+        found, rest = _body_commands(message.fresh, has_document, settings)
     if not found:
         guess = _guess(message, has_document, category, settings, router)
         found = [guess or ParsedCommand("none", guessed=True)]
-    return [_with_body(parsed, message, rest, category, settings) for parsed in found]
+        if rest and not (found[0].guessed or _split(message.subject)):
+            rest = rest.partition("\n")[2]  # the first line is a command with a mistake
+    found = [_with_body(parsed, message, rest, category, settings) for parsed in found]
+    if not any(parsed.guessed or _reads_body(COMMANDS[parsed.command]) for parsed in found):
+        found[0] = _with_unread(found[0], message, rest, settings, router)
+    return found
+
+
+def _reads_body(command: Command) -> bool:
+    """Whether it uses the text below it, or else shows that. Nothing may hold up a `cancel`."""
+    return (command.changes or command.body is not Body.NOTHING) and command.name != "cancel"
+
+
+def _unread(parsed: ParsedCommand, text: str) -> list[str]:
+    """The text's lines, with thanks and the command itself left blank."""
+    own = (COMMANDS[parsed.command], parsed.arguments)
+    lines = (line.strip() for line in text.split("\n", remarks.MAX_LINES))
+    return ["" if remarks.says_nothing(line) or _split(line) == own else line for line in lines]
+
+
+def _with_unread(
+    parsed: ParsedCommand, message: Message, rest: str | None, settings: Settings, router: Router
+) -> ParsedCommand:
+    """Note what the mail says beside its commands, for the reply to mention or a person to read."""
+    lines = _unread(parsed, message.fresh if rest is None else rest)
+    if rest is not None and not message.prefixed and reads_as_sentence(message.subject):
+        lines += ["", *_unread(parsed, message.subject)]
+    if parsed.command == "cancel":  # mail programs that unsubscribe add a sentence of their own
+        return replace(parsed, unread=any(line and not edits(line, settings) for line in lines))
+    said = remarks.sentences_in(lines, message)
+    is_remark = said and not remarks.repeats(said, parsed, settings, router)
+    unread = any(lines) or bool(message.attachments)
+    return replace(parsed, unread=unread, remark=message.with_subject if is_remark else "")
 
 
 def _too_many(parsed: list[ParsedCommand]) -> Problem | None:
@@ -217,8 +257,8 @@ def _guess(
     adds_nothing = missed and (route.command != missed.command or not route.arguments)
     overruled = adds_nothing and (alone or route.command in ("comment", "get"))
     if route.sure and route.command != "none" and not overruled:
-        text = message.with_subject if route.says_more else ""
-        return ParsedCommand(route.command, route.arguments, text, guessed=True)
+        remark = message.with_subject if route.says_more else ""
+        return ParsedCommand(route.command, route.arguments, guessed=True, remark=remark)
     if missed:  # in a reply, "withdraw" may need no more
         return replace(missed, guessed=message.is_reply)
     return _unknown_category(message.subject or first_line, settings) if alone else None

@@ -47,6 +47,51 @@ async def test_prose_beside_a_command_that_cannot_help_reaches_a_person(
     assert await world.ask(subject, text, sender=READER, proven=False)
 
 
+COMPLAINT = "this paper copies my thesis, please take it down"
+UNREAD = 'not read. To reach a person, write with the Subject "comment"'
+
+
+async def test_words_beside_an_exact_command_reach_a_person_once(world):
+    get = f"get {await world.publish()}"
+    cases = [
+        (get, COMPLAINT),
+        (get, "This is my paper."),
+        (get, "Thanks. It copies my thesis."),
+        (get, "Thanks.\n\nWho do I ask about the licence?\n\nBob"),
+        (get, "Best,\nBob\n\nP.S. The second author has died."),
+        (get, "这篇论文抄袭了我的博士论文，请删除。"),
+        ("list", "Why is my preprint missing?"),
+        ("", f"{get}\nlisting\n\n{COMPLAINT}"),
+        (COMPLAINT, get),
+    ]
+    for subject, text in cases:
+        mails = await world.send(subject, text, sender=READER)
+        assert " ".join(f"{subject} {text}".split()) in to(OPERATOR, mails).words
+        reply = next(mail for mail in mails if mail.to == READER)
+        assert reply.status == "ok" and "also gone" in reply.words and UNREAD not in reply.words
+
+
+async def test_words_that_reach_nobody_are_named_as_unread(opened):
+    async with opened(limits={"replies_per_day": 60}) as world:
+        get = f"get {await world.publish()}.abs"
+        for subject, text in [
+            (get, "Could you please send me the paper above?"),
+            (get, "Thanks a lot for running this wonderful service!"),
+            (get, "get 2701.00002"),
+            (get, "Bob Smith\nUniversity of Leeds\nPlease do not feel obliged to reply at night."),
+            (get, "Este mensaje es confidencial y va dirigido solo a su destinatario."),
+            ("cancel", COMPLAINT),
+            ("cross 2701.00009 gr-qc", COMPLAINT),
+        ]:
+            assert UNREAD in (await world.ask(subject, text)).words, text
+        assert UNREAD in (await world.ask(get, files={"letter.pdf": b"%PDF"})).words
+        assert COMPLAINT in (await world.ask("like 2701.00001", COMPLAINT)).words
+        reply = await world.ask(get, COMPLAINT, proven=False)
+        assert UNREAD in reply.words and "thesis" not in reply.words
+        told = [to(AUTHOR, await world.send(get, COMPLAINT)).words for _ in range(4)]
+        assert [UNREAD in words for words in told] == [False, False, False, True]
+
+
 async def test_prose_is_passed_on_within_a_limit_and_its_files_once(opened):
     async with opened(limits={"replies_per_day": 60}) as world:
         passed = to(OPERATOR, await world.send("", "comment\n" * 10 + "See this.", files=PDF))

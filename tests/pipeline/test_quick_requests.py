@@ -36,6 +36,19 @@ async def test_the_reply_and_the_use_are_on_disk_at_the_250(world, stored):
     assert stored() == 0
 
 
+async def test_thanks_and_signatures_leave_it_quick(world, stored):
+    for text in (
+        "help",
+        "Thank you very much.",
+        "Thanks,\nAda\n\nSent from my iPhone",
+        "-- \nAda Example\nI work on what is not yet known.",
+        "This e-mail is confidential. If you are not the intended recipient, delete it.",
+    ):
+        assert "not read" not in (await world.ask("help", text)).words
+    assert "not read" in (await world.ask("help", "Thanks for it; it is for a seminar.")).words
+    assert stored() == 0
+
+
 @pytest.mark.parametrize(
     ("subject", "options"),
     [
