@@ -8,7 +8,7 @@ from gateway.archive import announcements, listings, papers, references, search
 from gateway.archive.listings import FOREVER, Page
 from gateway.archive.papers import Paper
 from gateway.commands.arguments import PAGE, PAPER, QUERY, SHELF, optional, word
-from gateway.commands.registry import command
+from gateway.commands.registry import COMMANDS, command
 from gateway.commands.request import Reply, Request, Task
 from gateway.config import DAY
 from gateway.errors import Problem
@@ -61,8 +61,10 @@ def _span(request: Request, written: str) -> tuple[str, int, int]:
 def list_(request: Request, before: str, shelf: str | None, after: str, page: int) -> Reply:
     """List papers, newest first. With .abs, their abstracts too."""
     db, now = request.db, request.now
-    written = before or after
-    period, abstracts = written.removesuffix("abs").rstrip("."), written.endswith("abs")
+    first, second = (written.removesuffix("abs").rstrip(".") for written in (before, after))
+    if first and second and first != second:
+        raise Problem("requests.usage", command=COMMANDS["list"])
+    period, abstracts = first or second, "abs" in before + after
     if period[-1:].isdigit():
         period, since, until = _span(request, period)
     else:

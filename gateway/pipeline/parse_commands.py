@@ -1,12 +1,11 @@
 """Step 1: what a message asks for: exact commands if it has any, else the router's guess."""
 
 import re
-import unicodedata
 from dataclasses import replace
+from functools import partial
 from itertools import filterfalse
 
-from gateway.commands.arguments import EVERYDAY
-from gateway.commands.registry import COMMANDS, Body, Command, Who
+from gateway.commands.registry import COMMANDS, Body, Command
 from gateway.commands.subscribing import edits
 from gateway.config import Settings
 from gateway.documents.reading import is_document
@@ -20,6 +19,15 @@ from gateway.message.parsing import Message
 from gateway.message.signatures import HEDGE, is_courtesy, reads_as_sentence
 from gateway.models.router import Router
 from gateway.pipeline import remarks
+from gateway.pipeline.command_lines import (
+    exact_command,
+    mistaken,
+    narrow,
+    near_miss,
+    split_line,
+    unknown_category,
+    variations,
+)
 from gateway.queue.inbox import STRANGERS, IncomingMail
 from gateway.queue.return_addresses import Purpose
 from gateway.site import Site
@@ -27,14 +35,7 @@ from gateway.tokens import token_in
 
 MAX_COMMANDS = 10
 _OF_LIST_SERVERS = {"precedence", "list-post", "mailing-list", "x-mlserver"}
-_SYNONYMS = {"unsubscribe": "cancel", "stop": "cancel", "next": "more"}
-_LINE = re.compile(
-    r"[\"'“‘*]*(?:please,? )?(?P<name>[a-z]+)[:,.!?*]*(?: (?P<arguments>.*?))??"
-    r"(?:,? (?:please|thanks|thank you))?[.!]*(?P<closing>[\"'”’*]*)",
-    re.I,
-)
 _CONDITION = re.compile(rf"{HEDGE.pattern}|\b(?:not|don.t|before|after)\b", re.I)
-_WIDE = re.compile(r"[０-９Ａ-Ｚａ-ｚ](?:[．。／－]?[０-９Ａ-Ｚａ-ｚ])*|(?<=\d)[．。](?=\d)")
 _SUBMISSION = re.compile(r"^\W{0,4}title\W{0,3}:.*?^(?:\W{0,4}abstract\b|\\\\)", re.I | re.M | re.S)
 
 
@@ -91,65 +92,6 @@ def may_follow_ours(message: Message) -> bool:
     return bool(message.prefixed or message.references or token_in(message.subject))
 
 
-def _named(name: str) -> Command | None:
-    """A command by its name or, if it changes nothing, by three letters that fit no other."""
-    name = _SYNONYMS.get(name, name)
-    if name in COMMANDS and not COMMANDS[name].hidden:
-        return COMMANDS[name]
-    begun = [
-        c
-        for c in COMMANDS.values()
-        if c.name.startswith(name) and not c.hidden and " " not in c.name
-    ]
-    return begun[0] if len(name) >= 3 and len(begun) == 1 and begun[0].who is Who.ANYONE else None
-
-
-def _narrow(text: str) -> str:
-    """Words that were typed with full-width letters or digits, in ASCII."""
-    return _WIDE.sub(lambda word: unicodedata.normalize("NFKC", word[0]).replace("。", "."), text)
-
-
-def _split(line: str) -> tuple[Command, str] | None:
-    line = re.sub(r"(?i)^next page\b", "next", " ".join(_narrow(line[:5000]).split()))
-    found = _LINE.fullmatch(line) if len(line) <= 2500 else None
-    command = _named(found["name"].lower()) if found else None
-    if not found or not command:
-        return None
-    if found["name"].lower() in ("stop", "next") and found["arguments"]:
-        return None
-    quoted = not line[0].isalpha()  # else a closing mark belongs to the arguments
-    arguments = (found["arguments"] or "") + ("" if quoted else found["closing"])
-    second, _, more = arguments.partition(" ")
-    longer = COMMANDS.get(f"{command.name} {second.lower()}")
-    return (longer, more) if longer else (command, arguments)
-
-
-def _may_be_title(command: Command, arguments: str, settings: Settings) -> bool:
-    """Over a paper, "List decoding" and "Find the Higgs boson" are titles."""
-    first = "".join(arguments.split()[:1])
-    return first.isalpha() and not command.takes_files and not settings.taxonomy.lookup(first)
-
-
-def exact_command(line: str, has_document: bool, settings: Settings) -> ParsedCommand | None:
-    """The command that a line is, if it names a command and its arguments fit."""
-    split = _split(line)
-    if split is None or (has_document and _may_be_title(*split, settings)):
-        return None
-    fits = split[0].fit(split[1], settings) is not None
-    return ParsedCommand(split[0].name, split[1]) if fits else None
-
-
-def _near_miss(line: str, router: Router) -> ParsedCommand | None:
-    """A command with something wrong in its arguments, as opposed to a sentence."""
-    split = _split(line)
-    if split and line.lower().lstrip().startswith(split[0].name):
-        words = split[1].split()
-        short = len(words) <= 1 and split[1].lower() not in EVERYDAY
-        if short or re.search(router.id_pattern, words[0]):
-            return ParsedCommand(split[0].name, split[1])
-    return None
-
-
 def parse_commands(
     message: Message, category: str, settings: Settings, router: Router
 ) -> list[ParsedCommand]:
@@ -162,7 +104,7 @@ def parse_commands(
     if not found:
         guess = _guess(message, has_document, category, settings, router)
         found = [guess or ParsedCommand("none", guessed=True)]
-        if rest and not (found[0].guessed or _split(message.subject)):
+        if rest and not (found[0].guessed or split_line(message.subject)):
             rest = rest.partition("\n")[2]  # the first line is a command with a mistake
     found = [_with_body(parsed, message, rest, category, settings) for parsed in found]
     if not any(parsed.guessed or _reads_body(COMMANDS[parsed.command]) for parsed in found):
@@ -179,7 +121,7 @@ def _unread(parsed: ParsedCommand, text: str) -> list[str]:
     """The text's lines, with thanks and the command itself left blank."""
     own = (COMMANDS[parsed.command], parsed.arguments)
     lines = (line.strip() for line in text.split("\n", remarks.MAX_LINES))
-    return ["" if remarks.says_nothing(line) or _split(line) == own else line for line in lines]
+    return ["" if remarks.says_nothing(line) or split_line(line) == own else line for line in lines]
 
 
 def _with_unread(
@@ -222,7 +164,7 @@ def _body_commands(
         second, _, further = below.partition("\n")
         if parsed := exact_command(first, has_document, settings):
             text = below.lstrip("\n ")
-        elif _split(first) and (
+        elif split_line(first) and (
             parsed := exact_command(f"{first} {second}", has_document, settings)
         ):
             text = further.lstrip("\n ")
@@ -236,20 +178,15 @@ def _guess(
     message: Message, has_document: bool, category: str, settings: Settings, router: Router
 ) -> ParsedCommand | None:
     # The Subject of a reply is ours, so "thanks!" must not be read together with it.
-    subject = "Re: " * message.is_reply + _narrow(message.subject)
+    subject = "Re: " * message.is_reply + narrow(message.subject)
     if (has_document and category) or _SUBMISSION.search(
         (message.fresh or _submitted(message))[:5000]
     ):
         return ParsedCommand("put", guessed=True)
-    route = router.route(
-        subject,
-        _narrow(message.fresh[:5000]),
-        has_document=has_document,
-        categories=settings.taxonomy.names,
-        now=message.date,
-    )
-    first_line = message.fresh.partition("\n")[0]
-    missed = _near_miss(message.subject, router) or _near_miss(first_line, router)
+    names, text = settings.taxonomy.names, narrow(message.fresh[:5000])
+    route_of = partial(router.route, has_document=has_document, categories=names, now=message.date)
+    route, first_line = route_of(subject, text), message.fresh.partition("\n")[0]
+    missed = near_miss(message.subject, router) or near_miss(first_line, router)
     if missed and has_document and route.command == "put" and missed.command != "replace":
         missed = None
     # With nothing else to go on, a command's own name outweighs a guess at another command.
@@ -257,20 +194,18 @@ def _guess(
     adds_nothing = missed and (route.command != missed.command or not route.arguments)
     overruled = adds_nothing and (alone or route.command in ("comment", "get"))
     if route.sure and route.command != "none" and not overruled:
+        line = next(filter(split_line, (subject, text.partition("\n")[0])), "")
+        is_request = not has_document and route.command != "comment"
+        for changed in variations(line, message, settings, router) if is_request else ():
+            other = route_of(subject.replace(line, changed), text.replace(line, changed))
+            if (other.command, other.arguments) == (route.command, route.arguments):
+                # The guess has ignored a word.
+                return replace(mistaken(line, settings), guessed=message.is_reply)
         remark = message.with_subject if route.says_more else ""
         return ParsedCommand(route.command, route.arguments, guessed=True, remark=remark)
     if missed:  # in a reply, "withdraw" may need no more
         return replace(missed, guessed=message.is_reply)
-    return _unknown_category(message.subject or first_line, settings) if alone else None
-
-
-def _unknown_category(line: str, settings: Settings) -> ParsedCommand | None:
-    """ "subscribe rock physics" gets the error that "subscribe rocks" does."""
-    command, name = _split(line) or (None, "")
-    is_name = len(name.split()) <= 3 and EVERYDAY.isdisjoint(name.lower().split())
-    if not (command and is_name and "CATEGORY" in command.usage):
-        return None
-    return exact_command(f'{command.name} "{name}"', False, settings)
+    return unknown_category(message.subject or first_line, settings) if alone else None
 
 
 def _submitted(message: Message) -> str:

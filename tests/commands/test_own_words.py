@@ -108,3 +108,23 @@ async def test_a_block_or_an_endorsement_moves_with_its_address(world, word, sta
     await world.confirmed(f"move {READER} to new@example.net", sender=MODERATOR)
     reply = await world.ask("put", body_of(HOLES), files=PDF, sender="new@example.net")
     assert reply.status == status
+
+
+async def test_a_terse_command_ignores_none_of_its_words(world):
+    id = await world.publish()
+    await world.ask("subscribe physics")
+    for line in ("stats", "stats for", "recommend", "unsubscribe", "unsubscribe from"):
+        assert 'no category "rock physics"' in (await world.ask(f"{line} rock physics")).words
+    for line in (
+        "stats hep-th last year",
+        "stats hep-th gr-qc",
+        "list 2026 2027",
+        "list 2613 hep-th",
+        f"get {id} version 2",
+    ):
+        assert "does not fit" in (await world.ask(line)).words, line
+    for line in ("stats for hep-th", "list hep-th for March 2026", f"get {id} pdf"):
+        assert (await world.ask(line)).status == "ok"
+    assert "Bekenstein" in (await world.ask("list pastweek hep-th abs")).text
+    assert (await world.ask("unsubscribe bob@example.org")).status == "error"
+    assert (await world.ask("unsubscribe bob@example.org", sender="bob@example.org")).status == "ok"
