@@ -26,6 +26,7 @@ from gateway.queue.delivery import DeliveryAgent
 from gateway.queue.inbox import IncomingMail
 from gateway.queue.return_addresses import OwnAddresses
 from gateway.store.database import LOCK_TIMEOUT
+from gateway.transport import spool
 from gateway.transport.listener import Listener
 
 log = logging.getLogger("gateway.transports")
@@ -130,7 +131,9 @@ class TransportProcess:
 
     async def _end(self) -> int:
         self._kill()
-        return await self._process.wait()
+        status = await self._process.wait()
+        spool.discard_all(self._settings.spool_dir, self._process.pid)
+        return status
 
 
 async def _serve() -> None:

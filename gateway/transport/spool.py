@@ -12,6 +12,12 @@ SMALL_BYTES = MAX_HEAD  # so a small message is whole in what is read for its he
 _BUFFER_BYTES = 512_000
 
 
+def discard_all(folder: Path, pid: int) -> None:
+    """Delete what a process that has ended was receiving. None of it had been promised."""
+    for path in folder.glob(f"{pid}-*"):
+        path.unlink(missing_ok=True)
+
+
 class Spool:
     """Disk and hash work on a thread, a buffer behind the network. Always `discard` it after."""
 
@@ -61,7 +67,7 @@ class Spool:
 
     def _write(self, pieces: list[bytes], sync: bool) -> None:
         if self.path is None:
-            descriptor, name = tempfile.mkstemp(dir=self._folder)
+            descriptor, name = tempfile.mkstemp(prefix=f"{os.getpid()}-", dir=self._folder)
             os.close(descriptor)
             self.path = Path(name)
         data = b"".join(pieces)

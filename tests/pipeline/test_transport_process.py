@@ -23,9 +23,14 @@ from tests.world import AUTHOR, World, compose
 def test_it_is_replaced_when_it_dies_and_no_connection_is_refused_meanwhile(tmp_path):
     gateway = Watched(tmp_path)
     with gateway.serving() as process:
-        os.kill(*children(process.pid, "transports"), signal.SIGKILL)
+        with closing(smtplib.SMTP("127.0.0.1", gateway.port, "client")) as client:
+            client.ehlo(), client.mail(AUTHOR), client.rcpt("archive@localhost")
+            assert client.docmd("DATA")[0] == 354
+            client.send(b"half a mail\r\n" * 100_000)
+            wait_for(lambda: list(gateway.data.glob("spool/*")))
+            os.kill(*children(process.pid, "transports"), signal.SIGKILL)
         gateway.wait_for_log("the transport process ended with status -9")
-        assert gateway.ask("help").status == "ok"
+        assert gateway.ask("help").status == "ok" and not list(gateway.data.glob("spool/*"))
 
 
 async def test_it_is_replaced_when_it_hangs(configure, monkeypatch):
