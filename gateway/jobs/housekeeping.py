@@ -20,6 +20,7 @@ from gateway.usage import totals
 log = logging.getLogger(__name__)
 
 STUCK_SECONDS = 3600
+SELDOM_SECONDS = 60
 LOW_DISK = 5  # times the free space at which mail is deferred
 
 
@@ -31,8 +32,9 @@ async def run(site: Site, database: Database, clock: Callable[[], float]) -> Non
                 await database.write(partial(verify_files.report, site, faults, int(clock())))
             if await database.read(outages.current):
                 await database.write(partial(tell_of_outages, site, int(clock())))
-            if second % 60 == 0:
+            if second % SELDOM_SECONDS == 0:
                 await database.write(partial(check_alarms, site, int(clock())))
+                await database.read(empty_log)  # a long reader may have kept erased data in it
         except (sqlite3.Error, OSError) as error:
             log.warning("housekeeping failed: %s", error)
         await asyncio.sleep(1)

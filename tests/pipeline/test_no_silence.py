@@ -2,10 +2,15 @@
 
 import asyncio
 import os
+import subprocess
+from contextlib import closing
 
 import aiosmtplib
 import pytest
 
+from gateway.jobs import housekeeping
+from gateway.store.database import connect, snapshot
+from tests.process import wait_for
 from tests.world import AUTHOR, HOLES, MODERATOR, READER, body_of, compose, pdf_of, to
 
 DAY = 86400
@@ -217,3 +222,17 @@ async def test_forget_takes_an_address_out_of_others_requests(world):
     await world.confirmed("forget", sender=READER)
     await world.housekeeping()
     assert READER not in "".join(world.db.iterdump())
+
+
+async def test_forget_clears_the_log_once_a_long_reader_has_gone(opened, monkeypatch):
+    monkeypatch.setattr(housekeeping, "SELDOM_SECONDS", 1)
+    async with opened() as world:
+        await world.ask("subscribe", sender=READER)
+        with closing(connect(world.settings.database)) as other, snapshot(other):
+            other.execute("SELECT count(*) FROM papers").fetchone()
+            await world.confirmed("forget", sender=READER)
+            await world.housekeeping()
+        files = list(world.settings.archive.data_dir.glob("archive.db*"))
+        # In another process: to close these files here would release SQLite's locks.
+        search = ["grep", "-qF", READER, *files]
+        await asyncio.to_thread(wait_for, lambda: subprocess.run(search).returncode == 1, 10)
