@@ -19,7 +19,7 @@ from gateway.jobs import deliveries, housekeeping, restore
 from gateway.jobs.scheduler import Scheduler
 from gateway.pipeline.transports import TransportProcess, Transports
 from gateway.pipeline.worker import Worker
-from gateway.queue import attempts, outages
+from gateway.queue import outages
 from gateway.queue.inbox import Inbox
 from gateway.site import Site
 from gateway.store.database import Database
@@ -58,7 +58,6 @@ async def running(
         database = await stack.enter_async_context(Database(settings.database))
         await database.write(partial(restore.take_over, site, int(clock())))
         inbox = await stack.enter_async_context(Inbox(database, site.files))
-        await database.write(partial(attempts.undo_clock_jump, int(clock())))
         worker = Worker(site, database, inbox, clock, lambda: transports.wake())
         parts = (settings, site.secret, worker.accept, partial(deliveries.record, site, database))
         transports: TransportProcess | Transports = (

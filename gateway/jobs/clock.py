@@ -6,6 +6,7 @@ Papers and usage events keep their dates.
 
 from gateway import notices
 from gateway.config import DAY
+from gateway.queue.attempts import LONGEST_RETRY_SECONDS
 from gateway.site import Site
 from gateway.store.database import Db, column, scalar
 from gateway.usage.counting import HOUR
@@ -20,7 +21,7 @@ _STORED_TIMES = (
     ("held", "chased", HOUR),
     ("alarms", "at", HOUR),
     ("dois", "due", 2 * HOUR),
-    ("outbox", "due", 2 * DAY),
+    ("outbox", "due", LONGEST_RETRY_SECONDS + HOUR),
 )
 
 

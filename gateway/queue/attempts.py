@@ -1,13 +1,16 @@
 """The outbox as the delivery agent reads and writes it: what is due, and what came of a try."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from gateway.config import DAY
+from gateway.durable import write_durably
 from gateway.message import compose, escaping
 from gateway.message.bounces import BounceKind
 from gateway.queue import outages, outbox
-from gateway.store.database import Db, column
+from gateway.store.database import Db, column, scalar
 from gateway.store.files import FileStore
 
 GIVE_UP_SECONDS = 5 * DAY
@@ -93,5 +96,14 @@ def _note(db: Db, failure: Failure) -> None:
         db.execute("UPDATE sent_mail SET failed = ? WHERE id = ?", (failure.at, failure.id))
 
 
-def undo_clock_jump(now: int, db: Db) -> None:
-    db.execute("UPDATE outbox SET due = 0 WHERE due > ?", (now + LONGEST_RETRY_SECONDS,))
+def save_unrecorded(path: Path, delivered: list[tuple[int, int]]) -> None:
+    """Keep deliveries that the database cannot take yet, so that a restart repeats none."""
+    with suppress(OSError):  # on a full disk, they may be sent again
+        write_durably(path, [json.dumps(delivered).encode()])
+
+
+def unrecorded(path: Path, db: Db) -> list[tuple[int, int]]:
+    """What was saved. After a restore, a later mail may have the number of one of them."""
+    saved = json.loads(path.read_bytes()) if path.exists() else []
+    query = "SELECT 1 FROM sent_mail WHERE id = ? AND at <= ?"
+    return [(number, at) for number, at in saved if scalar(db, query, number, at)]

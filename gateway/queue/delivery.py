@@ -60,6 +60,7 @@ class DeliveryAgent:
         self._giving_up = False  # on old mail, which must not be read ahead meanwhile
         self._under_way = 0
         self._delivered: list[tuple[int, int]] = []  # which, and when
+        self._journal = settings.archive.data_dir / "delivered.json"  # if they cannot be recorded
         self._failures: list[Failure] = []
         self._outage = self._recorded_outage = ""  # the words in which the relay refuses us
         self._sending: set[asyncio.Task[None]] = set()
@@ -81,6 +82,9 @@ class DeliveryAgent:
         # Its queries are short and wait for no writer, so they need no thread.
         self._db = connect(self._settings.database, timeout=1)
         self._quota.load(self._db)
+        self._delivered = attempts.unrecorded(self._journal, self._db)
+        self._held.update(number for number, _ in self._delivered)
+        self._unrecorded.set()
         if outage := outages.current(self._db).get("relay"):
             self._outage = self._recorded_outage = outage.reason
         recording = asyncio.create_task(self._keep_recording())
@@ -103,6 +107,8 @@ class DeliveryAgent:
             for transport in self._idle:
                 transport.close()
             self._db.close()
+            if self._delivered:  # first, as the wait for a lock may outlast this process
+                attempts.save_unrecorded(self._journal, self._delivered)
             await self._record()
 
     async def _poll(self) -> None:
@@ -296,12 +302,14 @@ class DeliveryAgent:
             )
         except sqlite3.Error as error:
             log.warning("deliveries cannot be recorded yet: %s", error)
+            attempts.save_unrecorded(self._journal, self._delivered)
             return False
         finally:
             self._giving_up = False
         self._recorded_outage = outage
         del self._delivered[: len(delivered)], self._failures[: len(failures)]
         self._held.difference_update(delivered, failed)
+        self._journal.unlink(missing_ok=True)
         if failures:
             self.wake()  # recording them may have queued other mail
         return True

@@ -226,6 +226,13 @@ def test_jobs_and_reports_go_on_after_a_start_a_year_ahead(db, site):
     assert "weekly" in schedule.perform(site.settings, "reports", START + 8 * DAY)
 
 
+async def test_a_retry_that_a_wrong_clock_put_off_is_made_at_the_start(opened, db, site):
+    number = site.outbox.post(db, OutgoingMessage(READER, "Hello", ""), START)
+    db.execute("UPDATE outbox SET due = ? WHERE id = ?", (START + DAY, number))
+    async with opened() as world:
+        assert {mail.to for mail in await world.mails()} == {READER, OPERATOR}
+
+
 async def test_a_clock_that_is_set_back_under_the_daemon_is_noticed(opened, monkeypatch):
     monkeypatch.setattr(scheduler, "CLOCK_SECONDS", 0.01)
     async with opened() as world:

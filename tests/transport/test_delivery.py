@@ -1,17 +1,22 @@
 import asyncio
 import mailbox
 import random
+import time
+from contextlib import closing
 from email import message_from_bytes
 
 import pytest
 
+from gateway import daemon
 from gateway.config import DAY
 from gateway.errors import OperatorError
 from gateway.message.bounces import BounceKind
-from gateway.message.compose import FileSlice
+from gateway.message.compose import FileSlice, OutgoingMessage
 from gateway.message.topics import PaperFiles
 from gateway.queue import delivery, outbox
 from gateway.queue.attempts import DeliveryReport, Failure, record
+from gateway.site import Site
+from gateway.store.database import connect
 from gateway.transport import login, relay
 
 ANN, BOB = "ann@example.org", "bob@example.org"
@@ -294,6 +299,26 @@ async def test_a_locked_database_sends_nothing_twice(delivering, sink, until, ca
     office.db.execute("COMMIT")
     await until(lambda: not office.count("outbox"))
     assert there.recipients == [ANN]
+
+
+@pytest.mark.parametrize("two_processes", [False, True])
+async def test_nor_does_a_stop_while_it_is_locked(
+    configure, sink, until, monkeypatch, stack, tmp_path, two_processes
+):
+    monkeypatch.setattr("gateway.store.database.LOCK_TIMEOUT", 0.01)
+    there = await sink()
+    settings = configure(smtp={"port": 0}, relay={"port": there.port})
+    site = Site.open(settings)
+    db = stack.enter_context(closing(connect(settings.database)))
+    async with daemon.running(settings, two_processes=two_processes):
+        site.outbox.post(db, OutgoingMessage(ANN, "", ""), int(time.time()))
+        db.execute("BEGIN IMMEDIATE")
+        await until(lambda: there.mail)
+    site.outbox.post(db, OutgoingMessage(BOB, "", ""), int(time.time()))
+    db.execute("COMMIT")
+    async with daemon.running(settings):
+        await until(lambda: not outbox.queued(db))
+    assert there.recipients == [ANN, BOB] and not list(tmp_path.rglob("delivered.json"))
 
 
 async def test_stopping_sends_the_replies_and_keeps_the_mailing(delivering, sink):
