@@ -88,7 +88,7 @@ async def running(
             if settings.mailbox:
                 from gateway.pipeline.fetch import Fetcher
 
-                fetching = tasks.create_task(Fetcher(site, database, worker, clock).run())
+                fetching = tasks.create_task(Fetcher(site, database, inbox, worker, clock).run())
             try:
                 await scheduler.start()
                 if classifier.damaged:

@@ -13,13 +13,17 @@ from functools import partial
 from itertools import takewhile
 
 from gateway import notices
+from gateway.commands.registry import COMMANDS
+from gateway.config import DAY
 from gateway.errors import Deferred
 from gateway.message import mime, parsing
 from gateway.message.header_values import addresses
 from gateway.message.parsing import Message
+from gateway.pipeline.parse_commands import subject_command
 from gateway.pipeline.receive import Receiver
 from gateway.pipeline.worker import Worker
 from gateway.queue import mailbox_position, outages
+from gateway.queue.inbox import Inbox, IncomingMail
 from gateway.queue.mailbox_position import Position
 from gateway.queue.return_addresses import Purpose
 from gateway.site import Site
@@ -43,9 +47,15 @@ class Fetcher:
     """`run` it as a task, and cancel that to stop."""
 
     def __init__(
-        self, site: Site, database: Database, worker: Worker, clock: Callable[[], float]
+        self,
+        site: Site,
+        database: Database,
+        inbox: Inbox,
+        worker: Worker,
+        clock: Callable[[], float],
     ) -> None:
         self._site, self._database, self._worker, self._clock = site, database, worker, clock
+        self._inbox = inbox
         self._failures = 0  # in a row
         self._validity: int | None = None
         self._done: set[int] = set()  # UIDs past the position, which a deferred one holds back
@@ -152,10 +162,32 @@ class Fetcher:
             spool.discard()
             raise
         sender, recipients = envelope_of(summary.start, self._site)
-        accept = partial(self._worker.accept, also=partial(mailbox_position.take, key=key))
+        take = partial(mailbox_position.take, key=key)
+        accept = partial(self._set_aside if summary.marked else self._worker.accept, also=take)
         receiver = Receiver(settings, self._site.addresses, accept, self._clock)
         # The provider is a trusted peer, whose word counts if auth.trusted_authserv_id names it.
         await receiver.receive(spool, True, sender, recipients)
+
+    async def _set_aside(self, mail: IncomingMail, also: Callable[[Db], None]) -> int:
+        """It was answered, but we do not know of that: a restore has undone it, or a person did.
+
+        Done again, a `put` would get a second number, and `approve 7` might mean another paper.
+        """
+        site, message = self._site, mail.known
+        assert message
+        asked = subject_command(message, site.settings)
+        only_read = asked and asked.command != "confirm" and not COMMANDS[asked.command].changes
+
+        def park(db: Db) -> int:
+            also(db)
+            if only_read or message.automatic:
+                return 0
+            stored = self._inbox.insert(db, mail, mail.account)
+            self._inbox.park(db, stored, f"marked as answered in the mailbox: {message.subject}")
+            notices.alarm(db, site, f"answered {mail.at // DAY}", "mailbox_answered", mail.at)
+            return stored.id
+
+        return await self._database.write(park)
 
     def _pass_over(self, headers: Message, size: int, key: int, db: Db) -> None:
         """It is too late to refuse a message that is too large, so a person is told of it."""

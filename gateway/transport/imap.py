@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self, TypeVar
 
-from imapclient import FLAGGED, SEEN, IMAPClient
+from imapclient import ANSWERED, FLAGGED, SEEN, IMAPClient
 from imapclient.exceptions import IMAPClientAbortError, IMAPClientError, LoginError
 
 from gateway.config import DAY, Settings
@@ -20,6 +20,7 @@ from gateway.transport.login import password_of, tls_of
 
 TIMEOUT = 30
 POLL_SECONDS = 10.0  # where the server has no IDLE
+_TAKEN = [SEEN, ANSWERED]  # Exchange keeps no flags of our own
 
 T = TypeVar("T")
 
@@ -37,6 +38,7 @@ class Summary:
     arrived: int
     size: int  # which some servers only estimate
     start: bytes
+    marked: bool  # as `mark` leaves a message that is taken
 
 
 class MailboxConnection:
@@ -106,9 +108,10 @@ class MailboxConnection:
         return sorted(uid for uid in found if uid > after)  # N:* always holds the last message
 
     async def summary(self, uid: int, length: int) -> Summary:
-        items = await self._fetch(uid, 0, length, "INTERNALDATE", "RFC822.SIZE")
+        items = await self._fetch(uid, 0, length, "INTERNALDATE", "RFC822.SIZE", "FLAGS")
         arrived = items.get(b"INTERNALDATE") or datetime.now(UTC)
-        return Summary(int(arrived.timestamp()), items[b"RFC822.SIZE"], items[b"BODY[]<0>"])
+        marked = {*_TAKEN} <= {*items.get(b"FLAGS", ())}
+        return Summary(int(arrived.timestamp()), items[b"RFC822.SIZE"], items[b"BODY[]<0>"], marked)
 
     async def read(self, uid: int, offset: int, length: int) -> bytes:
         """Less than `length` only at the message's end."""
@@ -125,10 +128,10 @@ class MailboxConnection:
         return items
 
     async def mark(self, uid: int, *, taken: bool) -> None:
-        """As read if it is taken, else as flagged. That is only for people to see."""
+        """As read and answered if it is taken, else as flagged."""
         with suppress(CommandRefused):
-            flag = SEEN if taken else FLAGGED
-            await self._call(lambda: self._client.add_flags([uid], [flag], silent=True))
+            flags = _TAKEN if taken else [FLAGGED]
+            await self._call(lambda: self._client.add_flags([uid], flags, silent=True))
 
     async def wait(self, seconds: float) -> None:
         """Until there may be new mail, and no longer than this."""

@@ -4,6 +4,7 @@ import asyncio
 import base64
 import os
 import pty
+import shutil
 import subprocess
 import time
 from contextlib import asynccontextmanager, closing
@@ -19,7 +20,8 @@ from gateway.config import DAY
 from gateway.errors import Deferred, OperatorError
 from gateway.pipeline import fetch
 from gateway.pipeline.worker import Worker
-from gateway.queue import outages
+from gateway.queue import inbox, outages
+from gateway.store import backup
 from gateway.store.database import column, connect
 from gateway.transport import imap, oauth, relay
 from tests import dovecot, postfix
@@ -102,6 +104,33 @@ async def test_a_new_uidvalidity_repeats_nothing(server, fetching):
         assert min(server.having("ALL")) >= 500
         async with fetching() as world:
             assert [reply.command for reply in await handled(world, 1)] == ["help", "subscribe"]
+
+
+async def test_after_a_restore_mail_that_was_answered_waits_for_the_operator(
+    server, fetching, until, tmp_path
+):
+    put = mail("put", body_of(HOLES, Categories="hep-th"), files={"a.txt": b"text"})
+    with server.running():
+        async with fetching() as world:
+            await until(lambda: column(world.db, "SELECT 1 FROM mailboxes"))
+            copy, now = tmp_path / "copy", int(time.time())
+            backup.back_up(world.db, world.settings, world.site.files, copy, now, lambda x, _: x)
+            server.add(put, mail("list"))
+            await handled(world, 2)
+            await until(lambda: not server.having("UNSEEN"))
+        shutil.rmtree(tmp_path / "var")
+        copy.rename(tmp_path / "var")
+        server.add(mail("subscribe"))
+        with server.client() as client:  # a person has looked at it meanwhile
+            client.add_flags([3], ["\\Seen"])
+        async with fetching() as world:
+            restored, told, reply = await handled(world, 1)
+            assert "restored" in restored.subject and "queue retry" in told.text
+            assert reply.command == "subscribe" and not column(world.db, "SELECT 1 FROM papers")
+            [parked] = inbox.queued(world.db)
+            assert parked.parked and parked.error.endswith("put")
+            inbox.retry(world.db, parked.id)
+            assert [reply.status for reply in await handled(world, 2)] == ["ok"]
 
 
 def test_each_message_takes_effect_once_across_kills(server, tmp_path):
