@@ -13,7 +13,7 @@ from gateway.archive import publishing
 from gateway.archive.papers import Metadata
 from gateway.cli import main
 from gateway.errors import OperatorError
-from gateway.models.classifier import MODEL_FILE, Classifier, sentences
+from gateway.models.classifier import MODEL_FILE, Article, Classifier, sentences
 from gateway.store.database import transaction
 from gateway.submission import classifying
 from tests.models.subject_papers import papers
@@ -136,6 +136,18 @@ def test_check_tries_the_encoder(tmp_path, folder, status, said):
     own = "[categories.ice]\nname = 'Ice'\n[categories.sea]\nname = 'Sea'\n"
     archive = Installation(tmp_path, f"{own}[learning]\nsentence_model = '{folder}'")
     assert f"{said:9}sentence encoder" in archive.run("check", status=status)
+
+
+@needs_encoder
+def test_an_encoder_that_is_not_quantised_is_read_and_not_fetched_over(tmp_path):
+    network = shutil.copytree(ENCODER, tmp_path / "mine") / "onnx" / "model_quantized.onnx"
+    shutil.copy(network, network.with_name("model.onnx"))
+    network.write_text("not the one to read")
+    own, paper = {"eyes": "Ophthalmology", "kidneys": "Nephrology"}, Article(*DIALYSIS.values())
+    found = sentences.embed(tmp_path / "mine", own, [paper])[0].embedding
+    assert found.anchors["kidneys"] @ found.vector > found.anchors["eyes"] @ found.vector
+    result = CliRunner().invoke(main, ["fetch-model", "--output", str(tmp_path / "mine")])
+    assert result.exit_code and "holds another encoder" in result.stderr
 
 
 def test_a_damaged_encoder_is_named(tmp_path):

@@ -18,6 +18,7 @@ from gateway.models.classifier.model import Article, Embedding, Floats, unit
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 _NETWORK, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
+_FULL_NETWORK = "onnx/model.onnx"  # as sentence-transformers publishes its encoders
 _TOKENS = 256  # read of a text, as in the encoder's training
 _CHARACTERS = 20 * _TOKENS
 # A category's name is read as that of a field of research when it stands in these phrases.
@@ -27,7 +28,7 @@ _PHRASES = ("Journal of {}", "Advances in {}", "Professor of {}")
 def embed(folder: Path, own: Mapping[str, str], articles: Sequence[Article]) -> list[Article]:
     """Give each article its vector, beside those of the descriptions of the `own` categories."""
     try:
-        changed = tuple((folder / name).stat().st_mtime_ns for name in (_NETWORK, _TOKENIZER))
+        changed = tuple(path.stat().st_mtime_ns for path in _files(folder))
     except OSError as error:
         raise OperatorError(
             f"the sentence model is incomplete: {error.filename}: {error.strerror}."
@@ -44,6 +45,10 @@ def embed(folder: Path, own: Mapping[str, str], articles: Sequence[Article]) -> 
 def fetch(folder: Path) -> None:
     """Download the encoder. A download that fails leaves `folder` as it was."""
     hub = _library("huggingface_hub")
+    if (folder / _FULL_NETWORK).exists():
+        raise OperatorError(
+            f"{folder} holds another encoder, {_FULL_NETWORK}. Move that away first"
+        )
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         for name in (_NETWORK, _TOKENIZER):
@@ -59,21 +64,27 @@ def fetch(folder: Path) -> None:
             Path(scratch, name).replace(folder / name)
 
 
+def _files(folder: Path) -> tuple[Path, Path]:
+    """The network and its tokenizer. Larger encoders lose much by being quantised."""
+    full = folder / _FULL_NETWORK
+    return full if full.exists() else folder / _NETWORK, folder / _TOKENIZER
+
+
 class _Encoder:
     def __init__(self, folder: Path) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when onnxruntime is imported
         onnx, tokenizers = _library("onnxruntime"), _library("tokenizers")
         options = onnx.SessionOptions()
         options.intra_op_num_threads = 1
+        network, vocabulary = _files(folder)
         try:
-            network = (folder / _NETWORK).read_bytes()
+            self.name = f"{zlib.crc32(network.read_bytes()):08x}"
             self._session = onnx.InferenceSession(network, options, ["CPUExecutionProvider"])
-            tokenizer = tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER))
+            tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
         except Exception as error:  # neither library has a base class of its own
             raise OperatorError(f"the sentence model in {folder} cannot be read: {error}") from None
         tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_TOKENS)
         self._tokenizer = tokenizer.compile()
-        self.name = f"{zlib.crc32(network):08x}"
 
     def vector(self, text: str) -> Floats:
         """Average the tokens' vectors. One text at a time, as a batch changes the quantisation."""
