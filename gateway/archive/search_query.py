@@ -288,7 +288,7 @@ def id_tags(text: str) -> list[str]:
 
 def _phrases(term: _Term) -> list[Phrase]:
     star = term.text.rstrip(".,;)").endswith("*")
-    spellings = terms.spellings(term.text) + terms.greek_spellings(term.text)
+    spellings = terms.spellings(term.text) + terms.other_spellings(term.text)
     return [Phrase(tuple(w), star and len(w[-1]) >= 3) for w in spellings if w]
 
 

@@ -35,6 +35,13 @@ _GREEK_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambd
 _GREEK = dict(zip("αβγδεζηθικλμνξοπρστυφχψω", _GREEK_NAMES.split(), strict=True))
 _GREEK_LETTERS = {name: letter for letter, name in _GREEK.items()}
 _SYMBOL = re.compile("(?<![α-ω])[α-ρσ-ω](?![α-ω])")  # a Greek letter that is in no Greek word
+# Where British and American spelling differ. Wider rules would join other words: "four" and "for",
+# "parameter" and "parametric", or through their stems "expertise" and "expert".
+_REGIONAL = {
+    r"(\w{4}(?<!expert|improv)(?<!parad)[iy]|ioni)[sz](?=e[dr]?s?\b|ing|ab[il]|ation|\*)": "s z",
+    r"(behavi|col|endeav|fav|flav|harb|hon|hum|\blab|neighb|rum|tum|vap)ou?r(?!at)": "or our",
+    r"(cent|fib|theat|(?:\b|kilo|centi|milli|micro|nano)met)(?:re|er)(?=s?\b)": "er re",
+}
 _PORTER = Stemmer("porter", 0)  # unlike "english", it is the same in every release
 
 
@@ -66,12 +73,14 @@ def spellings(text: str) -> list[list[str]]:
     return [plain] if plain == transcribed else [plain, transcribed]
 
 
-def greek_spellings(text: str) -> list[list[str]]:
-    """The other ways to write a query's Greek letters: a page shows TeX's \\alpha as α."""
-    plain = words(text)
+def other_spellings(text: str) -> list[list[str]]:
+    """A query's words in British and American spelling, and with α for alpha or the reverse."""
+    plain, texts = words(text), {untex(text).lower()}
+    for pattern, endings in _REGIONAL.items():
+        texts |= {re.sub(pattern, rf"\g<1>{end}", t) for t in texts for end in endings.split()}
     named = words(_SYMBOL.sub(lambda letter: f" {_GREEK[letter[0]]} ", " ".join(plain)))
     lettered = [_GREEK_LETTERS.get(word, word) for word in plain]
-    return [spelling for spelling in (named, lettered) if spelling != plain]
+    return [other for other in (named, lettered, *map(words, sorted(texts))) if other != plain]
 
 
 def of_text(text: str) -> str:

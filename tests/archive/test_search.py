@@ -66,6 +66,32 @@ async def test_a_mailed_paper_is_found_by_mail(world, name, query):
     assert "found 1 paper" in (await world.ask(f"find {query}")).words
 
 
+@pytest.mark.parametrize(
+    ("british", "american"),
+    [
+        ("Renormalisation", "Renormalization"),
+        ("Ionised", "Ionized"),
+        ("Analysing", "Analyzing"),
+        ("Neighbourhoods", "Neighborhoods"),
+        ("Centres", "Centers"),
+        ("Colour polarisation", "Color polarization"),
+        ("Colour polarization", "Color polarization"),
+    ],
+)
+def test_british_and_american_spellings_find_each_other(db, add, british, american):
+    both = [add(f"{words} now", text=f"On {words} now").title for words in (british, american)]
+    for words in (british, american):
+        check(db, {f'"{words}"': sorted(both), f'now -"{words}"': []})
+        shown = search.find(db, f'text:"{words}"').snippets.values()
+        assert {snippet[1] for snippet in shown} == {british, american}
+
+
+def test_regional_spellings_join_no_other_words(db, add):
+    add(title := "Experts improve a parametric prize for Deniz by renormalization")
+    others = "expertise OR improvise OR parameter OR prise OR four OR Denise"
+    check(db, {others: [], "renormalis*": [title]})
+
+
 def test_a_prefix_is_matched_against_whole_words(db, add):
     loops, waves, gravity = "Loop renormalization", "Gravitational waves", "Gravity"
     for title in (loops, waves, gravity, "Renormalization of a loop"):
