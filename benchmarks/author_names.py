@@ -15,6 +15,7 @@ from gateway.archive import authors
 from gateway.documents import names
 from gateway.documents.authors import read_authors
 from gateway.documents.tex_accents import fold, untex
+from gateway.errors import Problem
 from gateway.store.database import connect, scalar, transaction
 from gateway.store.schema import migrate
 
@@ -41,13 +42,23 @@ def write_given_names(folder: Path) -> None:
 
 
 def split_authors(text: str) -> list[str]:
-    return [author.name for author in read_authors(text).people]
+    return [author.name for author in read_authors(text, guess=True).people]
+
+
+def is_refused(text: str) -> bool:
+    try:
+        read_authors(text)
+    except Problem:
+        return True
+    return False
 
 
 def read_back(folder: Path) -> None:
     papers = [[*map(untex, some)] for some in lists(folder, "arxiv/test-2017*")]
     right = sum(split_authors(", ".join(some)) == some for some in papers)
     print(f"Lists with commas that come back unchanged: {right:,} of {len(papers):,}")
+    refused = sum(is_refused(", ".join(some)) for some in papers)
+    print(f"Lists whose writer would be asked to mark people and places: {refused:,}")
     people = [names.parse_name(name) for name in {name for some in papers for name in some}]
     people = [one for one in people if one.name == f"{one.given} {one.family}"]
     right = sum(split_authors(one.inverted) == [one.name] for one in people)

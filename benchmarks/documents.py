@@ -118,7 +118,7 @@ def abs_records(folder: Path, papers: dict[str, dict]) -> None:
                 for key in ("title", "abstract", "journal_ref")
             )
             whole.append((same, values))
-            names = [author.name for author in read_authors(values["authors"]).people]
+            names = [author.name for author in read_authors(values["authors"], guess=True).people]
             authors.append(
                 (
                     [*map(letters, names)] == [*map(letters, true["authors"])],
@@ -135,7 +135,7 @@ def hostile() -> None:
     pieces += ["a,b\n", "> \n", "\nAnn\n", "Authors: a\n", "title: a\n", "\\\\\n", "thanks "]
     parsers = {
         "fields.parse": lambda text: fields.parse("Title: a\nAbstract: b.\n\n" + text),
-        "read_authors": read_authors,
+        "read_authors": lambda text: read_authors(text, guess=True),
         "fold": fold,
     }
     for name, parser in parsers.items():

@@ -1,6 +1,7 @@
 """Lists of authors, as people type them. The daemon runs this, so it must take linear time."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -19,6 +20,7 @@ from gateway.documents.names import (
     person,
 )
 from gateway.documents.tex_accents import untex
+from gateway.errors import Problem
 
 _ADDRESS = re.compile(
     r"(?i)(?:e-?mail ?:? ?)?(?:mailto:)?"
@@ -38,7 +40,6 @@ _MARK = re.compile(f"({MARK})")
 # Conjunctions that also stand inside names, as in "Ortega y Gasset".
 _WEAK_AND = re.compile(r"(?<=\w) (?:[ye]|en|og|och) (?=(\w{2,30}+) \w)")
 _DASH = re.compile(" [-–—] ")
-_PLACE = re.compile(r"(?:New|Los|Las|San|Santa|São|South|North|United|St\.|Hong|Tel|The) ")
 _INITIALS = re.compile(r"(?:[^\W\d_a-z][a-z]?\.[ -]?|[A-Z] ){0,5}[^\W\d_a-z](?:[a-z]?\.)?")
 _PARTICLE = re.compile(rf"(?<!\S)(?i:{PARTICLES}|y) ")
 _FILLER = re.compile(
@@ -60,10 +61,14 @@ class _Piece:
     text: str
     marks: str = ""
     places: list[str] = field(default_factory=list)
+    unclear: str = ""  # the first name after its institution that may be a person or a place
 
 
-def read_authors(text: str) -> AuthorList:
-    """The people and groups in a list, with given names first."""
+def read_authors(text: str, *, guess: bool = False) -> AuthorList:
+    """The people and groups in a list, with given names first.
+
+    What may be a person or a place is a Problem. `guess` is for lists whose writer cannot be asked.
+    """
     typed = "\n".join(" ".join(line.split()) for line in _ADDRESS.sub("", text).splitlines())
     text = re.sub(r"\\ |\\,(?=\S)", " ", _ADDRESS.sub(",", untex(text))).translate(_PUNCTUATION)
     text, et_al = ET_AL.subn(",", text)
@@ -74,7 +79,19 @@ def read_authors(text: str) -> AuthorList:
     for first in _pieces(re.split("[;\n]", text.strip())[0], notes)[:1]:
         if is_institution(_AND.split(first.text)[0]) and first.text not in [a.name for a in people]:
             people.insert(0, Author(first.text, group=True))  # an institution as first author
+    if not guess and (unclear := next(_unclear(runs, {a.name for a in people}), "")):
+        raise Problem("authors.person_or_place", text=unclear)
     return AuthorList(tuple(people), bool(et_al), re.sub(r" ?(?:<>|\(\))", "", typed).strip(" \n;"))
+
+
+def _unclear(runs: list[list[_Piece]], names: set[str]) -> Iterator[str]:
+    """An address may also open with no word that says so: "Ann Lee, Stanford, Palo Alto"."""
+    for run in runs:
+        yield from (piece.unclear for piece in run if piece.unclear)
+        texts = [*(piece.text for piece in run), *run[-1].places[:1], ""]
+        for before, text, after in zip(texts, texts[1 : len(run)], texts[2:], strict=False):
+            if " " in before and text in names and bylines.may_open_address(text, after):
+                yield text
 
 
 def _is_name(text: str) -> bool:
@@ -131,12 +148,16 @@ def _runs(line: str, notes: Notes) -> list[list[_Piece]]:
         for pieces in stretches:
             runs.append([])
             alternates = _alternates(pieces)
-            for piece in pieces:
+            beside = ["and", *(piece.text for piece in pieces), ""]
+            for before, piece, after in zip(beside, pieces, beside[2:], strict=False):
                 text = piece.text
                 if not alone and is_institution(text) and not re.match("(?i)the .*group", text):
                     address = True
-                elif address and (alternates or (_is_name(text) and not _PLACE.match(text))):
-                    address = False
+                elif address and text and (alternates or _is_name(text)):
+                    is_author, sure = bylines.next_author(before, text, after)
+                    address = bool(last.text) and not (is_author or alternates)
+                    if not (sure or (alternates and pieces[4:])):
+                        last.unclear = last.unclear or text
                 if text and not address:
                     runs[-1].append(last := piece)
                     continue

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from gateway.documents.names import DEGREE, FULL_STOP, PARTICLES, SUFFIX, is_given_name
 from gateway.documents.pdf import GAP, RAISED
-from gateway.documents.wording import mentions, nameness, simplified
+from gateway.documents.wording import WORDS, mentions, nameness, simplified
 
 ADDRESS_SIGNS = 2  # with so many a line is an address; with one more, beyond doubt
 OPEN_ENDED = re.compile(rf"(?:[,;&]|\band)[\s{RAISED}*]*$")
@@ -23,6 +23,7 @@ _SEPARATOR = re.compile(
 )
 _PREFIX = re.compile(r"(?i)^(?:(?:by|authors?|dr\.?|prof\.?|professor|mrs?\.) )+|\bet\.? al\b\.?")
 _TRAILING = re.compile(rf"(?: (?:{DEGREE}|[a-z]|iD|ID))+$")
+_DEGREES_OR_ACRONYM = rf"(?:(?:{DEGREE}|[A-Z]{{2,4}}$) ?)+"
 _PARTICLE = re.compile(
     rf"(?<!\S)(?:{PARTICLES}|dello|les|te|ul|bint?i?|ben|[yei]|zu[rm]|af|op|het) "
 )
@@ -30,6 +31,10 @@ _WORD = re.compile(r"(?:[^\W\d_]|[-‐‑–.'’`´\u0300-\u036f])+")
 _INITIAL = re.compile(r"(?:[^\W\d_a-z][a-z]?\.-?)+|[^\W\d_a-z]")
 _ACRONYM = re.compile(r"\b(?!(?:II+|IV|JR|SR)\b)[A-Z]{2,}\b")
 _UNSPACED = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2,4}")  # Chinese, Japanese and Korean
+_CONJUNCTION = re.compile(r"[;&]|\b(?:and|AND)\b")
+_PLACE_PREFIX = re.compile(r"(?:New|Los|Las|San|Santa|São|South|North|United|St\.?|Tel) |Hong Kong")
+# These are seldom people, but may be: TU and Tech are family names too.
+_SHORT_INSTITUTION = re.compile(r"(?:TU|UC|KU|RWTH) [A-Z]|.* (?:Tech|Researcher|Scholar)$")
 
 
 def is_name(text: str) -> bool:
@@ -60,7 +65,45 @@ def _is_address(text: str) -> bool:
     return mentions("institution", text) or mentions("place", text)
 
 
-def pieces(marked: str) -> list[str]:
+def _is_country(text: str) -> bool:
+    is_place = _is_place(text) or WORDS["place"].fullmatch(simplified(text))
+    return bool(is_place) and not re.search(r"(?i)road|street|avenue|box|campus|university", text)
+
+
+def _is_employer(text: str) -> bool:
+    return mentions("institution", text) or bool(_SHORT_INSTITUTION.match(text))
+
+
+def next_author(before: str, name: str, after: str) -> tuple[bool, bool]:
+    """Whether a name after an author's institution is a person, not a place; and whether surely.
+
+    `before` and `after` are its neighbours between commas; `before` is "and" for a conjunction.
+    """
+    first, is_prefixed = name.replace(".", ". ").split()[0], bool(_PLACE_PREFIX.match(name))
+    if mentions("group", name) or (_INITIAL.fullmatch(first) and not is_prefixed):
+        return True, True
+    is_set_off = before == "and" or _is_country(before) or _is_employer(after)
+    goes_on = _is_country(after) or bool(re.fullmatch("[A-Z]{2}", after))  # or a state's code
+    signs = is_given_name(first) + is_set_off - is_prefixed - goes_on
+    # A given name alone is not enough: Ann Arbor has one.
+    return signs > (0 if is_set_off or nameness(name)[-1:] == [1] else 1), signs not in (0, 1)
+
+
+def may_open_address(name: str, after: str) -> bool:
+    """Whether what follows an author may be an address, though it names no known institution."""
+    if " " in name:
+        return bool(_SHORT_INSTITUTION.match(name)) or next_author("", name, after) == (False, True)
+    is_town = " " in after and not _is_employer(after) and not next_author("", after, "")[0]
+    return is_town or bool(_ACRONYM.fullmatch(name)) or _is_country(name) or _is_country(after)
+
+
+def has_address(marked: str) -> bool:
+    """Whether a line opens with an author, and goes on to an institution."""
+    first, *rest = pieces(marked, DEGREE) or [""]
+    return is_name(first) and not _is_employer(first) and any(map(_is_employer, rest))
+
+
+def pieces(marked: str, skipped: str = _DEGREES_OR_ACRONYM) -> list[str]:
     """What stands between the separators and marks of a line, be it a name or not."""
     found: list[str] = []
     for piece in _SEPARATOR.split(_MARK.sub(",", marked)):
@@ -69,24 +112,31 @@ def pieces(marked: str) -> list[str]:
         piece = FULL_STOP.sub("", piece)
         if SUFFIX.fullmatch(piece) and found:
             found[-1] += " " + piece
-        elif len(piece) > 1 and not re.fullmatch(rf"(?:(?:{DEGREE}|[A-Z]{{2,4}}$) ?)+", piece):
+        elif len(piece) > 1 and not re.fullmatch(skipped, piece):
             short = _TRAILING.sub("", piece)
             found.append(short if " " in short else piece)
     return found
 
 
 def names(marked: str) -> list[str]:
-    """The names in one line or list. After an address, only a likely name counts."""
+    """The names in one line or list, less the addresses that follow them."""
     found: list[str] = []
     for cell in marked.split(GAP):
-        in_address = False
-        parts = pieces(cell)
-        for part in parts:
-            if is_likely_name(part) if in_address else is_name(part) and not _is_place(part):
-                found.append(_in_usual_case(part))
-            elif _is_address(part):
+        in_address, start = False, len(found)
+        stretches = _CONJUNCTION.split(_MARK.sub(",", cell))
+        parts = [part for stretch in stretches for part in ("and", *pieces(stretch, DEGREE))]
+        for before, part, after in zip(parts, parts[1:], [*parts[2:], ""], strict=False):
+            follows_author = len(found) > start
+            if not is_name(part) or _is_place(part) or re.fullmatch(_DEGREES_OR_ACRONYM, part):
+                in_address |= _is_address(part) or (follows_author and _is_employer(part))
+            elif follows_author and _is_employer(part) and not next_author("", part, "")[0]:
                 in_address = True
-        if not found and _is_inverted(parts):
+            elif in_address and not follows_author:  # a line of addresses
+                found += [_in_usual_case(part)] * is_likely_name(part)
+            elif not in_address or next_author(before, part, after)[0]:
+                found.append(_in_usual_case(part))
+                in_address = False
+        if not found and _is_inverted(parts := pieces(cell)):
             found = [f"{given} {last}" for last, given in zip(parts[::2], parts[1::2], strict=True)]
     return found
 
@@ -108,7 +158,8 @@ def address_signs(upper: str, lower: str, in_layout: int) -> int:
     one, as "Palo Alto" does. An acronym, where the author has none, adds two.
     """
     is_marked = RAISED in lower and not lower.startswith(RAISED)
-    if OPEN_ENDED.search(upper) or is_marked or re.search(r"(?i)(?:^|, )(?:and|&) ", lower):
+    goes_on = OPEN_ENDED.search(upper) or re.search(r"(?i)(?:^|, )(?:and|&) ", lower)
+    if goes_on or is_marked or (has_address(upper) and has_address(lower)):
         return 0
 
     def in_wording(name: str) -> int:
@@ -127,8 +178,9 @@ def may_hold_address(marked: str, found: Sequence[str]) -> bool:
     people = [name for name in found if not mentions("group", name)]
     in_capitals = all(re.search(r"\b[A-Z]+\b(?!\.)", name) for name in people)  # "Lee A, Kim BC"
     is_odd = any(map(_ACRONYM.search, people)) and not in_capitals
-    rest = [part for part in _SEPARATOR.split(_MARK.sub(",", marked)) if not is_name(part)]
-    return len(found) > 1 and (is_odd or any(map(_is_address, rest)))
+    parts = pieces(marked, DEGREE)
+    is_mixed = any(not is_name(part) or _is_employer(part) for part in parts)
+    return bool(found) and sum(map(is_name, parts or found)) > 1 and (is_odd or is_mixed)
 
 
 def unwrapped(upper: str, lower: str) -> str | None:
@@ -141,8 +193,8 @@ def unwrapped(upper: str, lower: str) -> str | None:
         return (upper[:-1] if lower[0].islower() else upper) + lower
     if re.search(r"(?:^|[\s,])[A-Z]$", upper):
         return f"{upper} {lower}"
-    whole = is_name(tail) and is_name(SUFFIX.sub("", head))
-    whole = whole and not _INITIAL.fullmatch(tail.split()[-1])
+    whole = (is_name(tail) or has_address(upper)) and is_name(SUFFIX.sub("", head))
+    whole = whole and (_is_place(tail) or not _INITIAL.fullmatch(tail.split()[-1]))
     is_open = upper.endswith(tail) and len(before) > 1 and GAP not in upper[-len(tail) - 3 :]
     return f"{upper} {lower}" if is_open and not whole and is_name(f"{tail} {head}") else None
 

@@ -169,7 +169,7 @@ def _names(block: str, is_one_of_several: bool) -> tuple[list[str], bool]:
             found = found or [piece for piece in pieces[:1] if not mentions("institution", piece)]
         elif found[:1] != pieces[:1] and not line.isupper():
             found = []
-        elif not expected:
+        elif not (expected or (bylines.has_address(upper) and bylines.has_address(line))):
             marked = RAISED in line[1:] or re.match(r"and |[A-Z]\.", line)
             opens_address = line.startswith(RAISED) and not marks_first
             if len(found) < len(pieces) or opens_address or not (marked or listing):

@@ -123,7 +123,7 @@ def _authors(creator: str) -> list[Any]:
         return [creator]
     if parts := re.fullmatch(r"(\w+)[,，،] ?(\w+)", creator):
         return [as_object(person(parts[1], parts[2]))]
-    found = read_authors(f"{creator};")
+    found = read_authors(f"{creator};", guess=True)
     return [*map(as_object, found.people), *["et al."] * found.et_al]
 
 

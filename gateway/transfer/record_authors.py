@@ -13,10 +13,10 @@ def authors_of(given: dict[str, Any]) -> AuthorList:
     written, parsed = given.get("authors", ""), given.get("authors_parsed")
     listed = not isinstance(written, str) or written.startswith(("['", '["', "[]"))
     if not listed and parsed and isinstance(parsed, list) and all(type(n) is list for n in parsed):
-        typed = read_authors(values.text(written, "authors")).typed
+        typed = read_authors(values.text(written, "authors"), guess=True).typed
         return AuthorList(tuple(map(_from_snapshot, parsed)), typed=typed)
     if not listed:
-        return read_authors(values.text(written, "authors"))
+        return read_authors(values.text(written, "authors"), guess=True)
     items = values.items(given, "authors", ",")
     details = values.items(given, "author_details")
     typed, et_al = values.note(given, "authors_typed"), given.get("et_al") is True
@@ -36,7 +36,7 @@ def _author(item: object) -> Author:
     if not isinstance(item, dict):
         name = untex(values.text(item, "each author"))
         annotated = name.endswith((")", "]", ">")) or ORCID.search(name)
-        found = read_authors(name).people if annotated else ()
+        found = read_authors(name, guess=True).people if annotated else ()
         return found[0] if len(found) == 1 else parse_name(name)
     given = values.keys(item, "an author")
     name, family, first, suffix = (

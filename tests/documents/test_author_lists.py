@@ -3,6 +3,7 @@ import textwrap
 import pytest
 
 from gateway.documents.authors import read_authors
+from gateway.errors import Problem
 from tests.documents.making import split_authors
 
 ORCID = "0000-0002-1825-0097"
@@ -100,6 +101,47 @@ def test_orcid_ids_and_affiliations(text):
         "Bo Birch (Pisa)",
     ]
     assert "@" not in found.typed
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        "MIT, Palo Alto",
+        "University of Michigan, Ann Arbor",
+        "MIT, Bo Birch",
+        "MIT, Cambridge, Harvard University",
+        "Stanford, Palo Alto",
+        "UCLA",
+        "TU Delft",
+        "Paris, France",
+        "Palo Alto, USA",
+    ],
+)
+def test_what_may_be_a_person_or_a_place_is_asked_about_until_it_is_marked(address):
+    with pytest.raises(Problem, match="person_or_place"):
+        read_authors(f"Ann Ash, {address}")
+    assert split_authors(f"Ann Ash ({address}); Cy Cole") == ("Ann Ash", "Cy Cole")
+    assert "Palo Alto" in split_authors("Ann Ash, MIT; Palo Alto")
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Ann Ash, MIT, Palo Alto, USA", "Ann Ash"),
+        ("Ann Ash, MIT, Palo Alto, CA 94301, Bo Birch, CERN, Geneva", "Ann Ash|Bo Birch"),
+        ("Ann Ash, MIT, New York, B. Birch", "Ann Ash|B. Birch"),
+        ("Ann Ash, MIT, and Bo Birch", "Ann Ash|Bo Birch"),
+        ("Ann Ash, Hong Li, The Anh Han", "Ann Ash|Hong Li|The Anh Han"),
+    ],
+)
+def test_neighbours_tell_a_town_from_the_next_author(text, names):
+    assert "|".join(split_authors(text)) == names
+
+
+@pytest.mark.parametrize("town", ["Palo Alto", "Ann Arbor"])
+def test_where_nobody_can_be_asked_a_town_is_part_of_the_affiliation(town):
+    people = read_authors(f"Ann Ash, MIT, {town}\nBo Birch, MIT, Eva Lee", guess=True).people
+    assert [a.annotated for a in people] == [f"Ann Ash (MIT, {town})", "Bo Birch (MIT)", "Eva Lee"]
 
 
 def test_an_address_without_brackets_is_an_affiliation():

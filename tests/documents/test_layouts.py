@@ -125,6 +125,19 @@ def test_an_address_that_looks_like_a_name_is_told_by_its_place_and_type(places,
     assert reading(sheet.block("Abstract", 11).block(ABSTRACT, 10)).authors == NAMES
 
 
+@pytest.mark.parametrize(
+    "addresses",
+    [
+        ("MIT, Palo Alto", "University of Michigan, Ann Arbor", "CERN, Geneva"),
+        ("TU Delft, Delft", "Georgia Tech, Atlanta, U.S.A.", "Université de Paris, São Paulo"),
+    ],
+)
+def test_a_name_an_institution_and_a_town_on_each_line(addresses):
+    byline = "\n".join(map(", ".join, zip(NAMES, addresses, strict=True)))
+    sheet = Sheet().block(TITLE, 17, "C").block(byline, 12, "C").block("Abstract", 11)
+    assert reading(sheet.block(ABSTRACT, 10)).authors == NAMES
+
+
 def test_a_rare_given_name_in_a_column_of_authors_is_kept():
     names = ("Ann Lee", "Vieri Santucci", "Bo Kim")
     sheet = Sheet().block(TITLE, 17, "C").block("\n".join([*names, "Leiden University"]), 12, "C")

@@ -183,6 +183,13 @@ def test_addresses_that_look_like_names_are_told_by_the_markup(authors, names):
     assert ("|".join(found.authors), found.doubts) == (names, ())
 
 
+@pytest.mark.parametrize("between", [r"\\", r"\and", "}\\author{", ";", ","])
+def test_a_name_an_institution_and_a_town_for_each_author(between):
+    authors = f"Ann Lee, MIT, Palo Alto {between} Bo Kim, University of Michigan, Ann Arbor"
+    found = read([("a.tex", paper(rf"\title{{Tides}}\author{{{authors}}}{ABSTRACT}"))])
+    assert found.authors == ("Ann Lee", "Bo Kim")
+
+
 @pytest.mark.parametrize(
     "rest", [r"\\ Palo Alto", r"\\ Ann Arbor", "}{Harvard", ", TU Delft", ", Palo Alto, USA"]
 )
