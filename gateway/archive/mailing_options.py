@@ -9,15 +9,15 @@ WEEK = 7 * DAY - DAY // 2  # so that a mailing which runs a little early is not 
 
 
 @dataclass(frozen=True)
-class Options:
+class MailingOptions:
     top: int | None = None
     weekly: bool = False
 
 
-def of(db: Db, address: str) -> Options:
+def of(db: Db, address: str) -> MailingOptions:
     query = "SELECT top, weekly FROM mailing_options WHERE address = ?"
     row = db.execute(query, (address,)).fetchone()
-    return Options(row[0], bool(row[1])) if row else Options()
+    return MailingOptions(row[0], bool(row[1])) if row else MailingOptions()
 
 
 def set_top(db: Db, address: str, top: int | None) -> None:

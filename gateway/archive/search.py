@@ -20,7 +20,7 @@ from gateway.archive import (
 from gateway.archive import search_terms as terms
 from gateway.archive.listings import PAGE, Page
 from gateway.archive.papers import Paper
-from gateway.archive.search_query import COMMON, MAX_WORDS, Clause, Query
+from gateway.archive.search_query import COMMON, MAX_WORDS, Condition, Query
 from gateway.archive.snippets import Snippet, snippet
 from gateway.errors import Problem
 from gateway.store.database import Db, column, scalar, snapshot
@@ -84,11 +84,11 @@ def _union(parts: list[_Selection]) -> _Selection:
     return _Selection(" UNION ".join(part.sql for part in parts), values)
 
 
-def _either(clauses: Iterable[Clause], source: str) -> str:
+def _either(clauses: Iterable[Condition], source: str) -> str:
     return " OR ".join(sorted(clause.value for clause in clauses if clause.source == source))
 
 
-def _any_of(clauses: Iterable[Clause], papers_by: PapersBy) -> _Selection:
+def _any_of(clauses: Iterable[Condition], papers_by: PapersBy) -> _Selection:
     parts = [_matched(table, words) for table in _RANKS if (words := _either(clauses, table))]
     parts += [_listed(papers_by(name)) for source, name in clauses if source == "author"]
     return _union(parts)
@@ -189,7 +189,7 @@ def _page_of(
     return keys, len(first) + count
 
 
-class Excerpt:
+class SmallIndex:
     """An index of a few papers, in memory. A search of it costs the same in any archive."""
 
     def __init__(self, db: Db, some: Iterable[Paper]) -> None:

@@ -58,7 +58,7 @@ _INITIALS = re.compile(r"(?:[^\W\d_a-z][.-]{0,2}){1,3},?")
 _QUOTES = str.maketrans("“”„«»「」", '"""""""')
 
 
-class Clause(NamedTuple):
+class Condition(NamedTuple):
     """An FTS5 expression for one of the two indexes, or an author's name as it was typed."""
 
     source: Literal["search", "text_search", "author"]
@@ -72,8 +72,8 @@ class Phrase(NamedTuple):
 
 @dataclass
 class Query:
-    wanted: list[frozenset[Clause]] = field(default_factory=list)  # one of each must match
-    unwanted: set[Clause] = field(default_factory=set)
+    wanted: list[frozenset[Condition]] = field(default_factory=list)  # one of each must match
+    unwanted: set[Condition] = field(default_factory=set)
     words: list[str] = field(default_factory=list)  # all that may be part of a title
     in_text: set[Phrase] = field(default_factory=set)  # what a snippet shows
     ranked: bool = False  # not if it has only authors, categories and years
@@ -235,21 +235,21 @@ def _years(term: _Term) -> range:
     return years
 
 
-def _year_clause(years: set[int]) -> Clause:
+def _year_clause(years: set[int]) -> Condition:
     whole = {
         year for year in years if years.issuperset(range(year // 10 * 10, year // 10 * 10 + 10))
     }
     return _tagged(*{terms.year_tags(year)[year in whole] for year in years} or {"y0"})
 
 
-def _tagged(*tags: str) -> Clause:
-    return Clause("search", " OR ".join(sorted(tags)))
+def _tagged(*tags: str) -> Condition:
+    return Condition("search", " OR ".join(sorted(tags)))
 
 
-def _clauses(term: _Term, in_text: bool) -> Iterator[Clause]:
+def _clauses(term: _Term, in_text: bool) -> Iterator[Condition]:
     """Each way in which a paper can match a term."""
     if term.field == "author":
-        yield Clause("author", term.text)
+        yield Condition("author", term.text)
     elif term.field == "year":
         yield _year_clause(set(_years(term)))
     elif term.field == "cat":
@@ -257,10 +257,10 @@ def _clauses(term: _Term, in_text: bool) -> Iterator[Clause]:
     else:
         words = " OR ".join(map(_expression, _phrases(term)))
         if term.field == "text" or (in_text and not term.field):
-            yield Clause("text_search", f"({words})")
+            yield Condition("text_search", f"({words})")
         if term.field != "text":
             column = f"{term.field}: " if term.field in _COLUMNS else ""
-            yield Clause("search", f"{column}({words})")
+            yield Condition("search", f"{column}({words})")
         if term.field in ("", "id", "arxiv") and (tags := _tags(term)):
             yield _tagged(*tags)
 

@@ -26,7 +26,7 @@ from gateway.transfer import headings, oai, records, values
 from gateway.transfer.downloads import Client
 from gateway.transfer.importer import Importer, ImportResult
 from gateway.transfer.intake import Intake
-from gateway.transfer.options import Options
+from gateway.transfer.options import ImportOptions
 from gateway.transfer.record import Record
 from gateway.transfer.subjects import Subjects
 
@@ -100,7 +100,7 @@ def import_(
                 return None
 
         taxonomy = site.settings.taxonomy
-        options = Options(
+        options = ImportOptions(
             columns, encoding, order == "day-first" if order else None, taxonomy, _tell
         )
         subjects = Subjects(site.settings, category and taxonomy.category(category))
@@ -153,7 +153,7 @@ def _report(results: Iterable[ImportResult]) -> Counter[str]:
 
 
 def _harvest(
-    importer: Importer, url: str, options: Options, *, pdfs: bool, dry_run: bool
+    importer: Importer, url: str, options: ImportOptions, *, pdfs: bool, dry_run: bool
 ) -> Iterator[ImportResult]:
     """Each page is stored before the place after it is noted. A dry run reads the first only."""
     client, request = Client(url), json.dumps([url, pdfs, options.columns])

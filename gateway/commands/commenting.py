@@ -65,7 +65,7 @@ def pass_on_too(request: Request, reply: Reply) -> None:
     refused = problem and problem.code in ("moderation.not_moderator", "requests.not_owner")
     is_lost = parsed.line == "help" and parsed.guessed and message.is_reply
     text = parsed.remark
-    if (refused or is_lost or (problem and parsed.command == "help")) and not request.answers:
+    if (refused or is_lost or (problem and parsed.command == "help")) and not request.confirmation:
         lines = message.fresh.split("\n", 9)[:9]
         text = message.with_subject if any(len(x.split()) > _FEW_WORDS for x in lines) else text
     if text and request.proven and not message.spam:
@@ -74,7 +74,7 @@ def pass_on_too(request: Request, reply: Reply) -> None:
             _tell_operators(request, text)
             reply.values["also_passed_on"] = True
     unshown = problem and parsed.unused and not parsed.text
-    if (parsed.unread or unshown) and not request.answers:
+    if (parsed.unread or unshown) and not request.confirmation:
         reply.values["unread"] = bool(message.attachments) or "also_passed_on" not in reply.values
 
 
@@ -89,7 +89,7 @@ def is_only_thanks(task: Task) -> bool:
 async def _sort_out(work: Preparer, task: Task) -> NoReply | None:
     """A few words are a mistyped command, and not worth a person's time."""
     message = task.message
-    if task.answers:
+    if task.confirmation:
         return None
     if message.spam or is_only_thanks(task):
         return NoReply.NO_REQUEST

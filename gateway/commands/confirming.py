@@ -37,7 +37,7 @@ def _answered(db: Db, task: Task) -> Task:
     ):
         return replace(task, result=NoReply.AUTOMATIC)
     waiting = replace(
-        task, trust=Trust.CONFIRMED, answers=asked, parsed=asked.parsed, upload=asked.upload
+        task, trust=Trust.CONFIRMED, confirmation=asked, parsed=asked.parsed, upload=asked.upload
     )
     if unused:
         return _ask_again(task, asked, unused)

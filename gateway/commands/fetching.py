@@ -58,7 +58,7 @@ def get(request: Request, ids: list[PaperId]) -> Result:
     uses = list(dict.fromkeys(asked))
     downloads = sum(use.form == "files" for use in uses)
     db, site, sender, now = request.db, request.site, request.sender, request.now
-    if request.answers:
+    if request.confirmation:
         rate_limits.grant_downloads(db, site, sender, now)
     elif not request.proven and (
         len(uses) > MAX_IDS_UNPROVEN

@@ -142,7 +142,7 @@ class Command:
         if request.trust < Trust.CONFIRMED:
             return self.confirm is Confirm.ALWAYS or doubtful or not request.certain
         # A question to an unproven address showed none of its text, so any guess is shown now.
-        unseen = request.answers is not None and not request.answers.proven
+        unseen = request.confirmation is not None and not request.confirmation.proven
         return unseen and (doubtful or (parsed.guessed and self.who is not Who.PROVEN))
 
     def authorise(self, request: Request, paper: Paper | None) -> None:

@@ -82,7 +82,7 @@ class Task:
     trust: Trust
     parsed: ParsedCommand
     thread: Thread = NO_THREAD
-    answers: Confirmation | None = None
+    confirmation: Confirmation | None = None  # that the mail answers
     upload: Upload = NO_UPLOAD
     arguments: tuple[Any, ...] | None = None  # as written; None if they do not fit
     prepared: Any = None  # what the command's `prepare` gave

@@ -69,7 +69,7 @@ async def _prepare_addition(work: Preparer, task: Task, id: PaperId) -> Submissi
     earlier = await _earlier(work, task, id)
     if not task.upload.files:
         raise Problem("submissions.no_attachment", paper=earlier)
-    if not task.answers:
+    if not task.confirmation:
         task = replace(task, upload=Upload(uploads.merged(earlier.files, task.upload.files)))
     return await _prepare(work, task, None, earlier)
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from gateway.documents import pdf_references
-from gateway.documents.markup import Source, expanded, plain, uncommented
+from gateway.documents.markup import BracedText, expanded, plain, uncommented
 from gateway.documents.pdf import Line
 
 MOST_ENTRIES = 5_000
@@ -49,7 +49,7 @@ def _items(tex: str) -> Iterator[str]:
         names.append("item")
     elif openers and (commonest := openers.most_common(1)[0])[1] > max(tex.count("\\bibitem"), 1):
         names += [] if re.fullmatch(_STYLE, commonest[0]) else [commonest[0]]
-    source = Source(tex)
+    source = BracedText(tex)
     starts = list(re.finditer(rf"\\({'|'.join(names)})(?![A-Za-z])", tex))
     unlabelled = tex[source.group(0)[1] : starts[0].start() if starts else None]
     parts = re.split(r"\n\s*\n", unlabelled)
@@ -60,7 +60,9 @@ def _items(tex: str) -> Iterator[str]:
 
 
 def _harvmac(tex: str) -> Iterator[str]:
-    return (entry for _, entry, _ in Source(tex).commands(r"(?:[ln]?ref|REF|Ref)\s?\\[A-Za-z]+"))
+    return (
+        entry for _, entry, _ in BracedText(tex).commands(r"(?:[ln]?ref|REF|Ref)\s?\\[A-Za-z]+")
+    )
 
 
 def _readable(entry: str) -> str:
@@ -95,7 +97,7 @@ def _described(fields: dict[str, str]) -> str:
 def _biblatex(tex: str) -> list[str]:
     entries = []
     for entry in re.split(r"\\entry\{", tex)[1:]:
-        source = Source(entry)
+        source = BracedText(entry)
         fields = {name: source.group(end)[0] for _, name, end in source.commands("field")}
         fields |= dict(re.findall(r"\\verb\{(\w+)\}\s*+\\verb (\S+)", entry))
         fields["author"] = ", ".join(re.findall(r"\bfamily=\{(.{1,80}?)\},", entry))
@@ -119,7 +121,7 @@ def _cited(tex: str, databases: Sequence[str]) -> list[str]:
 
 
 def _fields(record: str, strings: dict[str, str]) -> dict[str, str]:
-    source, fields, end = Source(record), {}, 0
+    source, fields, end = BracedText(record), {}, 0
     value = r'(?:"((?:[^"\\]|\\.)*+)"|([\w.:-]++))?'
     for found in re.finditer(rf"(?<![\w-])([\w-]++)\s*+=\s*+{value}", record):
         if found.start() >= end:

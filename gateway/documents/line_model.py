@@ -27,18 +27,18 @@ class Role(IntEnum):
     OTHER = 6
 
 
-Network = list[Table]  # for each layer its weights, with the biases as a last row
+Layers = list[Table]  # for each layer its weights, with the biases as a last row
 
 
 @cache
-def _networks() -> list[Network]:
+def _networks() -> list[Layers]:
     """The first stage's network, and then those of the second."""
     with np.load(WEIGHTS) as arrays:
         layers = [arrays[name].astype(np.float32) for name in arrays.files]
     return [layers[at : at + LAYERS] for at in range(0, len(layers), LAYERS)]
 
 
-def run(network: Network, values: Table) -> Table:
+def run(network: Layers, values: Table) -> Table:
     for layer in network:
         scores = values @ layer[:-1] + layer[-1]
         values = np.maximum(scores, 0)

@@ -56,7 +56,7 @@ _SAID |= dict.fromkeys(("par", "newblock", "newline", "quad", "qquad", "item", "
 _Macros = dict[str, tuple[int, str | None, str]]  # number of arguments, the first's default, text
 
 
-class Source:
+class BracedText:
     """A text whose braces are paired once, so that finding an argument costs nothing."""
 
     def __init__(self, text: str) -> None:
@@ -106,7 +106,7 @@ def uncommented(tex: str) -> str:
 
 def without(tex: str, names: str, mark: str = " ") -> str:
     """Put a mark in place of the commands whose names match a pattern, and of their arguments."""
-    source, kept, at = Source(tex), [], 0
+    source, kept, at = BracedText(tex), [], 0
     for start, _, end in source.commands(names):
         if start >= at:
             kept.append(tex[at:start])
@@ -116,7 +116,7 @@ def without(tex: str, names: str, mark: str = " ") -> str:
 
 def expanded(tex: str) -> str:
     """Take out the definitions of macros, and put each simple one's text where it is used."""
-    source, kept, at = Source(tex), [], 0
+    source, kept, at = BracedText(tex), [], 0
     macros: _Macros = {}
     for found in _DEFINITION.finditer(tex):
         if found.start() >= at:
@@ -140,7 +140,7 @@ def expanded(tex: str) -> str:
 
 
 def _substituted(tex: str, macros: _Macros, room: int) -> str:
-    source, kept, at, size = Source(tex), [], 0, len(tex)
+    source, kept, at, size = BracedText(tex), [], 0, len(tex)
     for found in re.finditer(r"\\(?:([A-Za-z]+)|.)", tex):
         if found[1] not in macros or found.start() < at:
             continue
@@ -178,7 +178,7 @@ def plain(tex: str, *, maths: bool = False) -> str:
 
 
 def _visible(tex: str) -> str:
-    source, kept, at = Source(tex), [], 0
+    source, kept, at = BracedText(tex), [], 0
     for found in re.finditer(r"\\(?:([A-Za-z]+)\*?|.)", tex):
         name = found[1]
         if found.start() < at or not (name in _UNSEEN or name in _PARTLY_SEEN):

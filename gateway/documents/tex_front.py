@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from gateway.documents import bylines, pdf_front, tex_lines
-from gateway.documents.markup import Source, plain, without
+from gateway.documents.markup import BracedText, plain, without
 from gateway.documents.names import is_given_name
 from gateway.documents.pdf import RAISED
 from gateway.documents.pdf_front import Front
@@ -79,7 +79,7 @@ def read(tex: str) -> Front:
 
 
 def _title(tex: str) -> str:
-    source = Source(tex)
+    source = BracedText(tex)
     for start, title, end in source.commands(_TITLES):
         if tex.startswith("\\Title", start):  # harvmac puts the report number first
             title = source.group(end)[0] or title
@@ -91,7 +91,7 @@ def _title(tex: str) -> str:
 
 def _authors(tex: str) -> tuple[tuple[str, ...], bool]:
     """The authors, and whether each was clearly told from an address."""
-    source = Source(tex)
+    source = BracedText(tex)
     commands = [
         (block, plain(source.group(end)[0]) if tex.startswith("{", end) else "")
         for _, block, end in source.commands(_AUTHORS)
@@ -119,7 +119,7 @@ def _abstract(tex: str) -> tuple[str, bool]:
     found = next(filter(None, (pattern.search(tex) for pattern in _ABSTRACTS)), None)
     if not found:
         return "", False
-    rest = Source(tex[found.end() :][:20_000])
+    rest = BracedText(tex[found.end() :][:20_000])
     start, groups = rest.option(0)[1], []
     # Astronomy & Astrophysics gives each part of an abstract one of five arguments.
     while found.groupdict().get("command") and (group := rest.group(start))[1] > start:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from gateway.archive import announcements, mailing_options, subscriptions
 from gateway.archive.announcements import Edition
-from gateway.jobs.mailing import Mailing
+from gateway.jobs.mailing import MailingRun
 from gateway.jobs.run import Run
 from gateway.message.compose import OutgoingMessage
 from gateway.queue import mailing_files
@@ -65,12 +65,12 @@ def _send(
     """Queue each reader's mail together with the mark that they are served, or neither."""
     reached, sent = edition.reached, 0
 
-    def mails(mailing: Mailing, last: str) -> Iterator[tuple[str, list[OutgoingMessage]]]:
+    def mails(mailing: MailingRun, last: str) -> Iterator[tuple[str, list[OutgoingMessage]]]:
         while batch := readers(last, BATCH):
             yield from zip(batch, mailing.mails(batch), strict=True)
             last = batch[-1]
 
-    def post(mailing: Mailing, mail: tuple[str, list[OutgoingMessage]]) -> tuple[str, bool]:
+    def post(mailing: MailingRun, mail: tuple[str, list[OutgoingMessage]]) -> tuple[str, bool]:
         address, parts = mail
         # They may have cancelled, or been forgotten, since their mail was made.
         wanted = bool(parts and subscriptions.choices(job.db, address))
@@ -81,8 +81,8 @@ def _send(
         return address, wanted
 
     while True:
-        with suppress(Recalled):  # a paper was removed meanwhile: go on with a new Mailing
-            mailing = Mailing(job, edition)
+        with suppress(Recalled):  # a paper was removed meanwhile: go on with a new MailingRun
+            mailing = MailingRun(job, edition)
             made = mails(mailing, reached)
             for address, posted in write_in_batches(job.db, made, partial(post, mailing)):
                 reached, sent = address, sent + posted

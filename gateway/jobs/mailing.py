@@ -37,7 +37,7 @@ _CLOSING_BYTES = 400  # for the HTML's line on titles that are left out
 
 
 @dataclass
-class _Selection:
+class _ReadersPapers:
     """A reader's papers. Each is known by its position among the edition's items."""
 
     token: str = ""
@@ -45,7 +45,7 @@ class _Selection:
     alerts: dict[int, Reason] = field(default_factory=dict)
 
 
-class Mailing:
+class MailingRun:
     def __init__(self, job: Run, edition: Edition) -> None:
         self._job, self._edition = job, edition
         self._documents = recommendations.Documents(job.db)
@@ -70,8 +70,8 @@ class Mailing:
         return self._documents.ranker(self._candidates)
 
     @cached_property
-    def _index(self) -> search.Excerpt:
-        return search.Excerpt(self._job.db, (item.paper for item in self._items))
+    def _index(self) -> search.SmallIndex:
+        return search.SmallIndex(self._job.db, (item.paper for item in self._items))
 
     def mails(self, addresses: list[str]) -> Iterator[list[OutgoingMessage]]:
         """The parts of each reader's mail: none, if there is nothing for them."""
@@ -81,12 +81,12 @@ class Mailing:
         for address, selection in selections.items():
             yield self._parts(address, selection, next(rankings)) if selection.sections else []
 
-    def _select(self, address: str) -> _Selection:
+    def _select(self, address: str) -> _ReadersPapers:
         """Each paper is in the first section that any of the reader's choices puts it in."""
         db, choices = self._job.db, subscriptions.choices(self._job.db, address)
         if not choices or subscriptions.is_suspended(db, address):
-            return _Selection()
-        selection = _Selection(subscriptions.stop_token(db, address, "daily"))
+            return _ReadersPapers()
+        selection = _ReadersPapers(subscriptions.stop_token(db, address, "daily"))
         for section in reversed(SECTIONS):
             for choice in choices:
                 selection.sections |= self._chosen(choice)[section]
@@ -117,7 +117,9 @@ class Mailing:
         sections = [_section(item, choice, item.paper.key in found) for item in self._items]
         return {name: {n: s for n, s in enumerate(sections) if s == name} for name in SECTIONS}
 
-    def _parts(self, address: str, chosen: _Selection, ranking: Ranking) -> list[OutgoingMessage]:
+    def _parts(
+        self, address: str, chosen: _ReadersPapers, ranking: Ranking
+    ) -> list[OutgoingMessage]:
         """Alerts come first and replacements last. `top` never cuts an alert."""
         sections, alerts = chosen.sections, chosen.alerts
         order = [position for position in ranking.order if position in sections]
@@ -183,7 +185,7 @@ class Mailing:
     def _html(
         self,
         order: list[int],
-        chosen: _Selection,
+        chosen: _ReadersPapers,
         ranking: Ranking,
         room: int,
         values: dict[str, object],

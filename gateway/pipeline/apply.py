@@ -15,7 +15,7 @@ from gateway.errors import Problem
 from gateway.message.authentication import Trust
 from gateway.message.parsing import Message
 from gateway.pipeline import bounces
-from gateway.pipeline.admission import is_prepaid
+from gateway.pipeline.admission_control import is_prepaid
 from gateway.pipeline.bounces import Bounce
 from gateway.pipeline.replies import command_name, log_uses, send_reply
 from gateway.queue.inbox import IncomingMail
@@ -30,7 +30,7 @@ from gateway.store.files import File
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CommandResult:
     """What came of one command. It holds nothing of the sender's, and goes into the log."""
 
     command: str
@@ -52,14 +52,18 @@ def apply(
     tasks: list[Task],
     bounce: Bounce | None,
     now: int,
-) -> list[Outcome]:
+) -> list[CommandResult]:
     if is_prepaid(site, mail, message, mail.account):  # what is really sent is charged below
         RateLimit.load(db, site, "unproven", message.sender, now).spend(-1)
     if roles := [own.address for own in site.addresses.among(mail.recipients, Purpose.OPERATORS)]:
         _pass_to_operators(db, site, mail, message, "postmaster", now, roles=roles)
     if not tasks:
         bounces.consider_automatic(db, site, message, bounce, now)
-        return [Outcome("postmaster", Status.OK) if roles else Outcome("none", NoReply.AUTOMATIC)]
+        return [
+            CommandResult("postmaster", Status.OK)
+            if roles
+            else CommandResult("none", NoReply.AUTOMATIC)
+        ]
 
     requests = [Request(**vars(task), db=db) for task in tasks]
     keys = duplicates.keys_of(site.secret, message)
@@ -72,7 +76,7 @@ def apply(
             return [_redelivered(request, earlier) for request in requests]
         return _answer_all(mail, list(map(_unproven, requests)))
     outcomes = _answer_all(mail, requests)
-    fetched = Outcome("get", Status.OK) in outcomes
+    fetched = CommandResult("get", Status.OK) in outcomes
     handled = Handled(content, proven, fetched, ", ".join(map(str, outcomes)))
     for key in keys:
         duplicates.note(db, key, handled, now)
@@ -82,26 +86,30 @@ def apply(
 def _unproven(request: Request) -> Request:
     """A Message-ID or signature that was seen before proves nothing. A token still does."""
     return (
-        request if request.answers else replace(request, trust=min(request.trust, Trust.UNPROVEN))
+        request
+        if request.confirmation
+        else replace(request, trust=min(request.trust, Trust.UNPROVEN))
     )
 
 
-def _redelivered(request: Request, earlier: Handled) -> Outcome:
+def _redelivered(request: Request, earlier: Handled) -> CommandResult:
     """A `get` that comes twice is answered once, and shown in the statistics as left out."""
     if earlier.fetched and request.parsed.command == "get":
         result = carry_out(replace(request, trust=Trust.PROVEN))
         for reply in result if isinstance(result, list) else ():
             log_uses(request, reply, "redelivered")
-    return Outcome(request.parsed.command, NoReply.DUPLICATE)
+    return CommandResult(request.parsed.command, NoReply.DUPLICATE)
 
 
-def _answer_all(mail: IncomingMail, requests: list[Request]) -> list[Outcome]:
+def _answer_all(mail: IncomingMail, requests: list[Request]) -> list[CommandResult]:
     """A mail that was accepted gets one reply at least. Its other commands need room."""
     first = requests[0]
     # Forged mails of ten commands must leave room for the real sender's one.
     room = _limit_of(first).room(1 if first.proven else 0.5) if requests[1:] else 1
     count = len(requests) if first.proven and first.moderates() else max(room, 1)
-    skipped = [Outcome(request.parsed.command, NoReply.OVER_LIMIT) for request in requests[count:]]
+    skipped = [
+        CommandResult(request.parsed.command, NoReply.OVER_LIMIT) for request in requests[count:]
+    ]
     return [_answer(mail, request, len(skipped)) for request in requests[:count]] + skipped
 
 
@@ -110,16 +118,16 @@ def _limit_of(request: Request) -> RateLimit:
     return RateLimit.load(request.db, request.site, kind, request.sender, request.now)
 
 
-def _answer(mail: IncomingMail, request: Request, skipped: int) -> Outcome:
+def _answer(mail: IncomingMail, request: Request, skipped: int) -> CommandResult:
     db, site, now, message = request.db, request.site, request.now, request.message
     parsed, name = request.parsed, command_name(request)
     if isinstance(replies := carry_out(request), NoReply):
-        return Outcome(name, replies)
+        return CommandResult(name, replies)
     first, limit = replies[0], _limit_of(request)
     exempt = request.proven and request.moderates()
     if COMMANDS[parsed.command].past_limit and request.proven and not (exempt or limit.room()):
-        return Outcome(name, NoReply.OVER_LIMIT)
-    took_effect = request.answers is not None and first.status in (Status.OK, Status.HELD)
+        return CommandResult(name, NoReply.OVER_LIMIT)
+    took_effect = request.confirmation is not None and first.status in (Status.OK, Status.HELD)
     is_vague = parsed.guessed and (COMMANDS[parsed.command].hidden or first.status is not Status.OK)
     looping = limit.is_looping(
         zlib.crc32(
@@ -128,15 +136,15 @@ def _answer(mail: IncomingMail, request: Request, skipped: int) -> Outcome:
             ).encode()
         ),
         fresh=took_effect or not (parsed.guessed or message.is_reply),
-        understood=bool(message.attachments or request.answers) or not is_vague,
+        understood=bool(message.attachments or request.confirmation) or not is_vague,
     )
     limit.spend(len(replies))  # sent or not, or silence would let commands be stored without limit
     # Silence ends a loop. In case it is a person after all, another person must have the mail.
     if looping and first.values.get("passed_on"):
-        return Outcome(name, NoReply.LOOP)
+        return CommandResult(name, NoReply.LOOP)
     if looping and RateLimit.load(db, site, "postmaster", "", now).take(1 + mail.size // MB):
         _pass_to_operators(db, site, mail, message, "loop", now)
-        return Outcome(name, NoReply.LOOP)
+        return CommandResult(name, NoReply.LOOP)
     commenting.pass_on_too(request, first)
     for reply in replies:
         last_today = reply is replies[-1] and not (exempt or limit.room())
@@ -148,17 +156,17 @@ def _answer(mail: IncomingMail, request: Request, skipped: int) -> Outcome:
         if RateLimit.load(db, site, "unproven", writer.sender, now).take():
             note = Reply("elsewhere", status=first.status, paper=first.paper, command=first.command)
             send_reply(writer, note)
-    return Outcome(first.command or name, first.status)
+    return CommandResult(first.command or name, first.status)
 
 
 def carry_out(request: Request) -> list[Reply] | NoReply:
     """Run a command. A Problem undoes all of it, so that its token still works."""
     db, command, result = request.db, COMMANDS[request.parsed.command], request.result
     try:
-        with transaction(db) if command.changes or request.answers else nullcontext():
+        with transaction(db) if command.changes or request.confirmation else nullcontext():
             if isinstance(result, Problem):
                 raise result
-            if asked := request.answers:
+            if asked := request.confirmation:
                 if not confirmations.address_of(db, asked.token, request.now):  # used meanwhile
                     raise Problem("requests.unknown_token", days=confirmations.DAYS)
                 if (

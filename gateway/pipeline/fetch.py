@@ -173,7 +173,7 @@ class Fetcher:
 
         Done again, a `put` would get a second number, and `approve 7` might mean another paper.
         """
-        site, message = self._site, mail.known
+        site, message = self._site, mail.message
         assert message
         asked = subject_command(message, site.settings)
         only_read = asked and asked.command != "confirm" and not COMMANDS[asked.command].changes

@@ -20,7 +20,7 @@ async def prepare(work: Preparer, task: Task) -> Task:
         if task.message.problem:
             raise task.message.problem
         arguments = command.read_arguments(task)
-        if task.answers and await task.site.files.damaged(f.digest for f in task.upload.files):
+        if task.confirmation and await task.site.files.damaged(f.digest for f in task.upload.files):
             raise Problem("files.upload_damaged")
         if command.takes_files and (attached := await work.attachments()):
             files = uploads.merged(task.upload.files, attached)

@@ -53,7 +53,7 @@ class Receiver:
             account = mailbox_of(message.sender) if trust is Trust.PROVEN else STRANGERS
             if account and isinstance(raw, bytes):  # a stranger's mail is charged before it is read
                 message = parsing.outline(root, Ours(archive.name, archive.address), message)
-            checked = IncomingMail(*envelope, trust, account, digest=digest, known=message)
+            checked = IncomingMail(*envelope, trust, account, digest=digest, message=message)
             return await self._accept(checked)
         finally:
             spool.discard()

@@ -15,7 +15,7 @@ def render(site: Site, reply: Reply, *, echo: bool) -> tuple[str, str]:
 
 def command_name(request: Request) -> str:
     """As X-Gateway-Command and the log give it."""
-    name = "confirm" if request.answers else request.parsed.command.partition(" ")[0]
+    name = "confirm" if request.confirmation else request.parsed.command.partition(" ")[0]
     return "none" if COMMANDS[name].hidden else name
 
 

@@ -34,7 +34,7 @@ log = logging.getLogger("gateway.transports")
 START_SECONDS, PING_SECONDS, STUCK_SECONDS = 30, 5, 60
 
 Accept = Callable[[IncomingMail], Awaitable[int]]
-Record = Callable[[DeliveryReport], Awaitable[None]]
+Recorder = Callable[[DeliveryReport], Awaitable[None]]
 
 
 class Transports:
@@ -45,7 +45,7 @@ class Transports:
         settings: Settings,
         secret: bytes,
         accept: Accept,
-        record: Record,
+        record: Recorder,
         clock: Callable[[], float] = time.time,
     ) -> None:
         addresses = OwnAddresses(settings.archive.address, secret)
@@ -61,7 +61,7 @@ class TransportProcess:
     The listening sockets stay open here, so connections wait meanwhile.
     """
 
-    def __init__(self, settings: Settings, secret: bytes, accept: Accept, record: Record) -> None:
+    def __init__(self, settings: Settings, secret: bytes, accept: Accept, record: Recorder) -> None:
         self._settings, self._secret, self._offered = settings, secret, (accept, record)
         self._closing = False
 

@@ -23,8 +23,8 @@ from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
 from gateway.message.quoting import Ours
 from gateway.pipeline import bounces
-from gateway.pipeline.admission import OVER_LIMIT, charge, has_room
-from gateway.pipeline.apply import Outcome, apply
+from gateway.pipeline.admission_control import OVER_LIMIT, charge, has_room
+from gateway.pipeline.apply import CommandResult, apply
 from gateway.pipeline.authenticate import authenticate
 from gateway.pipeline.fair_queue import FairQueue, Turn
 from gateway.pipeline.parse_commands import commands_in, may_follow_ours, quick_command
@@ -69,7 +69,7 @@ class Worker:
 
         `also` runs in the transaction that stores it.
         """
-        headers = mail.known
+        headers = mail.message
         assert headers
         if not also and (asked := quick_command(self._site, mail, headers)):
             self._quick_in_hand += 1
@@ -96,7 +96,7 @@ class Worker:
 
     async def handle(
         self, mail: IncomingMail, turn: Turn, quick: ParsedCommand | None
-    ) -> tuple[int, list[Outcome]]:
+    ) -> tuple[int, list[CommandResult]]:
         """The way of a message. Only the last step holds the write lock, or changes anything."""
         site, database = self._site, self._database
 
@@ -119,7 +119,7 @@ class Worker:
         prepared = {line: await prepare(work, task) for line, task in tasks.items()}
 
         # 4. Apply.
-        def transaction(db: Db) -> tuple[int, list[Outcome]]:
+        def transaction(db: Db) -> tuple[int, list[CommandResult]]:
             if quick and not has_room(db, site, message, message.sender, mail.at):
                 raise Deferred(OVER_LIMIT)
             outcomes = apply(
@@ -139,7 +139,7 @@ class Worker:
 
     async def _read(self, mail: IncomingMail, turn: Turn) -> tuple[Message, Thread]:
         """The message, and the mail of ours that it may be answering or quoting."""
-        site, message = self._site, mail.known
+        site, message = self._site, mail.message
         ours = Ours(site.settings.archive.name, site.settings.archive.address)
         if isinstance(mail.raw, Path):
             await turn.wait()

@@ -37,7 +37,7 @@ class IncomingMail:
     attempts: int = 0
     # These two come with it from the receiver, and are not stored.
     digest: str | None = field(default=None, compare=False)  # of a file that is still in the spool
-    known: Message | None = field(default=None, compare=False)  # what has been read of it
+    message: Message | None = field(default=None, compare=False)  # what has been read of it
 
     @property
     def size(self) -> int:

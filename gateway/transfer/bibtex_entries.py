@@ -14,7 +14,7 @@ from pybtex.utils import CaseInsensitiveDict
 from gateway.documents import formulas, markup
 from gateway.documents.names import parse_name
 from gateway.transfer import catalogues
-from gateway.transfer.options import Options
+from gateway.transfer.options import ImportOptions
 from gateway.transfer.record import Fault, Record, parsed
 
 ENTRY = re.compile(r"^(?=[ \t]*@[A-Za-z]+\s*[{(])", re.MULTILINE)
@@ -43,7 +43,7 @@ class _Macros(CaseInsensitiveDict):  # type: ignore[misc]
         return str(super().__getitem__(name)) if name in self else name
 
 
-def read(text: str, name: str, options: Options) -> Iterator[Record | Fault]:
+def read(text: str, name: str, options: ImportOptions) -> Iterator[Record | Fault]:
     """Entry by entry, so that a broken one does not stop the rest."""
     parser = Parser(person_fields=())
     parser.macros = _Macros(parser.macros)
@@ -67,7 +67,7 @@ def read(text: str, name: str, options: Options) -> Iterator[Record | Fault]:
         options.tell(f'{name}: fields not used: {names}. To use one: --column "FIELD=key"')
 
 
-def _record(entry: Entry, folder: Path, options: Options) -> tuple[dict[str, Any], list[str]]:
+def _record(entry: Entry, folder: Path, options: ImportOptions) -> tuple[dict[str, Any], list[str]]:
     """The record, and the names of the fields that it leaves out."""
     fields = {name.lower(): value for name, value in entry.fields.items() if value.strip()}
     chosen, fields = options.mapped(fields | {"key": entry.key})

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from gateway.transfer.options import Options, heading_key
+from gateway.transfer.options import ImportOptions, heading_key
 
 _WORK = "(preprint|paper|article|manuscript|document|item|record|report|workingpaper|eprint|wp)"
 _NUMBER = "(no|nr|num|number|nummer)"
@@ -53,7 +53,7 @@ _PATTERNS = {key: [*map(re.compile, text.split())] for key, text in _HEADINGS.it
 _DECORATION = re.compile(r"(?i)^dc(?:terms)?[.:]|[(\[][^()\[\]]*[)\]]")  # dc.title[en], Date (UTC)
 
 
-def columns(headings: Sequence[str], options: Options) -> dict[str, list[int]]:
+def columns(headings: Sequence[str], options: ImportOptions) -> dict[str, list[int]]:
     """The positions of the columns for each key."""
     given = [options.ours(heading) for heading in headings]
     found: dict[str, list[int]] = {}

@@ -14,7 +14,7 @@ from gateway.errors import OperatorError
 from gateway.store.database import Db, scalar
 from gateway.transfer import catalogues, dates, values
 from gateway.transfer.downloads import Client, DownloadError
-from gateway.transfer.options import Options
+from gateway.transfer.options import ImportOptions
 from gateway.transfer.record import Fault, Record, parsed
 from gateway.transfer.record_authors import as_object
 
@@ -29,12 +29,12 @@ _LABELS = {"Funding": "funding", "Withdrawn": "withdrawal", "MSC": "msc_class", 
 
 
 @dataclass(frozen=True)
-class Page:
+class OaiPage:
     records: list[Record | Fault]
     token: str  # asks for the next page; "" after the last
 
 
-def pages(client: Client, url: str, options: Options, token: str = "") -> Iterator[Page]:
+def pages(client: Client, url: str, options: ImportOptions, token: str = "") -> Iterator[OaiPage]:
     """The pages from the one that `token` names, or from the first if it has expired."""
     parts = urlsplit(url)
     given = parse_qsl(parts.query)
@@ -56,7 +56,7 @@ def pages(client: Client, url: str, options: Options, token: str = "") -> Iterat
         following = root.find(f".//{_OAI}resumptionToken")
         resumed, token = False, "" if following is None else (following.text or "").strip()
         live = root.iterfind(f".//{_OAI}record[{_OAI}metadata]")  # a deleted record has none
-        yield Page([_record(r, options) for r in live], token)
+        yield OaiPage([_record(r, options) for r in live], token)
         if not token:
             return
         if token in seen:
@@ -89,7 +89,7 @@ def _response(client: Client, url: str) -> Any:
     return root
 
 
-def _record(element: Any, options: Options) -> Record | Fault:
+def _record(element: Any, options: ImportOptions) -> Record | Fault:
     identifier = values.text(element.findtext(f"{_OAI}header/{_OAI}identifier") or "", "")
     found: dict[str, list[str]] = {}
     for child in element.iter(f"{_DC}*"):
@@ -127,7 +127,7 @@ def _authors(creator: str) -> list[Any]:
     return [*map(as_object, found.people), *["et al."] * found.et_al]
 
 
-def _known(subject: str, options: Options) -> str | None:
+def _known(subject: str, options: ImportOptions) -> str | None:
     """arXiv writes "Mathematics - Combinatorics"."""
     lookup = options.taxonomy.lookup
     return lookup(subject) or lookup(subject.partition(" - ")[2])

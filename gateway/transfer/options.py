@@ -15,7 +15,7 @@ def heading_key(heading: str) -> str:
 
 
 @dataclass(frozen=True)
-class Options:
+class ImportOptions:
     columns: Mapping[str, str] = field(default_factory=dict)  # theirs to ours, or to "" for none
     encoding: str = "utf-8-sig"
     day_first: bool | None = None  # how to read 03/04/2020

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from gateway.transfer import abs_records, bibtex_entries, spreadsheets, tables
-from gateway.transfer.options import Options
+from gateway.transfer.options import ImportOptions
 from gateway.transfer.record import Fault, Record, parsed
 
 __all__ = ["Fault", "Record", "expected", "read"]
@@ -26,9 +26,9 @@ _DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError)
 _NOT_UTF8 = "it is not UTF-8; save it so, or give its encoding, such as --encoding cp1252 or utf-16"
 
 
-def read(path: Path, options: Options | None = None) -> Iterator[Record | Fault]:
+def read(path: Path, options: ImportOptions | None = None) -> Iterator[Record | Fault]:
     """Each record of a file, gzipped or not. A bad one does not stop the rest."""
-    options = options or Options()
+    options = options or ImportOptions()
     try:
         with _opened(path) as stream:
             head = stream.peek(512)
@@ -59,7 +59,7 @@ def _opened(path: Path) -> Iterator[io.BufferedReader]:
         yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if zipped else file
 
 
-def _bundle(stream: IO[bytes], name: str, options: Options) -> Iterator[Record | Fault]:
+def _bundle(stream: IO[bytes], name: str, options: ImportOptions) -> Iterator[Record | Fault]:
     with tarfile.open(fileobj=stream, mode="r|") as bundle:
         found = False
         for member in bundle:
@@ -72,7 +72,7 @@ def _bundle(stream: IO[bytes], name: str, options: Options) -> Iterator[Record |
             yield Fault(name, "this tar file holds no .abs record; unpack any other records first")
 
 
-def _text(stream: IO[bytes], name: str, options: Options) -> Iterator[Record | Fault]:
+def _text(stream: IO[bytes], name: str, options: ImportOptions) -> Iterator[Record | Fault]:
     file = io.TextIOWrapper(stream, options.encoding, "surrogateescape")
     try:
         opening = list(islice(file, 50))
@@ -95,7 +95,7 @@ def _text(stream: IO[bytes], name: str, options: Options) -> Iterator[Record | F
         yield Fault(name, f"it is not in the encoding {options.encoding}")
 
 
-def _catalogue(text: str, name: str, options: Options) -> Iterator[Record | Fault]:
+def _catalogue(text: str, name: str, options: ImportOptions) -> Iterator[Record | Fault]:
     if found := _UNDECODED.search(text):
         line = text.count("\n", 0, found.start()) + 1
         yield Fault(f"{name}, line {line}", _NOT_UTF8)
@@ -105,7 +105,7 @@ def _catalogue(text: str, name: str, options: Options) -> Iterator[Record | Faul
         yield from spreadsheets.read_csv(text, name, options)
 
 
-def _json(text: str, name: str, line: int, options: Options) -> Iterator[Record | Fault]:
+def _json(text: str, name: str, line: int, options: ImportOptions) -> Iterator[Record | Fault]:
     """The objects in a text, whether or not they stand in an array."""
     start = end = 0
     while (at := _BETWEEN.match(text, end).end()) < len(text):  # type: ignore[union-attr]

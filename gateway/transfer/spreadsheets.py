@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from gateway.transfer import catalogues, dates, headings, tables
-from gateway.transfer.options import Options, heading_key
+from gateway.transfer.options import ImportOptions, heading_key
 from gateway.transfer.record import NO_REASON, Fault, Record, parsed
 from gateway.transfer.tables import Row
 
@@ -21,14 +21,14 @@ _UNPUBLISHED = re.compile(
 )
 
 
-def read_csv(text: str, name: str, options: Options) -> Iterator[Record | Fault]:
+def read_csv(text: str, name: str, options: ImportOptions) -> Iterator[Record | Fault]:
     """The delimiter is the one that gives the best headings."""
     tops = {d: [*islice(tables.csv_rows(text, d), HEADING_ROWS)] for d in tables.DELIMITERS}
     delimiter = max(tops, key=lambda d: _heading_row(tops[d], options)[0])
     return _read([*tables.csv_rows(text, delimiter)], name, "line", options)
 
 
-def read_workbook(data: bytes, name: str, options: Options) -> Iterator[Record | Fault]:
+def read_workbook(data: bytes, name: str, options: ImportOptions) -> Iterator[Record | Fault]:
     """Every sheet that has headings for ids and titles."""
     try:
         sheets = tables.sheets(data)
@@ -44,7 +44,7 @@ def read_workbook(data: bytes, name: str, options: Options) -> Iterator[Record |
             options.tell(f"{name}: the sheet {sheet} has no ids and titles, and is not read")
 
 
-def _heading_row(rows: list[Row], options: Options) -> tuple[tuple[bool, int, int], int]:
+def _heading_row(rows: list[Row], options: ImportOptions) -> tuple[tuple[bool, int, int], int]:
     """How well the likeliest row serves as the headings, and its position."""
     best = (False, 0, 0), 0
     for at, (_, cells) in enumerate(rows[:HEADING_ROWS]):
@@ -55,7 +55,9 @@ def _heading_row(rows: list[Row], options: Options) -> tuple[tuple[bool, int, in
     return best
 
 
-def _read(rows: list[Row], name: str, unit: str, options: Options) -> Iterator[Record | Fault]:
+def _read(
+    rows: list[Row], name: str, unit: str, options: ImportOptions
+) -> Iterator[Record | Fault]:
     (usable, *_), at = _heading_row(rows, options)
     top = rows[at][1] if rows and isinstance(rows[at][1], list) else []
     table = _Table.of(list(top), rows[at + 1 :], options)
@@ -85,12 +87,12 @@ def _read(rows: list[Row], name: str, unit: str, options: Options) -> Iterator[R
 class _Table:
     top: list[str]
     columns: dict[str, list[int]]
-    options: Options
+    options: ImportOptions
     day_first: bool | None
     semicolons: set[str]  # the keys in whose columns commas do not part the items
 
     @classmethod
-    def of(cls, top: list[str], rows: list[Row], options: Options) -> "_Table":
+    def of(cls, top: list[str], rows: list[Row], options: ImportOptions) -> "_Table":
         """One cell may be ambiguous where its whole column is not."""
         columns = headings.columns(top, options)
 

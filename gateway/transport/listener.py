@@ -12,7 +12,7 @@ from gateway.config import Settings
 from gateway.config.mail import Smtp
 from gateway.errors import OperatorError
 from gateway.transport.limits import PeerLimits
-from gateway.transport.session import SHUTTING_DOWN, Receiver, Session
+from gateway.transport.session import SHUTTING_DOWN, MailHandler, Session
 
 _BACKLOG = 1024
 
@@ -58,7 +58,7 @@ def bind(smtp: Smtp) -> list[socket.socket]:
 
 class Listener:
     def __init__(
-        self, settings: Settings, receiver: Receiver, clock: Callable[[], float] = time.time
+        self, settings: Settings, receiver: MailHandler, clock: Callable[[], float] = time.time
     ) -> None:
         self._settings, self._receiver = settings, receiver
         self._limits, self._tls = PeerLimits(settings, clock), tls_context(settings.smtp)

@@ -32,7 +32,7 @@ _SMTP_METHODS = [f"smtp_{verb}" for verb in (*_VERBS, "HELO", "EHLO")]
 _LMTP_METHODS = [f"smtp_{verb}" for verb in (*_VERBS, "LHLO")]
 
 
-class Receiver(Protocol):
+class MailHandler(Protocol):
     """Where a transport hands mail in."""
 
     def recipient(self, given: str) -> str | None:
@@ -72,7 +72,11 @@ class _Hooks:
 
 class Session(PatchedSMTP):
     def __init__(
-        self, settings: Settings, receiver: Receiver, limits: PeerLimits, tls: ssl.SSLContext | None
+        self,
+        settings: Settings,
+        receiver: MailHandler,
+        limits: PeerLimits,
+        tls: ssl.SSLContext | None,
     ) -> None:
         self.receiver, self.limits = receiver, limits
         self._lmtp, self._most_bytes = (

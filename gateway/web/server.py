@@ -48,8 +48,8 @@ _STATUS = {  # by a Problem's code; any other gives 404
 }
 
 Clock = Callable[[], float]
-Answer = web.Response | Download
-View = Callable[[PageRequest, Db], Answer]
+Response = web.Response | Download
+View = Callable[[PageRequest, Db], Response]
 _REST = "{path:(?:/.*)?}"
 ROUTES: dict[str, View] = {
     "/": pages.front,
@@ -84,12 +84,12 @@ class _ViewQueue:
     """Runs views on a few of the database's threads, and answers 503 if too many wait."""
 
     def __init__(
-        self, read: Callable[[Callable[[Db], Answer]], Awaitable[Answer]], threads: int
+        self, read: Callable[[Callable[[Db], Response]], Awaitable[Response]], threads: int
     ) -> None:
         self._read = read
         self._threads, self._places = asyncio.Semaphore(threads), asyncio.Semaphore(WAITING)
 
-    async def run(self, view: Callable[[Db], Answer]) -> Answer:
+    async def run(self, view: Callable[[Db], Response]) -> Response:
         if self._places.locked():
             raise web.HTTPServiceUnavailable
         async with self._places, self._threads:
@@ -164,8 +164,8 @@ class WebHandler:
             return web.Response(status=301, headers={"Location": self.root + path})
         return None
 
-    async def _run_view(self, view: View, request: PageRequest) -> Answer:
-        def in_one_state(db: Db) -> Answer:
+    async def _run_view(self, view: View, request: PageRequest) -> Response:
+        def in_one_state(db: Db) -> Response:
             with snapshot(db):
                 return view(request, db)
 

@@ -105,14 +105,14 @@ async def test_a_removed_version_goes_only_if_it_is_the_one_shown(world, removed
 async def test_a_mailing_that_is_being_queued_goes_on_without_it(world, monkeypatch, moment):
     monkeypatch.setattr(announce, "BATCH", 2)
     monkeypatch.setattr(database, "AHEAD", 2)
-    select, at = mailing.Mailing._select, READERS[0 if "before" in moment else 2]
+    select, at = mailing.MailingRun._select, READERS[0 if "before" in moment else 2]
 
     def meanwhile(self, address):
         if address == at and papers.by_id(world.db, "2701.00002").state != "removed":
             remove(world)
         return select(self, address)
 
-    monkeypatch.setattr(mailing.Mailing, "_select", meanwhile)
+    monkeypatch.setattr(mailing.MailingRun, "_select", meanwhile)
     assert "to 5 subscribers" in announce.run(Run(world.site, world.db, world.clock.now))
     assert announcements.unfinished(world.db) is None
     check(world)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from gateway.models.classifier import Classifier
-from gateway.models.classifier.calibration import Outcome, thresholds
+from gateway.models.classifier.calibration import HeldOutGuess, thresholds
 from gateway.models.classifier.training import train
 from tests.models.subject_papers import papers
 
@@ -21,7 +21,7 @@ def filed(taught, topic, categories=SECTIONS):
 
 
 def guesses(category, probability, right, wrong=0):
-    return [Outcome(category, probability, n < right) for n in range(right + wrong)]
+    return [HeldOutGuess(category, probability, n < right) for n in range(right + wrong)]
 
 
 def test_a_few_right_answers_are_not_enough():

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from gateway.errors import OperatorError
-from gateway.models.referee import Manuscript, Row, Verdict, count, judge
+from gateway.models.referee import KeywordScore, Manuscript, Verdict, count, judge
 from gateway.models.referee.keywords import PLACES, Keyword, load_keywords
 
 FAD = Keyword("text", "dark matter", 2, 5)
@@ -69,7 +69,7 @@ def test_the_value_is_the_sum_of_occurrences_times_integer():
 
 @pytest.mark.parametrize(("value", "rejected"), [(1, False), (0, True), (-1, True)])
 def test_zero_or_below_is_rejected(value, rejected):
-    assert Verdict(0, (Row("fad", 1, value, "text", -1, 1, False),)).rejected is rejected
+    assert Verdict(0, (KeywordScore("fad", 1, value, "text", -1, 1, False),)).rejected is rejected
 
 
 def test_a_seed_gives_the_draws_that_stored_verdicts_rely_on():

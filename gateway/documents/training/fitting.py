@@ -14,7 +14,7 @@ from sklearn.neural_network import MLPClassifier
 
 from gateway.documents import line_model, markup, pdf_front, wording
 from gateway.documents.line_features import context, features
-from gateway.documents.line_model import Network, Role
+from gateway.documents.line_model import Layers, Role
 from gateway.documents.pdf import Line
 from gateway.documents.training.fronts import Composer
 from gateway.documents.training.house_style import KINDS
@@ -108,11 +108,11 @@ def _worth_fitting(roles: NDArray[Any]) -> NDArray[np.bool_]:
     return kept
 
 
-def _fitted(inputs: NDArray[Any], roles: NDArray[Any], seed: int, epochs: int) -> Network:
+def _fitted(inputs: NDArray[Any], roles: NDArray[Any], seed: int, epochs: int) -> Layers:
     """Adam, with the weights averaged over the last epoch."""
     model = MLPClassifier(HIDDEN_UNITS, alpha=0.01, batch_size=256, random_state=seed)
     random = np.random.default_rng(seed)
-    states: list[Network] = []
+    states: list[Layers] = []
     for _ in range(epochs):
         states.clear()
         for part in np.array_split(random.permutation(len(roles)), 20):

@@ -35,7 +35,7 @@ class Paragraph:
 
 
 @dataclass
-class Document:
+class Typescript:
     margin: float
     flow: list[Paragraph] = field(default_factory=list)
     head: list[Paragraph] = field(default_factory=list)  # of each page
@@ -44,7 +44,7 @@ class Document:
 
 
 class Typesetter:
-    def __init__(self, document: Document, random: Random) -> None:
+    def __init__(self, document: Typescript, random: Random) -> None:
         self.document, self.random = document, random
         self.em = random.uniform(0.41, 0.52)  # a letter's width, in type sizes
         self.top, self.bottom = random.uniform(40, 95), random.uniform(700, 780)

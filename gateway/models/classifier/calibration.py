@@ -25,7 +25,7 @@ class Exam(NamedTuple):
     answers: NDArray[np.intp]  # each paper's true category
 
 
-class Outcome(NamedTuple):
+class HeldOutGuess(NamedTuple):
     """The best guess for a held-out paper."""
 
     category: str
@@ -58,7 +58,7 @@ def fit_blend(exams: Sequence[Exam], usual: Floats) -> Floats:
     return best
 
 
-def thresholds(outcomes: Sequence[Outcome], categories: Sequence[str]) -> Floats:
+def thresholds(outcomes: Sequence[HeldOutGuess], categories: Sequence[str]) -> Floats:
     """Give the probability from which each category may be taken unasked, or infinity.
 
     Its guesses from there up must have been right often enough, and that must be beyond chance

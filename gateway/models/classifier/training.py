@@ -13,7 +13,7 @@ from gateway.models.classifier import Classifier
 from gateway.models.classifier.calibration import (
     USUAL_BLEND,
     Exam,
-    Outcome,
+    HeldOutGuess,
     fit_blend,
     modest_blend,
     thresholds,
@@ -97,7 +97,7 @@ def train(
             best = classifier.rank(article)[0]
             if best.name in described:
                 right = best.name == article.categories[0]
-                outcomes.append(Outcome(best.name, best.probability, right))
+                outcomes.append(HeldOutGuess(best.name, best.probability, right))
     final = model if large else course.fit(course.taught, blend)
     return replace(final, blend=blend, sure_from=thresholds(outcomes, final.categories)), trial
 

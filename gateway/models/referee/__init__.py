@@ -21,7 +21,7 @@ class Manuscript:
 
 
 @dataclass(frozen=True)
-class Row(account.Term):
+class KeywordScore(account.Term):
     """A keyword (`label`), how often it occurs (`amount`) and the integer drawn (`weight`)."""
 
     place: str
@@ -33,7 +33,7 @@ class Row(account.Term):
 @dataclass(frozen=True)
 class Verdict:
     seed: int
-    rows: tuple[Row, ...]
+    rows: tuple[KeywordScore, ...]
 
     @property
     def total(self) -> int:
@@ -65,15 +65,15 @@ def count(manuscript: Manuscript, keywords: Sequence[Keyword]) -> Iterator[tuple
 
 def judge(counts: Iterable[tuple[Keyword, int]], seed: int) -> Verdict:
     rows = account.weightiest(_draw(*counted, seed) for counted in counts)
-    return Verdict(seed, cast(tuple[Row, ...], rows))
+    return Verdict(seed, cast(tuple[KeywordScore, ...], rows))
 
 
-def _draw(keyword: Keyword, occurrences: int, seed: int) -> Row:
+def _draw(keyword: Keyword, occurrences: int, seed: int) -> KeywordScore:
     # A hash, unlike `random`, is the same in every Python, and whatever else is on the list.
     digest = hashlib.sha256(f"{seed} {keyword.place} {keyword.phrase}".encode()).digest()
     number, whim = divmod(int.from_bytes(digest), WHIM)
     low, high = (keyword.low, keyword.high) if whim else (-SCALE, SCALE)
     drawn = low + number % (high - low + 1)
-    return Row(
+    return KeywordScore(
         keyword.phrase, occurrences, drawn, keyword.place, keyword.low, keyword.high, not whim
     )

@@ -26,13 +26,13 @@ def charge(
     db: Db, site: Site, queue: FairQueue, mail: IncomingMail, headers: Message
 ) -> str | Deferred:
     """Charge a mail, and return its account. Deferred is returned, so that an alarm is kept."""
-    known = headers.sender if mail.trust is Trust.PROVEN else STRANGERS
+    proven = headers.sender if mail.trust is Trust.PROVEN else STRANGERS
     if token := token_in(headers.subject):
         stop = subscriptions.stopped_by(db, token)
-        known = confirmations.address_of(db, token, mail.at) or (stop and stop[0]) or known
-    if queue.is_full(account := mailbox_of(known), mail.size):
+        proven = confirmations.address_of(db, token, mail.at) or (stop and stop[0]) or proven
+    if queue.is_full(account := mailbox_of(proven), mail.size):
         return Deferred("Too much mail waits already; try again later")
-    return account if _is_within_limits(db, site, mail, headers, known) else Deferred(OVER_LIMIT)
+    return account if _is_within_limits(db, site, mail, headers, proven) else Deferred(OVER_LIMIT)
 
 
 def is_prepaid(site: Site, mail: IncomingMail, message: Message, account: str) -> bool:
@@ -41,19 +41,21 @@ def is_prepaid(site: Site, mail: IncomingMail, message: Message, account: str) -
     return is_stranger and may_be_request(site, mail, message)
 
 
-def _is_within_limits(db: Db, site: Site, mail: IncomingMail, headers: Message, known: str) -> bool:
-    """False if a limit is reached. `known` is the address that the mail is proven to speak for."""
+def _is_within_limits(
+    db: Db, site: Site, mail: IncomingMail, headers: Message, proven: str
+) -> bool:
+    """False if a limit is reached. `proven` is the address that the mail is proven to speak for."""
     now = mail.at
     if site.addresses.among(mail.recipients, Purpose.OPERATORS):
-        limit = RateLimit.load(db, site, "proven" if known else "postmaster", known, now)
+        limit = RateLimit.load(db, site, "proven" if proven else "postmaster", proven, now)
         if not limit.take(1 + mail.size // MB):
             notices.alarm(db, site, f"postmaster {now // DAY}", "postmaster_flood", now)
             return False
-    if is_prepaid(site, mail, headers, known):
+    if is_prepaid(site, mail, headers, proven):
         if not (room := RateLimit.load(db, site, "unproven", headers.sender, now).take()):
             notices.alarm(db, site, f"unproven {now // DAY}", "unproven_flood", now)
         return room
-    return not known or headers.automatic or has_room(db, site, headers, known, now)
+    return not proven or headers.automatic or has_room(db, site, headers, proven, now)
 
 
 def has_room(db: Db, site: Site, headers: Message, address: str, now: int) -> bool:
