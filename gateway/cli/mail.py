@@ -69,17 +69,19 @@ def _message(
 def _exchange(site: Site, db: Db, message: EmailMessage) -> list[EmailMessage]:
     """Send a message, wait until it has been handled, and collect the replies to it."""
     settings, started = site.settings, time.time()
+    last = scalar(db, "SELECT coalesce(max(id), 0) FROM sent_mail")
     _send(settings, message, START_TIMEOUT)
     sender = parseaddr(message["From"])[1].lower()
     key = duplicates.key_of(site.secret, sender, message["Message-ID"])
-    undelivered = "SELECT 1 FROM outbox JOIN sent_mail USING (id) WHERE recipient = ? AND at >= ?"
+    answered = "SELECT 1 FROM sent_mail WHERE recipient = ? AND id > ?"
+    undelivered = f"{answered} AND id IN (SELECT id FROM outbox)"
     while not (handled := duplicates.lookup(db, key)) or (
-        not settings.relay and scalar(db, undelivered, sender, int(started))
+        not settings.relay and scalar(db, undelivered, sender, last)
     ):
         if time.time() - started > REPLY_TIMEOUT:
             raise OperatorError("no reply has come; `gateway queue` and the daemon's log say why")
         time.sleep(0.02)
-    if handled.outcome.startswith("no answer"):
+    if not scalar(db, answered, sender, last):
         raise OperatorError(handled.outcome)
     if settings.relay:
         click.echo(f"{handled.outcome}; the reply goes through the relay to {sender}")

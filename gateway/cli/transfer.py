@@ -3,6 +3,7 @@
 import codecs
 import gc
 import json
+import os
 import re
 import sys
 from collections import Counter
@@ -18,6 +19,7 @@ import click
 from gateway.cli import context
 from gateway.cli.inputs import confined_reader
 from gateway.documents.reading import Reading
+from gateway.durable import move_durably
 from gateway.errors import OperatorError, Problem
 from gateway.store.database import Db, column, scalar
 from gateway.store.files import File
@@ -202,7 +204,8 @@ def export(folder: Path | None) -> None:
         # A paper that is removed meanwhile keeps its files until they are copied.
         with unfinished.open("w") as output, site.files.unswept():
             _write(db, partial(exporting.copy, site.files, folder), output)
-        unfinished.rename(folder / RECORDS)
+        os.sync()  # the records appear only when they and all their files are on disk
+        move_durably(unfinished, folder / RECORDS)
 
 
 def _write(db: Db, locate: Callable[[File], Path], output: IO[str]) -> None:

@@ -59,9 +59,9 @@ def comment(request: Request) -> Reply:
     return Reply("commented", passed_on=True)
 
 
-def pass_on_too(request: Request, reply: Reply) -> None:
-    """What a mail says that its reply does not answer goes to a person, or is named as unread."""
-    parsed, message, problem = request.parsed, request.message, reply.values.get("problem")
+def pass_on_too(request: Request, problem: Problem | None) -> bool:
+    """Give a person what a mail says that its reply does not answer. Returns whether it did."""
+    parsed, message = request.parsed, request.message
     refused = problem and problem.code in ("moderation.not_moderator", "requests.not_owner")
     is_lost = parsed.line == "help" and parsed.guessed and message.is_reply
     text = parsed.remark
@@ -72,10 +72,8 @@ def pass_on_too(request: Request, reply: Reply) -> None:
         with suppress(Problem):  # blocked, or past the limit
             request.refuse_if_blocked()
             _tell_operators(request, text)
-            reply.values["also_passed_on"] = True
-    unshown = problem and parsed.unused and not parsed.text
-    if (parsed.unread or unshown) and not request.confirmation:
-        reply.values["unread"] = bool(message.attachments) or "also_passed_on" not in reply.values
+            return True
+    return False
 
 
 def is_only_thanks(task: Task) -> bool:

@@ -1,5 +1,6 @@
 """`confirm`: the answer to a question of ours turns into the command that was waiting for it."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from gateway.message import answers, automatic
 from gateway.message.answers import Answer, Verb
 from gateway.message.authentication import Trust
 from gateway.message.command import ParsedCommand
-from gateway.message.topics import ConfirmationRequest
+from gateway.message.topics import ConfirmationRequest, RefusedCorrection
 from gateway.senders import confirmations
 from gateway.senders.confirmations import Confirmation, Question
 from gateway.store.database import Db
@@ -29,7 +30,7 @@ def _answered(db: Db, task: Task) -> Task:
     try:
         answer = answers.read(said, task.settings.taxonomy)
     except Problem as problem:
-        return replace(task, result=problem)
+        return replace(task, confirmation=asked, result=problem)
     files = () if asked.question is Question.REVIEW else (a.name for a in message.attachments)
     unused = (*answer.unused, *message.own.edited, *files)
     if (unused or not answer.verb) and (
@@ -108,12 +109,34 @@ def _names(text: str, name: str) -> bool:
 
 
 @follows(ConfirmationRequest)
-def _under_another_subject(db: Db, task: Task, about: ConfirmationRequest) -> Task:
+def _under_another_subject(
+    db: Db, task: Task, about: ConfirmationRequest | RefusedCorrection
+) -> Task:
     if not task.thread.signed:  # only the tag shows that its sender has seen the token
         return task
     return _answered(
         db, replace(task, parsed=ParsedCommand("confirm", about.token, task.message.fresh))
     )
+
+
+def topic_of_error(request: Request) -> RefusedCorrection | None:
+    asked = request.confirmation
+    waits = (
+        asked
+        and asked.question is Question.REVIEW
+        and confirmations.address_of(request.db, asked.token, request.now)
+    )
+    return RefusedCorrection(asked.token) if asked and waits else None
+
+
+@follows(RefusedCorrection)
+def _corrected_again(db: Db, task: Task, about: RefusedCorrection) -> Task:
+    """Only new fields or files go on with the draft. An "OK" to an error publishes nothing."""
+    with suppress(Problem):  # a field that is given twice, which is said again
+        answer = answers.read(task.message.fresh, task.settings.taxonomy)
+        if not (answer.corrections or task.message.attachments):
+            return task
+    return _under_another_subject(db, task, about)
 
 
 @command(

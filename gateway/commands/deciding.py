@@ -41,11 +41,11 @@ def queue(request: Request, number: int | None) -> Result:
 
 
 def deliver(held: Held, most_bytes: int) -> list[Reply]:
-    shipment = attachments.pack(held.content.files, most_bytes)
-    about = HeldFiles(shipment.largest, held.number)
+    plan = attachments.pack(held.content.files, most_bytes)
+    about = HeldFiles(plan.largest, held.number)
     return [
-        Reply("queue_item", about=about, held=held, files=parcel, part=number, shipment=shipment)
-        for number, parcel in enumerate(shipment.parcels, 1)
+        Reply("queue_item", about=about, held=held, files=slices, part=number, shipment=plan)
+        for number, slices in enumerate(plan.parcels, 1)
     ]
 
 
@@ -148,6 +148,7 @@ def reject(request: Request, number: int, reason: str) -> Reply:
     rest("TEXT"),
     example="7 Has an ethics board approved the study?",
     who=Who.MODERATOR,
+    takes_question=True,
     doubtful=_may_be_for_colleagues,
 )
 def ask(request: Request, number: int, question: str) -> Reply:

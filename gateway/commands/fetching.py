@@ -93,23 +93,23 @@ def deliver(
     if settings.web and not attachments.fits([file.size for file in files], most_bytes):
         uses = [Use(use.paper, "link") if use.form == "files" else use for use in uses]
         files = []
-    shipment = attachments.pack(files, most_bytes) if files else AttachmentPlan()
+    plan = attachments.pack(files, most_bytes) if files else AttachmentPlan()
     ids = " ".join(paper.versioned for paper in downloads)
     items = [(use, _text_of(db, settings, use)) for use in uses]
     return [
         Reply(
             "get",
             paper=_only(uses),
-            files=parcel,
+            files=slices,
             uses=tuple(uses) if number == 1 else (),
-            about=PaperFiles(shipment.largest, ids) if parcel else None,
+            about=PaperFiles(plan.largest, ids) if slices else None,
             items=items,
             problems=problems,
-            shipment=shipment,
+            shipment=plan,
             part=number,
             again=again,
         )
-        for number, parcel in enumerate(shipment.parcels, 1)
+        for number, slices in enumerate(plan.parcels, 1)
     ]
 
 

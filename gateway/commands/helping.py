@@ -39,7 +39,7 @@ def _next_page(db: Db, task: Task) -> Task:
     return task
 
 
-@command("more", in_context=_next_page)
+@command("more", bare_aliases=("next", "next page"), in_context=_next_page)
 def more(request: Request) -> Reply:
     """In a reply to a long answer: get its next page."""
     raise Problem("requests.nothing_more")

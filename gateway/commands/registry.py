@@ -61,6 +61,11 @@ class Command:
     confirm: Confirm = Confirm.NEVER
     takes_files: bool = False
     body: Body = Body.NOTHING
+    aliases: tuple[str, ...] = ()  # other names for it
+    bare_aliases: tuple[str, ...] = ()  # and words that mean it only when they stand alone
+    takes_question: bool = False  # else a question mark makes it doubtful: "reject 7?"
+    #: For a command that no other text may hold up: whether it uses this line of the body.
+    takes_line: Callable[[str, Settings], Any] | None = None
     #: Whether its arguments, as written, may not mean what they say.
     doubtful: Callable[..., bool] = lambda *_: False
     past_limit: bool = False  # it is carried out even when its sender can get no more replies
@@ -78,6 +83,11 @@ class Command:
     @property
     def summary(self) -> str:
         return (inspect.getdoc(self.handler) or "").partition("\n")[0]
+
+    @property
+    def may_change(self) -> bool:
+        """Whether it changes anything, or may turn into a command that does."""
+        return self.changes or self.in_context is not None
 
     def fit(self, text: str, settings: Settings) -> tuple[Any, ...] | None:
         """The arguments as written, if they take up all the words."""
@@ -120,8 +130,11 @@ class Command:
 
     def is_agreed_by(self, answer: Answer) -> bool:
         """To "approve" a rejection or a removal is no clear yes."""
-        gives = self.who in (Who.ANYONE, Who.PROVEN) and self.confirm is not Confirm.ALWAYS
-        named = {Verb.APPROVE: gives or self.name == "approve", Verb.REJECT: self.name == "reject"}
+        harmless = self.who in (Who.ANYONE, Who.PROVEN) and self.confirm is not Confirm.ALWAYS
+        named = {
+            Verb.APPROVE: harmless or self.name == "approve",
+            Verb.REJECT: self.name == "reject",
+        }
         return answer in (Answer(Verb.YES), *(Answer(verb) for verb in named if named[verb]))
 
     def is_open_to(self, request: Request) -> bool:
@@ -137,8 +150,7 @@ class Command:
     def _must_ask(self, request: Request) -> bool:
         if self.confirm in (Confirm.NEVER, Confirm.IF_UNPROVEN):
             return self.confirm is Confirm.IF_UNPROVEN and not request.proven
-        parsed = request.parsed
-        doubtful = bool(parsed.unused) or self.doubtful(request, *request.arguments or ())
+        parsed, doubtful = request.parsed, request.doubtful
         if request.trust < Trust.CONFIRMED:
             return self.confirm is Confirm.ALWAYS or doubtful or not request.certain
         # A question to an unproven address showed none of its text, so any guess is shown now.
@@ -155,6 +167,8 @@ class Command:
 
 
 COMMANDS: dict[str, Command] = {}
+TYPED: dict[str, Command] = {}  # by each name that a mail may give
+TYPED_ALONE: dict[str, Command] = {}
 #: What plain words mean in a reply to mail of ours, by its topic.
 FOLLOW_UPS: dict[type[Topic], Callable[[Db, Task, Any], Task]] = {}
 
@@ -184,7 +198,9 @@ def command(
         if arguments and arguments[-1].or_body:
             traits.setdefault("body", Body.LAST_ARGUMENT)
         sample = f"{name} {example}".strip()
-        COMMANDS[name] = Command(name, arguments, handler, sample, who, **traits)
+        COMMANDS[name] = new = Command(name, arguments, handler, sample, who, **traits)
+        TYPED.update(dict.fromkeys(() if new.hidden else (name, *new.aliases), new))
+        TYPED_ALONE.update(dict.fromkeys(new.bare_aliases, new))
         return handler
 
     return register

@@ -1,5 +1,6 @@
 """What a command is given, and what it gives back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
 from typing import Any
@@ -44,7 +45,7 @@ class Use:
     """A use of a paper, logged if the reply is sent."""
 
     paper: Paper
-    form: str  # "abs", "bib", or "files", which alone is a download
+    form: str  # "files" is a download; "abs", "bib", "link" and "bare" (no files) are not
 
 
 class Reply:
@@ -61,10 +62,14 @@ class Reply:
         uses: tuple[Use, ...] = (),
         about: Topic | None = None,
         command: str = "",  # for X-Gateway-Command, where the Subject does not name it
+        problem: Problem | None = None,
+        unused: Sequence[str] = (),  # lines of the mail, to be named as not understood
+        passed_on: bool = False,  # the command has given the mail to a person
         **values: Any,
     ) -> None:
         self.template, self.status, self.paper, self.files = template, status, paper, files
         self.uses, self.about, self.command, self.values = uses, about, command, values
+        self.problem, self.unused, self.passed_on = problem, unused, passed_on
 
 
 NO_THREAD = Thread()
@@ -85,6 +90,7 @@ class Task:
     confirmation: Confirmation | None = None  # that the mail answers
     upload: Upload = NO_UPLOAD
     arguments: tuple[Any, ...] | None = None  # as written; None if they do not fit
+    doubtful: bool = False  # the mail may not mean what its command says
     prepared: Any = None  # what the command's `prepare` gave
     result: Result | Problem | None = None  # if that is settled without running the command
 

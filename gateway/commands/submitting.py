@@ -144,9 +144,9 @@ def _keep_instalment(request: Request, earlier: Paper | None, instalment: tuple[
     db, parts = request.db, _instalments(request.db, request, instalment, earlier)
     series = f"{line} {total}"
     confirmations.add_instalment(db, request.site, parts[number], series, number, request.now)
-    orders = {n: part.upload for n, part in parts.items()}
+    arrived = {n: part.upload for n, part in parts.items()}
     days = confirmations.DAYS
-    return Reply("instalment", number=number, total=total, orders=orders, line=line, days=days)
+    return Reply("instalment", number=number, total=total, orders=arrived, line=line, days=days)
 
 
 def _submit(request: Request, earlier: Paper | None, instalment: Instalment) -> Reply:

@@ -16,6 +16,7 @@ from gateway.message.authentication import Trust
 from gateway.message.signatures import is_courtesy
 from gateway.message.topics import OwnSubmission
 from gateway.store.database import Db
+from gateway.submission.preparer import Preparer
 from gateway.taxonomy import group_of, within
 from gateway.tokens import TOKEN, token_in
 
@@ -115,16 +116,34 @@ def _choices(verb: str) -> Argument:
     return Argument("[CATEGORY…]", take, complete=partial(_changes, verb))
 
 
-@command("subscribe", _choices("add"), example="hep-th math.AG", who=Who.PROVEN, body=Body.OWN_TEXT)
+async def _unused_lines(work: Preparer, task: Task, changes: object) -> tuple[str, ...]:
+    lines = [] if task.parsed.guessed else task.parsed.text.split("\n")[:MAX_CHOICES]
+    return tuple(line for line in lines if not (is_courtesy(line) or edits(line, task.settings)))
+
+
+@command(
+    "subscribe",
+    _choices("add"),
+    example="hep-th math.AG",
+    who=Who.PROVEN,
+    body=Body.OWN_TEXT,
+    prepare=_unused_lines,
+)
 def subscribe(request: Request, changes: list[tuple[str, str]]) -> Reply:
     """Get the daily mailing: of these categories, or of everything."""
     subscriptions.resume(request.db, request.sender)
     only_options = all(option_in(choice) for _, choice in changes)
     if only_options and not subscriptions.choices(request.db, request.sender):
         changes = [*changes, ("add", EVERYTHING)]
-    lines = [] if request.parsed.guessed else request.parsed.text.split("\n")[:MAX_CHOICES]
-    unused = [line for line in lines if not (is_courtesy(line) or edits(line, request.settings))]
-    return _apply(request, changes, tuple(unused))
+    return _apply(request, changes, request.prepared)
+
+
+def cancel_by_button(db: Db, subject: str) -> bool:
+    """A mail program's unsubscribe button marks its mail as automatic, so that gets no reply."""
+    token = token_in(subject) if subject.lower().startswith("cancel ") else None
+    if stopped := token and subscriptions.stopped_by(db, token):
+        subscriptions.stop(db, *stopped)
+    return bool(stopped)
 
 
 def _list_to_stop(db: Db, task: Task) -> Task:
@@ -162,6 +181,9 @@ def _list_to_stop(db: Db, task: Task) -> Task:
     who=Who.PROVEN,
     confirm=Confirm.IF_UNPROVEN,
     body=Body.OWN_TEXT,
+    aliases=("unsubscribe",),
+    bare_aliases=("stop",),
+    takes_line=edits,
     past_limit=True,
     in_context=_list_to_stop,
 )

@@ -15,6 +15,7 @@ from typing import Any
 
 from gateway.errors import Problem
 
+SIGNATURE_BYTES = 1024
 MOST_PAGES = 120  # of a longer PDF, the first and the last half of this many are read
 MOST_LETTERS = 30_000  # of one page
 GAP = "\t"  # stands in a line's text for a wide space, such as that between two authors
@@ -58,9 +59,14 @@ class _Letter:
     index: int = 0
 
 
+def has_signature(start: bytes) -> bool:
+    """Whether a file begins as a PDF does. Some lines may come first, but not PostScript's."""
+    return bool(re.match(rb"(?!%!)(?:[^\n]*\n)*?\W{0,4}%PDF-\d", start[:SIGNATURE_BYTES]))
+
+
 def is_pdf(name: str, data: bytes) -> bool:
     """By content. A file named .pdf of no other known kind counts too, to be refused as broken."""
-    if re.search(rb"(?m)^(?:\xef\xbb\xbf)?\s?%PDF-\d", data[:1024]) and not data.startswith(b"%!"):
+    if has_signature(data):
         return True
     other = re.search(rb"\\(?:document|begin|input)|^(?:%!|\x89PNG|\xff\xd8)", data[:20_000])
     return name.lower().endswith(".pdf") and not other

@@ -53,6 +53,7 @@ class Message:
     authentication_results: str = ""  # the topmost
     dkim_signed: bool = False
     signed_as: tuple[str, ...] = ()  # the fingerprint of each signature that covers its request
+    checksum: int = 0  # of its Subject, text and attachments; from `outline`
     has_body: bool = False  # else only its headers have been read
     ours: Ours = _UNKNOWN  # what it may be quoting
 
@@ -129,10 +130,9 @@ def outline(raw: bytes | Path | mime.Part, ours: Ours, headers: Message | None =
     raw = raw.read_bytes() if isinstance(raw, Path) else raw
     root = mime.parse(raw) if isinstance(raw, bytes) else raw
     message = _with_body(headers or headers_of(root), root, ours)
-    if message.attachments:
-        sums = (replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in message.attachments)
-        message = replace(message, attachments=tuple(sums))
-    return message
+    sums = tuple(replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in message.attachments)
+    checksum = zlib.crc32(repr((message.subject, message.text, sums)).encode())
+    return replace(message, attachments=sums, checksum=checksum)
 
 
 def _message_id(value: str) -> str:

@@ -9,6 +9,13 @@ class ConfirmationRequest:
 
 
 @dataclass(frozen=True)
+class RefusedCorrection:
+    """An error in the answer to a draft, which still waits under this token."""
+
+    token: str
+
+
+@dataclass(frozen=True)
 class PagedList:
     line: str  # the command that gives the next page
 
@@ -56,6 +63,7 @@ class Farewell:
 
 Topic = (
     ConfirmationRequest
+    | RefusedCorrection
     | PagedList
     | PaperFiles
     | HeldFiles
@@ -69,6 +77,7 @@ Topic = (
 #: Under the names that the database has for them.
 TOPICS: dict[str, type[Topic]] = {
     "confirm": ConfirmationRequest,
+    "refused correction": RefusedCorrection,
     "more": PagedList,
     "files": PaperFiles,
     "held files": HeldFiles,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from gateway import notices
-from gateway.commands import commenting
+from gateway.commands import commenting, confirming, subscribing
 from gateway.commands.registry import COMMANDS
 from gateway.commands.request import NoReply, Reply, Request, Status, Task
 from gateway.config.section import MB
@@ -17,7 +17,7 @@ from gateway.message.parsing import Message
 from gateway.pipeline import bounces
 from gateway.pipeline.admission_control import is_prepaid
 from gateway.pipeline.bounces import Bounce
-from gateway.pipeline.replies import command_name, log_uses, send_reply
+from gateway.pipeline.replies import command_name, log_uses, postscript, send_reply
 from gateway.queue.inbox import IncomingMail
 from gateway.queue.return_addresses import Purpose
 from gateway.senders import confirmations, duplicates, rate_limits
@@ -35,6 +35,7 @@ class CommandResult:
 
     command: str
     result: Status | NoReply
+    logged_use: bool = False
 
     @property
     def label(self) -> str:
@@ -57,8 +58,9 @@ def apply(
         RateLimit.load(db, site, "unproven", message.sender, now).spend(-1)
     if roles := [own.address for own in site.addresses.among(mail.recipients, Purpose.OPERATORS)]:
         _pass_to_operators(db, site, mail, message, "postmaster", now, roles=roles)
-    if not tasks:
-        bounces.consider_automatic(db, site, message, bounce, now)
+    if not tasks:  # automatic mail, which is never answered
+        if not subscribing.cancel_by_button(db, message.subject) and bounce:
+            bounces.came_back(site, db, *bounce, now)
         return [
             CommandResult("postmaster", Status.OK)
             if roles
@@ -68,16 +70,15 @@ def apply(
     requests = [Request(**vars(task), db=db) for task in tasks]
     keys = duplicates.keys_of(site.secret, message)
     proven = mail.trust is Trust.PROVEN
-    content = zlib.crc32(repr((message.subject, message.text, message.attachments)).encode())
     earlier = duplicates.lookup(db, *keys)
     # A forger who guessed a Message-ID must not be able to silence the real message.
     if earlier and (earlier.proven or not proven):
-        if earlier.content == content:
+        if earlier.content == message.checksum:
             return [_redelivered(request, earlier) for request in requests]
         return _answer_all(mail, list(map(_unproven, requests)))
     outcomes = _answer_all(mail, requests)
-    fetched = CommandResult("get", Status.OK) in outcomes
-    handled = Handled(content, proven, fetched, ", ".join(map(str, outcomes)))
+    fetched = any(outcome.logged_use for outcome in outcomes)
+    handled = Handled(message.checksum, proven, fetched, ", ".join(map(str, outcomes)))
     for key in keys:
         duplicates.note(db, key, handled, now)
     return outcomes
@@ -94,7 +95,7 @@ def _unproven(request: Request) -> Request:
 
 def _redelivered(request: Request, earlier: Handled) -> CommandResult:
     """A `get` that comes twice is answered once, and shown in the statistics as left out."""
-    if earlier.fetched and request.parsed.command == "get":
+    if earlier.fetched and COMMANDS[request.parsed.command].quick:
         result = carry_out(replace(request, trust=Trust.PROVEN))
         for reply in result if isinstance(result, list) else ():
             log_uses(request, reply, "redelivered")
@@ -140,15 +141,18 @@ def _answer(mail: IncomingMail, request: Request, skipped: int) -> CommandResult
     )
     limit.spend(len(replies))  # sent or not, or silence would let commands be stored without limit
     # Silence ends a loop. In case it is a person after all, another person must have the mail.
-    if looping and first.values.get("passed_on"):
+    if looping and first.passed_on:
         return CommandResult(name, NoReply.LOOP)
     if looping and RateLimit.load(db, site, "postmaster", "", now).take(1 + mail.size // MB):
         _pass_to_operators(db, site, mail, message, "loop", now)
         return CommandResult(name, NoReply.LOOP)
-    commenting.pass_on_too(request, first)
+    passed_on = commenting.pass_on_too(request, first.problem)
     for reply in replies:
         last_today = reply is replies[-1] and not (exempt or limit.room())
-        send_reply(request, reply, last_today=last_today, skipped=skipped)
+        more = postscript(
+            request, reply, passed_on=passed_on, skipped=skipped, last_today=last_today
+        )
+        send_reply(request, reply, more)
         log_uses(request, reply)
     if request.sender != message.sender and not message.spam:
         # A token proved another address. Its sender learns only where the answer went.
@@ -156,7 +160,7 @@ def _answer(mail: IncomingMail, request: Request, skipped: int) -> CommandResult
         if RateLimit.load(db, site, "unproven", writer.sender, now).take():
             note = Reply("elsewhere", status=first.status, paper=first.paper, command=first.command)
             send_reply(writer, note)
-    return CommandResult(first.command or name, first.status)
+    return CommandResult(first.command or name, first.status, bool(first.uses))
 
 
 def carry_out(request: Request) -> list[Reply] | NoReply:
@@ -169,14 +173,14 @@ def carry_out(request: Request) -> list[Reply] | NoReply:
             if asked := request.confirmation:
                 if not confirmations.address_of(db, asked.token, request.now):  # used meanwhile
                     raise Problem("requests.unknown_token", days=confirmations.DAYS)
-                if (
-                    asked.question is not Question.DECISION
-                ):  # that tells a second answer of the first
+                # A moderator's token stays, so that a second answer is told what was decided.
+                if asked.question is not Question.DECISION:
                     confirmations.drop(db, request.site.files, asked.token)
                 rate_limits.reset_unproven(db, request.site, request.sender)
             result = result or command.run(request)
     except Problem as problem:
-        result = Reply("problem", status=Status.ERROR, problem=problem)
+        about = confirming.topic_of_error(request)
+        result = Reply("problem", status=Status.ERROR, problem=problem, about=about)
     return [result] if isinstance(result, Reply) else result
 
 

@@ -5,14 +5,12 @@ from contextlib import suppress
 from gateway import identifiers, notices
 from gateway.archive import moderation, papers, people, subscriptions
 from gateway.commands import deciding, fetching
-from gateway.commands.request import Request, Use
+from gateway.commands.request import Use
 from gateway.errors import Problem
-from gateway.message.authentication import Trust
 from gateway.message.bounces import BounceKind, judge
-from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
 from gateway.message.topics import ConfirmationRequest, HeldFiles, PaperFiles
-from gateway.pipeline.replies import send_reply
+from gateway.pipeline.replies import as_mail, render
 from gateway.queue import outbox
 from gateway.queue.inbox import IncomingMail
 from gateway.queue.outbox import QUOTED_BYTES, SentMail
@@ -22,7 +20,6 @@ from gateway.senders.duplicates import Handled
 from gateway.site import Site
 from gateway.store.database import Db
 from gateway.submission import screening
-from gateway.tokens import token_in
 from gateway.usage.log import reader_hash
 
 SMALLEST_MAIL = 20_000
@@ -38,20 +35,8 @@ def trace(site: Site, mail: IncomingMail, message: Message, db: Db) -> Bounce | 
     return (sent, judge(raw)) if sent else None
 
 
-def consider_automatic(
-    db: Db, site: Site, message: Message, bounce: Bounce | None, now: int
-) -> None:
-    """Automatic mail is never answered. It can report on mail of ours, and it can stop a list."""
-    # Mail programs' unsubscribe buttons mark what they send as automatic.
-    token = token_in(message.subject) if message.subject.lower().startswith("cancel ") else None
-    if token and (stopped := subscriptions.stopped_by(db, token)):
-        subscriptions.stop(db, *stopped)
-    elif bounce:
-        came_back(site, db, *bounce, now)
-
-
 def came_back(site: Site, db: Db, sent: SentMail, kind: BounceKind, now: int) -> None:
-    """The delivery agent calls this too, when the relay refuses a mail for good."""
+    """Act on a bounce or complaint; or, from jobs/deliveries.py, on a refusal by the relay."""
     if not outbox.note_bounce(db, sent, kind, now):
         return
     if kind is BounceKind.COMPLAINT:
@@ -94,9 +79,10 @@ def _send_smaller(db: Db, site: Site, sent: SentMail, now: int) -> bool:
             name, replies = "get", fetching.deliver(db, site.settings, uses, most, [], again=True)
         else:
             name, replies = "queue", deciding.deliver(moderation.get(db, about.number), most)
-        request = Request(site, now, Message(), sent.to, Trust.UNPROVEN, ParsedCommand(name), db=db)
         for reply in replies:
-            send_reply(request, reply)
+            site.outbox.post(
+                db, as_mail(reply, name, sent.to, *render(site, reply, echo=False)), now
+            )
     return most >= SMALLEST_MAIL
 
 

@@ -6,14 +6,13 @@ import unicodedata
 from collections.abc import Iterator
 
 from gateway.commands.arguments import EVERYDAY
-from gateway.commands.registry import COMMANDS, Command, Who
+from gateway.commands.registry import COMMANDS, TYPED, TYPED_ALONE, Command, Who
 from gateway.config import Settings
 from gateway.message.command import ParsedCommand
 from gateway.message.parsing import Message
 from gateway.models.router import Router
 from gateway.models.text import words
 
-_SYNONYMS = {"unsubscribe": "cancel", "stop": "cancel", "next": "more"}
 _LINE = re.compile(
     r"[\"'“‘*]*(?:please,? )?(?P<name>[a-z]+)[:,.!?*]*(?: (?P<arguments>.*?))??"
     r"(?:,? (?:please|thanks|thank you))?[.!]*(?P<closing>[\"'”’*]*)",
@@ -26,9 +25,8 @@ _WIDE = re.compile(r"[０-９Ａ-Ｚａ-ｚ](?:[．。／－]?[０-９Ａ-Ｚａ
 
 def _named(name: str) -> Command | None:
     """A command by its name or, if it changes nothing, by three letters that fit no other."""
-    name = _SYNONYMS.get(name, name)
-    if name in COMMANDS and not COMMANDS[name].hidden:
-        return COMMANDS[name]
+    if command := TYPED.get(name):
+        return command
     begun = [
         c
         for c in COMMANDS.values()
@@ -43,12 +41,12 @@ def narrow(text: str) -> str:
 
 
 def split_line(line: str) -> tuple[Command, str] | None:
-    line = re.sub(r"(?i)^next page\b", "next", " ".join(narrow(line[:5000]).split()))
-    found = _LINE.fullmatch(line) if len(line) <= 2500 else None
-    command = _named(found["name"].lower()) if found else None
-    if not found or not command:
+    line = " ".join(narrow(line[:5000]).split())
+    if not (found := _LINE.fullmatch(line) if len(line) <= 2500 else None):
         return None
-    if found["name"].lower() in ("stop", "next") and found["arguments"]:
+    if command := TYPED_ALONE.get(f"{found['name']} {found['arguments'] or ''}".lower().strip()):
+        return command, ""
+    if not (command := _named(found["name"].lower())):
         return None
     quoted = not line[0].isalpha()  # else a closing mark belongs to the arguments
     arguments = (found["arguments"] or "") + ("" if quoted else found["closing"])

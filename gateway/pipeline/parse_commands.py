@@ -6,7 +6,6 @@ from functools import partial
 from itertools import filterfalse
 
 from gateway.commands.registry import COMMANDS, Body, Command
-from gateway.commands.subscribing import edits
 from gateway.config import Settings
 from gateway.documents.reading import is_document
 from gateway.errors import Problem
@@ -81,7 +80,7 @@ def quick_command(site: Site, mail: IncomingMail, message: Message) -> ParsedCom
     asked = exact_command(message.subject, False, site.settings)
     if not (asked and COMMANDS[asked.command].quick and may_be_request(site, mail, message)):
         return None
-    # Telling the sender's words from quotation and signature is the dear part, and often needless.
+    # Telling the sender's words from quotation and signature is the slow part, and often needless.
     if all(map(remarks.is_thanks, written := set(message.text.split("\n")) - {""})):
         return asked if all(map(remarks.says_nothing, written)) else replace(asked, unread=True)
     lines = _unread(asked, message.fresh)
@@ -113,8 +112,8 @@ def parse_commands(
 
 
 def _reads_body(command: Command) -> bool:
-    """Whether it uses the text below it, or else shows that. Nothing may hold up a `cancel`."""
-    return (command.changes or command.body is not Body.NOTHING) and command.name != "cancel"
+    """Whether it uses the text below it, or else shows that."""
+    return (command.changes or command.body is not Body.NOTHING) and not command.takes_line
 
 
 def _unread(parsed: ParsedCommand, text: str) -> list[str]:
@@ -131,8 +130,9 @@ def _with_unread(
     lines = _unread(parsed, message.fresh if rest is None else rest)
     if rest is not None and not message.prefixed and reads_as_sentence(message.subject):
         lines += ["", *_unread(parsed, message.subject)]
-    if parsed.command == "cancel":  # mail programs that unsubscribe add a sentence of their own
-        return replace(parsed, unread=any(line and not edits(line, settings) for line in lines))
+    # Mail programs that unsubscribe add a sentence of their own, which is no remark to a person.
+    if takes := COMMANDS[parsed.command].takes_line:
+        return replace(parsed, unread=any(line and not takes(line, settings) for line in lines))
     said = remarks.sentences_in(lines, message)
     is_remark = said and not remarks.repeats(said, parsed, settings, router)
     unread = any(lines) or bool(message.attachments)
@@ -239,7 +239,7 @@ def _with_body(
     elif command.body is Body.FIELDS:
         parsed = replace(parsed, text=text)
     line = f"{parsed.line} {'' if command.body is Body.FIELDS else parsed.text}".strip()
-    if command.name != "ask" and re.search(r"\?(?!\S)", line):  # "reject 7?" is no order
+    if not command.takes_question and re.search(r"\?(?!\S)", line):
         unused += (line,)
     if not parsed.guessed:
         unused += _left_over(text, command, settings)

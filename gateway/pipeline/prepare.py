@@ -31,4 +31,5 @@ async def prepare(work: Preparer, task: Task) -> Task:
         prepared = await command.prepare(work, task, *arguments) if command.prepare else None
     except Problem as problem:
         prepared = problem  # which is told only to a sender who has the right to the command
-    return replace(task, arguments=arguments, prepared=prepared)
+    doubtful = bool(task.parsed.unused) or command.doubtful(task, *arguments)
+    return replace(task, arguments=arguments, doubtful=doubtful, prepared=prepared)

@@ -97,14 +97,14 @@ class Worker:
     async def handle(
         self, mail: IncomingMail, turn: Turn, quick: ParsedCommand | None
     ) -> tuple[int, list[CommandResult]]:
-        """The way of a message. Only the last step holds the write lock, or changes anything."""
+        """The way of a message. Only the last step holds the write lock, or has any effect."""
         site, database = self._site, self._database
 
         # 1. Parse. One sender's changes are made in the order in which they came.
         message, thread = await self._read(mail, turn)
         router = self.models.router
         message, parsed = (message, [quick]) if quick else commands_in(site, mail, message, router)
-        changes = any(COMMANDS[p.command].changes or p.command == "confirm" for p in parsed)
+        changes = any(COMMANDS[p.command].may_change for p in parsed)
         if changes and mail.account != STRANGERS:
             await turn.wait()
 
@@ -127,7 +127,7 @@ class Worker:
             )
             if work.saved:
                 site.files.offer(db, (file.digest for file in work.saved))
-            if not quick or self._quick_in_hand == 1:  # in a rush, `deliveries` does it for many
+            if not quick or self._quick_in_hand == 1:  # under load, jobs/deliveries.py does it
                 totals.fold(db)
             return self._inbox.done(db, mail), outcomes
 
@@ -175,7 +175,7 @@ class Worker:
         await self.pool.close()
 
     async def _handle_and_log(self, mail: IncomingMail, quick: ParsedCommand | None = None) -> int:
-        # A file that it saved may have been swept, with another mail's equal one.
+        # Equal files are stored once, so another mail may have deleted one that the last try saved.
         unswept = self._site.files.unswept() if mail.attempts else nullcontext()
         with closing(Turn(self.queue, mail)) as turn, unswept:
             number, outcomes = await self.handle(mail, turn, quick)

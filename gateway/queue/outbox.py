@@ -15,7 +15,14 @@ from gateway.message.bounces import BounceKind
 from gateway.message.compose import Kind, OutgoingMessage
 from gateway.message.parsing import Message
 from gateway.message.quoting import fingerprint
-from gateway.message.topics import TOPICS, ConfirmationRequest, MissingPdf, OwnSubmission, Topic
+from gateway.message.topics import (
+    TOPICS,
+    ConfirmationRequest,
+    MissingPdf,
+    OwnSubmission,
+    RefusedCorrection,
+    Topic,
+)
 from gateway.queue.return_addresses import OwnAddresses
 from gateway.store.database import Db, column, scalar
 from gateway.store.files import FileStore
@@ -28,7 +35,8 @@ PROMPT, PROMPT_LARGE, BULK, BULK_LARGE = LANES = range(4)
 
 QUOTED_BYTES = 1_000_000  # a bounce quotes our header near its start
 _RECENT = 10  # mails to an address that its reply is compared with
-_ASKS = (ConfirmationRequest, OwnSubmission, MissingPdf)  # an answer may stand below these
+# An answer may stand below these.
+_ASKS = (ConfirmationRequest, RefusedCorrection, OwnSubmission, MissingPdf)
 _SUBJECT = re.compile(rb"\r\nSubject: (.*(?:\r\n .*)*)\r\n")
 _TOPIC_NAMES = {kind: name for name, kind in TOPICS.items()}
 

@@ -10,6 +10,8 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from lxml import etree, html
 
+from gateway.documents.pdf import has_signature
+
 TIMEOUT = 120  # seconds without a byte
 LARGEST = 200_000_000
 ATTEMPTS = 5
@@ -88,17 +90,13 @@ class Client:
         for link in links[:MOST_LINKS]:
             try:
                 body, url = self.get(link)
-                if not _is_pdf(body) and (named := _named_pdf(body)):
+                if not has_signature(body) and (named := _named_pdf(body)):
                     body, _ = self.get(urljoin(url, named))
-                if _is_pdf(body):
+                if has_signature(body):
                     return body
             except DownloadError as error:
                 reason = str(error)
         raise DownloadError(reason)
-
-
-def _is_pdf(body: bytes) -> bool:
-    return body[:1024].lstrip().startswith(b"%PDF-")
 
 
 def _named_pdf(page: bytes) -> str:

@@ -1,5 +1,7 @@
 """Which days the log covers. A day that it lacks is unknown, not a day without readers."""
 
+from collections.abc import Iterable
+
 from gateway.config import DAY
 from gateway.store.database import Db, scalar
 from gateway.usage.periods import Period
@@ -15,9 +17,14 @@ def logged_spans(db: Db, now: int, web_only: bool = False) -> list[tuple[int, in
            WHERE first / :day <= :now / :day AND NOT (:web_only AND source = 'mail') ORDER BY 1""",
         {"day": DAY, "now": now, "web_only": web_only},
     )
+    return merged(rows)
+
+
+def merged(ranges: Iterable[tuple[int, int]], gap: int = 0) -> list[tuple[int, int]]:
+    """Join sorted ranges of days that have no more than `gap` days between them."""
     spans: list[tuple[int, int]] = []
-    for first, last in rows:
-        if spans and first <= spans[-1][1] + 1:
+    for first, last in ranges:
+        if spans and first <= spans[-1][1] + 1 + gap:
             spans[-1] = (spans[-1][0], max(last, spans[-1][1]))
         else:
             spans.append((first, last))

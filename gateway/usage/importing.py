@@ -21,6 +21,7 @@ from gateway.store.database import Db, scalar, transaction, write_in_batches
 from gateway.usage import log, totals
 from gateway.usage.access_logs import Hit, Links, LogFile
 from gateway.usage.counting import HOUR, Row, changes, reach
+from gateway.usage.coverage import merged
 from gateway.usage.totals import ROW
 
 PIECE = 2000  # events of one paper that are added at a time
@@ -68,7 +69,7 @@ def import_logs(
         list(write_in_batches(db, pieces, lambda piece: _merge(db, *piece, no_browser, result)))
     with transaction(db):
         for file in useful:
-            for first, last in _spans(file.days):
+            for first, last in merged(((day, day) for day in sorted(file.days)), LONGEST_GAP):
                 log.cover(db, "log", first, first * DAY, last * DAY)
     return result
 
@@ -149,14 +150,3 @@ class _LiveEvents:
             if bisect_left(times, at - lag) < bisect_left(times, at + UNKNOWN_READER_LAG + 1):
                 return True
         return False
-
-
-def _spans(days: set[int]) -> list[list[int]]:
-    """The first and last day of each run of days without a longer gap than LONGEST_GAP."""
-    found: list[list[int]] = []
-    for day in sorted(days):
-        if found and day - found[-1][1] <= LONGEST_GAP + 1:
-            found[-1][1] = day
-        else:
-            found.append([day, day])
-    return found

@@ -13,6 +13,7 @@ from aiohttp import web
 from gateway import identifiers
 from gateway.archive import papers
 from gateway.archive.papers import Paper
+from gateway.documents.pdf import SIGNATURE_BYTES, has_signature
 from gateway.errors import Problem
 from gateway.store.database import Db
 from gateway.store.files import File, FileStore
@@ -46,7 +47,7 @@ def _read(store: FileStore, piece: bytes | File, at: int, size: int) -> bytes:
 def _is_pdf(store: FileStore, file: File) -> bool:
     """A damaged file goes by its name, so that its reader is told of the damage."""
     with suppress(OSError):
-        if re.match(rb"(?!%!)(?:[^\n]*\n)*?\W{0,4}%PDF-\d", _read(store, file, 0, 1024)):
+        if has_signature(_read(store, file, 0, SIGNATURE_BYTES)):
             return True
     return file.name.lower().endswith(".pdf") and store.is_damaged(file.digest)
 

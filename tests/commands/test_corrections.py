@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from gateway.archive import papers
 from tests.world import AUTHOR, GRAPHS, HOLES, MODERATOR, READER, body_of, compose, pdf_of, to
 
 PDF = {"paper.pdf": pdf_of(HOLES)}
@@ -142,3 +143,15 @@ async def test_the_same_file_from_many_at_once_is_never_swept_from_under_one(wor
         await world.hand_in(compose("classify", files=PDF, sender=f"{n}@example.org"))
         await asyncio.sleep(0.02)
     assert [mail.status for mail in await world.mails()] == ["ok"] * 30
+
+
+async def test_a_refused_correction_can_be_mended_in_a_reply_to_the_error(world):
+    draft = await world.ask("put", "Categories: hep-th", files={"paper.pdf": pdf_of(HOLES)})
+    [error] = await world.answer(draft, "Authors: Ann Lee, MIT, Palo Alto")
+    assert error.status == "error" and "draft still waits" in error.words
+    await world.answer(error, "OK")
+    assert not world.db.execute("SELECT * FROM papers").fetchall()
+    [again] = await world.answer(error, "Authors: Ann Lee (MIT, Palo Alto)")
+    assert again.status == "confirm" and "Ann Lee" in again.text
+    await world.confirm(again)
+    assert papers.by_id(world.db, "2701.00001").authors == ("Ann Lee",)

@@ -5,7 +5,7 @@ from typing import Any
 
 from gateway.documents.line_model import Role
 from gateway.documents.training.phrases import Writer
-from gateway.documents.training.typesetting import Typescript, Paragraph, Style
+from gateway.documents.training.typesetting import Paragraph, Style, Typescript
 
 KINDS = ("manuscript", "preprint", "journal")
 
@@ -28,7 +28,9 @@ class HouseStyle:
         if not self.typed:
             self.small = replace(self.small, size=size - pick(0, 1, 2), leading=1.2)
         self.heading = self.varied(replace(self.plain, before=self.gap + pick(0, 8)), 0.85, 4)
-        self.document = Typescript(pick(72, 90) if self.typed else uniform(40, 130 - 30 * self.kind))
+        self.document = Typescript(
+            pick(72, 90) if self.typed else uniform(40, 130 - 30 * self.kind)
+        )
         self.columns, self.new_page = 1, False
 
     def often(self, *chances: float) -> bool:
