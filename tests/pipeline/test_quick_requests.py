@@ -40,6 +40,7 @@ async def test_thanks_and_signatures_leave_it_quick(world, stored):
     for text in (
         "help",
         "Thank you very much.",
+        "CAUTION: This email originated from outside the organisation. Do not click links.",
         "Thanks,\nAda\n\nSent from my iPhone",
         "-- \nAda Example\nI work on what is not yet known.",
         "This e-mail is confidential. If you are not the intended recipient, delete it.",
