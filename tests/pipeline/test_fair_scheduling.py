@@ -113,7 +113,7 @@ async def test_a_paper_is_read_once_and_each_handler_runs_once(world, monkeypatc
     reads, runs, run = [], [], Preparer.run
 
     async def watched(self, function, *arguments):
-        if function is drafts._draft and not arguments[3].reading:
+        if function is drafts._draft and not arguments[4].reading:
             reads.append(arguments)
         return await run(self, function, *arguments)
 
