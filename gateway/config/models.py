@@ -32,7 +32,7 @@ class Learning(Section):
         None,
         "The folder of a sentence encoder; needs the vectors extra."
         " Unset: models/sentences in the data directory, if `gateway fetch-model` has made it.",
-        "all-MiniLM-L6-v2",
+        "all-mpnet-base-v2",
     )
 
 

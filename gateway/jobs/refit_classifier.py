@@ -9,6 +9,7 @@ from gateway.jobs.run import Run
 from gateway.models.classifier import MODEL_FILE, Classifier
 from gateway.submission import classifying
 
+VECTORS_FILE = "vectors.npz"  # the papers' sentence vectors, kept from refit to refit
 CLUSTER_TIMEOUT = 30  # seconds to wait for the scheduler, and for its first worker
 
 
@@ -20,7 +21,8 @@ def run(job: Run) -> str:
     current = Classifier.load(settings.models_dir, settings.descriptions)
     if current.damaged:
         path.unlink()
-    articles = classifying.as_lessons(settings, settings.descriptions, classifying.archived(job.db))
+    archived, cache = classifying.archived(job.db), settings.models_dir / VECTORS_FILE
+    articles = classifying.as_lessons(settings, settings.descriptions, archived, cache)
     if articles and current.outdated(articles[-1].encoder):
         current = Classifier(settings.descriptions)  # so that no new papers are needed for a refit
     with _cluster(settings.learning.dask_scheduler):

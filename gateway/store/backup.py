@@ -45,9 +45,8 @@ def back_up(
                 missing.append(digest)
     shutil.copy(data_dir / "secret", target)
     with suppress(FileNotFoundError):
-        shutil.copytree(
-            settings.models_dir, target / "models", ignore=shutil.ignore_patterns("*.tmp")
-        )
+        left_out = shutil.ignore_patterns("*.tmp", "sentences")  # the encoder can be fetched again
+        shutil.copytree(settings.models_dir, target / "models", ignore=left_out)
     os.sync()
     unfinished.rename(target / settings.database.name)
     os.sync()

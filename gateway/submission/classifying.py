@@ -72,19 +72,25 @@ def archived(db: Db) -> list[Article]:
 
 
 def with_vectors(
-    settings: Settings, categories: Mapping[str, str], articles: Sequence[Article]
+    settings: Settings,
+    categories: Mapping[str, str],
+    articles: Sequence[Article],
+    cache: Path | None = None,
 ) -> list[Article]:
     """Add sentence vectors, in this process, if there is a model and a use for them."""
     own = own_categories(categories)
     folder = _sentence_model(settings, own)
-    return sentences.embed(folder, own, articles) if folder else list(articles)
+    return sentences.embed(folder, own, articles, cache) if folder else list(articles)
 
 
 def as_lessons(
-    settings: Settings, categories: Mapping[str, str], articles: Sequence[Article]
+    settings: Settings,
+    categories: Mapping[str, str],
+    articles: Sequence[Article],
+    cache: Path | None = None,
 ) -> list[Article]:
     """The same for articles to fit on, oldest first."""
-    latest = with_vectors(settings, categories, articles[-MOST_EMBEDDED:])
+    latest = with_vectors(settings, categories, articles[-MOST_EMBEDDED:], cache)
     return [*articles[:-MOST_EMBEDDED], *latest]
 
 

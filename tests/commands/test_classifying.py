@@ -1,10 +1,10 @@
 """What an author meets who names no category, in an archive with categories of its own."""
 
-import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from click.testing import CliRunner
 
@@ -12,8 +12,12 @@ from gateway.archive import papers as stored
 from gateway.archive import publishing
 from gateway.archive.papers import Metadata
 from gateway.cli import main
+from gateway.durable import write_durably
 from gateway.errors import OperatorError
 from gateway.models.classifier import MODEL_FILE, Article, Classifier, sentences
+from gateway.models.classifier.mpnet import Mpnet
+from gateway.models.linear import load_arrays
+from gateway.store.backup import back_up
 from gateway.store.database import transaction
 from gateway.submission import classifying
 from tests.models.subject_papers import papers
@@ -25,6 +29,7 @@ needs_encoder = pytest.mark.skipif(
     not ENCODER.exists(), reason=f"run: gateway fetch-model --output {ENCODER}"
 )
 OWN = {"ice": {"name": "Glaciology"}, "bees": {"name": "Beekeeping"}}
+TWO = {"a": "A", "b": "B"}
 CLINIC = {
     "eyes": {"name": "Ophthalmology"},
     "kidneys": {"name": "Nephrology"},
@@ -102,7 +107,7 @@ async def test_sentence_vectors_know_a_field_by_its_name(opened):
 async def test_thresholds_hold_only_with_the_encoder_that_they_were_measured_with(opened):
     async with opened(categories=OWN) as world:
         settings = world.settings
-        fill(world, papers("ice", 20) + papers("bees", 20))
+        fill(world, papers("ice", 14) + papers("bees", 14))
 
         async def is_sure():
             [paper] = papers("bees", 1, seed="new")
@@ -110,12 +115,12 @@ async def test_thresholds_hold_only_with_the_encoder_that_they_were_measured_wit
             return "belongs in" in (await world.ask("classify", body_of(fields))).words
 
         await world.run("refit-classifier")
-        shutil.copytree(ENCODER, settings.sentence_model)
+        settings.sentence_model.symlink_to(ENCODER)
         assert not await is_sure()
         await world.run("refit-classifier")
         assert Classifier.load(settings.models_dir, settings.descriptions).learnt.encoder
         assert await is_sure()
-        shutil.rmtree(settings.sentence_model)
+        settings.sentence_model.unlink()
         assert not await is_sure()
 
 
@@ -139,23 +144,40 @@ def test_check_tries_the_encoder(tmp_path, folder, status, said):
 
 
 @needs_encoder
-def test_an_encoder_that_is_not_quantised_is_read_and_not_fetched_over(tmp_path):
-    network = shutil.copytree(ENCODER, tmp_path / "mine") / "onnx" / "model_quantized.onnx"
-    shutil.copy(network, network.with_name("model.onnx"))
-    network.write_text("not the one to read")
-    own, paper = {"eyes": "Ophthalmology", "kidneys": "Nephrology"}, Article(*DIALYSIS.values())
-    found = sentences.embed(tmp_path / "mine", own, [paper])[0].embedding
-    assert found.anchors["kidneys"] @ found.vector > found.anchors["eyes"] @ found.vector
-    result = CliRunner().invoke(main, ["fetch-model", "--output", str(tmp_path / "mine")])
-    assert result.exit_code and "holds another encoder" in result.stderr
+def test_vectors_are_those_that_sentence_transformers_gives():
+    articles = [Article(*DIALYSIS.values()), Article("Ice", "Glaciers flow down valleys. " * 80)]
+    found = [a.embedding.vector[:4] for a in sentences.embed(ENCODER, TWO, articles)]
+    expected = [[-0.024, 0.0566, 0.0007, 0.0035], [0.0055, 0.0235, -0.0601, 0.0788]]
+    assert np.allclose(found, expected, atol=1e-3)
+
+
+@needs_encoder
+def test_a_refit_encodes_only_new_and_changed_papers(tmp_path, monkeypatch):
+    cache, (ice, sea, bees) = (
+        tmp_path / "vectors.npz",
+        (Article(t, "") for t in ("Ice", "Sea", "Bees")),
+    )
+    cache.write_text("cut short")
+    first = sentences.embed(ENCODER, TWO, [ice, sea], cache)
+    encode, encoded = Mpnet.encode, []
+    monkeypatch.setattr(Mpnet, "encode", lambda *a: encoded.extend(a[1]) or encode(*a))
+    second = sentences.embed(ENCODER, TWO, [bees, sea, bees], cache)
+    assert len(encoded) == 1 and len(load_arrays(cache)["keys"]) == 2
+    assert (second[1].embedding.vector == first[1].embedding.vector).all()
+
+
+async def test_a_backup_leaves_out_the_encoder(world, tmp_path):
+    for name in ("sentences/model.safetensors", "vectors.npz"):
+        write_durably(world.settings.models_dir / name, [b"Numbers"])
+    back_up(world.db, world.settings, world.site.files, tmp_path / "copy", 1, lambda x, _: x)
+    assert [path.name for path in (tmp_path / "copy" / "models").iterdir()] == ["vectors.npz"]
 
 
 def test_a_damaged_encoder_is_named(tmp_path):
-    (tmp_path / "onnx").mkdir()
-    for name in ("onnx/model_quantized.onnx", "tokenizer.json"):
+    for name in ("model.safetensors", "tokenizer.json"):
         (tmp_path / name).write_text("cut short")
     with pytest.raises(OperatorError, match="cannot be read"):
-        sentences.embed(tmp_path, {"a": "A", "b": "B"}, [])
+        sentences.embed(tmp_path, TWO, [])
 
 
 def test_fetching_names_the_extra_that_it_needs(tmp_path, monkeypatch):

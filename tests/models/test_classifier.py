@@ -199,6 +199,6 @@ def test_judging_imports_neither_sklearn_nor_scipy():
 import sys
 from gateway.models.classifier import Article, Classifier, sentences
 Classifier({"hep-th": "", "ice": "Glaciers"}).judge(Article("Strings", "We study strings."))
-print({"sklearn", "scipy", "onnxruntime"} & set(sys.modules))
+print({"sklearn", "scipy", "tokenizers"} & set(sys.modules))
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -1,41 +1,50 @@
 """Sentence vectors from a pretrained encoder, which the `vectors` extra runs. Not in the daemon."""
 
-import os
+import mmap
 import tempfile
 import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
+from hashlib import blake2b
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from gateway.errors import OperatorError
 from gateway.models.classifier.model import Article, Embedding, Floats, unit
+from gateway.models.classifier.mpnet import Mpnet
+from gateway.models.linear import UNREADABLE, load_arrays, save_arrays
 
-REPOSITORY = "Xenova/all-MiniLM-L6-v2"
-_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_NETWORK, _TOKENIZER = "onnx/model_quantized.onnx", "tokenizer.json"
-_FULL_NETWORK = "onnx/model.onnx"  # as sentence-transformers publishes its encoders
-_TOKENS = 256  # read of a text, as in the encoder's training
+REPOSITORY = "sentence-transformers/all-mpnet-base-v2"
+_REVISION = "e8c3b32edf5434bc2275fc9bab85f82640a19130"
+_FILES = _WEIGHTS, _TOKENIZER = "model.safetensors", "tokenizer.json"
+_TOKENS = 256  # read of a text
 _CHARACTERS = 20 * _TOKENS
+_BATCH_TOKENS = 1000
+_SAVED_EVERY = 500  # papers, so that a long first refit that is stopped loses little
 # A category's name is read as that of a field of research when it stands in these phrases.
 _PHRASES = ("Journal of {}", "Advances in {}", "Professor of {}")
 
 
-def embed(folder: Path, own: Mapping[str, str], articles: Sequence[Article]) -> list[Article]:
+def embed(
+    folder: Path, own: Mapping[str, str], articles: Sequence[Article], cache: Path | None = None
+) -> list[Article]:
     """Give each article its vector, beside those of the descriptions of the `own` categories."""
     try:
-        changed = tuple(path.stat().st_mtime_ns for path in _files(folder))
+        changed = tuple((folder / name).stat().st_mtime_ns for name in _FILES)
     except OSError as error:
         raise OperatorError(
             f"the sentence model is incomplete: {error.filename}: {error.strerror}."
             " `gateway fetch-model` downloads it"
         ) from None
     encoder, anchors = _load(folder, changed, tuple(own.items()))
-    vectors = (encoder.vector(f"{article.title}. {article.abstract}") for article in articles)
+    texts = [f"{article.title}. {article.abstract}" for article in articles]
+    vectors = _cached(encoder, texts, cache) if cache else encoder.vectors(texts)
     return [
         replace(article, embedding=Embedding(encoder.name, vector, anchors))
         for article, vector in zip(articles, vectors, strict=True)
@@ -45,13 +54,9 @@ def embed(folder: Path, own: Mapping[str, str], articles: Sequence[Article]) -> 
 def fetch(folder: Path) -> None:
     """Download the encoder. A download that fails leaves `folder` as it was."""
     hub = _library("huggingface_hub")
-    if (folder / _FULL_NETWORK).exists():
-        raise OperatorError(
-            f"{folder} holds another encoder, {_FULL_NETWORK}. Move that away first"
-        )
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        for name in (_NETWORK, _TOKENIZER):
+        for name in _FILES:
             try:
                 hub.hf_hub_download(
                     REPOSITORY, name, revision=_REVISION, local_dir=scratch, cache_dir=scratch
@@ -59,40 +64,36 @@ def fetch(folder: Path) -> None:
             except Exception as error:  # those of its HTTP library come through as they are
                 raise OperatorError(f"cannot download {name} of {REPOSITORY}: {error}") from None
         _Encoder(Path(scratch))
-        for name in (_NETWORK, _TOKENIZER):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+        for name in _FILES:
             Path(scratch, name).replace(folder / name)
-
-
-def _files(folder: Path) -> tuple[Path, Path]:
-    """The network and its tokenizer. Larger encoders lose much by being quantised."""
-    full = folder / _FULL_NETWORK
-    return full if full.exists() else folder / _NETWORK, folder / _TOKENIZER
 
 
 class _Encoder:
     def __init__(self, folder: Path) -> None:
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when onnxruntime is imported
-        onnx, tokenizers = _library("onnxruntime"), _library("tokenizers")
-        options = onnx.SessionOptions()
-        options.intra_op_num_threads = 1
-        network, vocabulary = _files(folder)
+        safetensors, tokenizers = _library("safetensors"), _library("tokenizers")
         try:
-            self.name = f"{zlib.crc32(network.read_bytes()):08x}"
-            self._session = onnx.InferenceSession(network, options, ["CPUExecutionProvider"])
-            tokenizer = tokenizers.Tokenizer.from_file(str(vocabulary))
-        except Exception as error:  # neither library has a base class of its own
-            raise OperatorError(f"the sentence model in {folder} cannot be read: {error}") from None
-        tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_TOKENS)
-        self._tokenizer = tokenizer.compile()
+            self._network = Mpnet(safetensors.safe_open(folder / _WEIGHTS, "numpy"))
+            tokenizer = tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER))
+            tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(_TOKENS)
+            self._tokenizer = tokenizer.compile()
+            self.vectors([""])  # which fails for another kind of network
+        except Exception as error:  # tokenizers has no base class of its own
+            raise OperatorError(
+                f"the sentence model in {folder} cannot be read as {REPOSITORY}: {error}"
+            ) from None
+        with (folder / _WEIGHTS).open("rb") as file:
+            self.name = f"{zlib.crc32(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)):08x}"
 
-    def vector(self, text: str) -> Floats:
-        """Average the tokens' vectors. One text at a time, as a batch changes the quantisation."""
-        readable = text[:_CHARACTERS].encode(errors="replace").decode()
-        ids = np.array([self._tokenizer.encode(readable).ids], np.int64)
-        inputs = {"input_ids": ids, "attention_mask": 0 * ids + 1, "token_type_ids": 0 * ids}
-        wanted = {each.name: inputs[each.name] for each in self._session.get_inputs()}
-        return unit(self._session.run(None, wanted)[0][0].mean(axis=0, dtype=float))
+    def vectors(self, texts: Sequence[str]) -> list[Floats]:
+        batches: list[list[Sequence[int]]] = []
+        for text in texts:
+            if not batches or sum(map(len, batches[-1])) >= _BATCH_TOKENS:
+                batches.append([])
+            readable = text[:_CHARACTERS].encode(errors="replace").decode()
+            batches[-1].append(self._tokenizer.encode(readable).ids)
+        with threadpool_limits(1):  # the daemon needs a core too
+            return [vector for batch in batches for vector in unit(self._network.encode(batch))]
 
 
 @lru_cache(maxsize=1)
@@ -101,9 +102,29 @@ def _load(
 ) -> tuple[_Encoder, dict[str, Floats]]:
     """A category's anchor is what sets its description apart from the average one."""
     encoder = _Encoder(folder)
-    phrased = [[encoder.vector(phrase.format(about)) for phrase in _PHRASES] for _, about in own]
-    vectors = unit(np.sum(phrased, axis=1))
+    phrased = encoder.vectors([phrase.format(about) for _, about in own for phrase in _PHRASES])
+    vectors = unit(np.reshape(phrased, (len(own), len(_PHRASES), -1)).sum(axis=1))
     return encoder, dict(zip(dict(own), unit(vectors - vectors.mean(axis=0)), strict=True))
+
+
+def _cached(encoder: _Encoder, texts: Sequence[str], cache: Path) -> list[Floats]:
+    """Encode the texts that the file lacks. It then holds the vectors of these texts alone."""
+    keys = [
+        blake2b(ascii((encoder.name, text)).encode(), digest_size=16).hexdigest() for text in texts
+    ]
+    wanted, known = dict(zip(keys, texts, strict=True)), {}
+    with suppress(*UNREADABLE):
+        stored = load_arrays(cache)
+        pairs = zip(stored["keys"].tolist(), stored["vectors"], strict=True)
+        known = {key: vector for key, vector in pairs if key in wanted}
+    new = [key for key in wanted if key not in known]
+    for start in range(0, len(new) + 1, _SAVED_EVERY):
+        some = new[start : start + _SAVED_EVERY]
+        known.update(
+            zip(some, np.array(encoder.vectors([wanted[k] for k in some]), np.float16), strict=True)
+        )
+        save_arrays(cache, {"keys": list(known), "vectors": list(known.values())})
+    return [known[key].astype(float) for key in keys]
 
 
 def _library(name: str) -> Any:
