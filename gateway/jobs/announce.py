@@ -81,7 +81,7 @@ def _send(
         return address, wanted
 
     while True:
-        with suppress(Recalled):  # a paper was removed meanwhile: go on with a new MailingRun
+        with suppress(Recalled):  # a paper was removed meanwhile: begin a new run
             mailing = MailingRun(job, edition)
             made = mails(mailing, reached)
             for address, posted in write_in_batches(job.db, made, partial(post, mailing)):

@@ -34,7 +34,8 @@ async def run(site: Site, database: Database, clock: Callable[[], float]) -> Non
                 await database.write(partial(tell_of_outages, site, int(clock())))
             if second % SELDOM_SECONDS == 0:
                 await database.write(partial(check_alarms, site, int(clock())))
-                await database.read(empty_log)  # a long reader may have kept erased data in it
+                # A long reader may have kept erased data in it.
+                await database.read(partial(empty_log, wait_ms=0))
         except (sqlite3.Error, OSError) as error:
             log.warning("housekeeping failed: %s", error)
         await asyncio.sleep(1)

@@ -89,10 +89,10 @@ def snapshot(db: Db) -> Iterator[None]:
         db.execute("RELEASE snapshot")
 
 
-def empty_log(db: Db) -> None:
+def empty_log(db: Db, wait_ms: int = 200) -> None:
     """Clear the write-ahead log, which still holds what was erased, unless someone is reading."""
     timeout = scalar(db, "PRAGMA busy_timeout")
-    db.execute("PRAGMA busy_timeout = 200")  # writers wait for as long as this does
+    db.execute(f"PRAGMA busy_timeout = {wait_ms}")  # writers wait for as long as this does
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     db.execute(f"PRAGMA busy_timeout = {timeout}")
 
