@@ -23,7 +23,8 @@ from gateway.submission.preparer import Preparer
 
 MOST_AT_ONCE = 100
 _PAPERS = replace(optional(several(LATEST), ()), usage="ID…")  # they may be in the body
-_MORE_OF = r"(?: papers| things| of these)? (?:like|similar to|such as)"
+_MORE_OF = r"(?: papers| things| of these)? (?:like|similar to|such as|of)"
+_WISH = re.compile(rf"(?:please,? )?(?:(?P<like>more)|less|fewer){_MORE_OF}\b", re.I)
 _OPINION = re.compile(
     rf"(?:please,? )?(?:(?P<like>more{_MORE_OF}|(?:i )?(?:really )?(?:liked?|loved?))"
     rf"|(?:less|fewer|no more|nothing){_MORE_OF}|(?:i )?(?:(?:do|did) ?n[o'’]t like|disliked?)"
@@ -32,7 +33,7 @@ _OPINION = re.compile(
     re.I,
 )
 _NEXT_OPINION = re.compile(
-    rf"\n|(?<=[0-9])[,;.]? (?:and |but )?(?=(?:more|less|fewer){_MORE_OF})", re.I
+    rf"\n|(?:(?<=[0-9])[,;.]?|(?<=[.!?])) (?:and |but )?(?=(?:more|less|fewer){_MORE_OF} )", re.I
 )
 _Opinion = tuple[bool | None, str]  # whether they are liked, and the ids as written
 
@@ -116,6 +117,25 @@ _MORE_LIKE: dict[str, Any] = _RATING | {"in_context": _like_or_similar, "hidden"
 command("more like", _PAPERS, **_MORE_LIKE)(like)
 
 
+def _wish(lines: list[str], task: Task) -> ParsedCommand | None:
+    """A line such as "less of 2701.00010" below a remark, or nothing but "less of this".
+
+    It overrules the router only where that would send a paper, or has found nothing in one line.
+    """
+    guess = task.parsed.command
+    if guess not in ("get", "similar", "more") and (guess != "none" or lines[1:]):
+        return None
+    for at, line in enumerate(lines):
+        if wish := _WISH.match(line.strip()):
+            _, ids = _opinion(line, task.settings, None) or (None, "")
+            others = "\n".join(lines[:at] + lines[at + 1 :])
+            name = "like" if wish["like"] else "dislike"
+            return ParsedCommand(name, ids, others, guessed=True) if ids or not others else None
+        if re.search("[0-9]", line):  # it may ask for another paper
+            break
+    return None
+
+
 @follows(Recommendations)
 def _in_plain_words(db: Db, task: Task, _: Recommendations) -> Task:
     """Lines such as "fewer like 2701.00010" or "top 20", at the head of a reply."""
@@ -127,6 +147,8 @@ def _in_plain_words(db: Db, task: Task, _: Recommendations) -> Task:
         meant = ParsedCommand(name, first[1], "\n".join(lines[1:]), guessed=True)
     elif lines and is_edit(lines[0], task.settings) and subscriptions.choices(db, task.sender):
         meant = ParsedCommand("subscribe", text="\n".join(lines))
+    elif wish := _wish(lines, task):
+        meant = wish
     else:
         return task
     return _from_its_reader(db, replace(task, parsed=meant))

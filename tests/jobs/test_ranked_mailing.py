@@ -85,13 +85,30 @@ async def test_a_large_day_fits_a_phone_and_titles_stay_text(world):
         ("less like 2701.00004\nmore like 2701.00005", ["4 0", "5 1"]),
         ("More like 2701.00005, but fewer like 2701.00004", ["4 0", "5 1"]),
         ("more like this one: 2701.00005", ["5 1"]),
+        ("less of this: 2701.00005", ["5 0"]),
+        ("More of 2701.00005 please", ["5 1"]),
+        ("Great mailing today!\nmore like 2701.00005\nless of 2701.00004", ["4 0", "5 1"]),
+        ("Thanks! More like 2701.00005 please.", ["5 1"]),
         ("I'd like 2701.00005", []),
+        ("Could you send me more of 2701.00005?", []),
+        ("I liked 2701.00005. Could you send it to me?", []),
+        ("Please unsubscribe me. Less of 2701.00005", []),
     ],
 )
 async def test_a_reply_teaches_the_ranking(world, words, told):
     [mailing] = await world.run("announce")
     await world.answer(mailing, words)
     assert likes(world) == [f"{READER} {each}" for each in told]
+
+
+@pytest.mark.parametrize(
+    ("words", "command"),
+    [("less of this", "dislike"), ("More like the second one, please", "like")],
+)
+async def test_a_wish_without_a_number_is_shown_the_form(world, words, command):
+    [mailing] = await world.run("announce")
+    [reply] = await world.answer(mailing, words)
+    assert reply.status == "error" and f"{command} 2701.0000" in reply.text and not likes(world)
 
 
 @pytest.mark.parametrize("words", ["stop", "Please stop sending me this.", "more like 2701.00005"])
