@@ -69,6 +69,14 @@ def test_each_reason_names_a_paper_of_the_reader():
     ]
 
 
+def test_a_slight_likeness_is_a_reason_too_and_is_called_slight():
+    liked, new = (
+        paper(key, " ".join([ICE, *(f"own{key}word{n}" for n in range(25))])) for key in (1, 11)
+    )
+    _, ranking = ranked([liked], [new, paper(12)], liked=(liked,))
+    assert [ranking.reason(0), ranking.reason(1)] == [Reason("somewhat", 1, False), None]
+
+
 def test_a_common_family_name_and_initial_are_not_one_person():
     earlier = [paper(n, authors=(f"{given} Wang",)) for n, given in enumerate(("Yi", "Yu", "Yan"))]
     _, ranking = ranked(earlier, [paper(11, authors=("Yu Wang",))], liked=(earlier[0],))

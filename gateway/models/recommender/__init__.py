@@ -42,6 +42,6 @@ class Taste:
 class Reason:
     """Why a paper is offered, with the key of the reader's paper that it is related to."""
 
-    kind: Literal["follows", "cites", "author", "like"]
+    kind: Literal["follows", "cites", "author", "like", "somewhat"]
     key: int
     own: bool

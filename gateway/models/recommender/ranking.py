@@ -27,6 +27,7 @@ WEIGHTS = {
 #: Set by judgement, as there are no dislikes to fit it on: about half of what a like's text weighs.
 DISLIKE = {"disliked text": -0.8}
 ALIKE = 0.06  # the cosine from which two texts are said to be alike
+SOMEWHAT_ALIKE = 0.03  # about three times that of any two papers
 _CELLS = 200_000  # readers times candidates that are scored at a time
 
 
@@ -58,6 +59,7 @@ class Ranking:
             ("cites", cited),
             ("like", text >= ALIKE),
             ("author", self._authors[self._rows, position]),
+            ("somewhat", text >= SOMEWHAT_ALIKE),
         ):
             if fits.any():
                 closest = int(np.where(fits, text, -1).argmax())
