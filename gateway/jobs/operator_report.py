@@ -60,12 +60,11 @@ def usage_report(job: Run, kind: str, period: Period) -> Report:
     earlier = Period(2 * period.since - period.until, period.since)
     if kind in ("year", "month"):
         earlier = period.previous(kind)
-    earlier_so_far = earlier
-    if job.now < period.until:
-        earlier_so_far = Period(
-            earlier.since, min(earlier.until, earlier.since + job.now + 1 - period.since)
-        )
     coverage, drawn = Coverage(db, job.now), _charts(db, kind, period)
+    comparison = compare(db, coverage, period, earlier)
+    if comparison.running:
+        back = comparison.weeks * 7 * DAY
+        earlier = Period(period.since - back, job.now + 1 - back)
     values = {
         "kind": kind,
         "period": period,
@@ -73,9 +72,9 @@ def usage_report(job: Run, kind: str, period: Period) -> Report:
         "charts": drawn,
         "lines": by_time,
         "this": tables.total(by_time),
-        "before": tables.total(tables.by_time(db, "year", earlier_so_far)),
+        "before": tables.total(tables.by_time(db, "year", earlier)),
         "coverage": coverage,
-        "comparison": compare(db, coverage, period, earlier),
+        "comparison": comparison,
         "fields": [line for line in by_category if "." not in line.label][:TOP],
         "most_read": by_paper[:TOP],
     }

@@ -17,6 +17,7 @@ class Comparison:
     earlier: Period
     this: Counts  # on the days that are compared, as is `before`
     before: Counts
+    weeks: int  # between the days that are paired
     days: int  # compared; 0 if too few can be
     earlier_days: int  # the same, unless two whole periods differ in length
     whole: bool  # no day of either is left out
@@ -26,14 +27,15 @@ class Comparison:
 
 
 def compare(db: Db, coverage: Coverage, period: Period, earlier: Period) -> Comparison:
-    """Unless both are wholly logged, each day is paired with the earlier period's same day.
+    """Unless both are wholly logged, a day is paired with the earlier period's same weekday.
 
     A pair counts if both days are over and were logged in the same way. If fewer than half of the
     pairs count, use is not compared.
     """
     ours: Sequence[int] = coverage.days(period)
     theirs: Sequence[int] = coverage.days(earlier)
-    over = [pair for pair in zip(ours, theirs, strict=False) if pair[0] < coverage.today]
+    weeks = round(earlier.length / 7)
+    over = [(day, day - 7 * weeks) for day in ours[: 7 * weeks] if day < coverage.today]
     pairs = [(a, b) for a, b in over if coverage.channels(a) == coverage.channels(b) != ""]
     if not (whole := coverage.alike(period, earlier)):
         enough = pairs if 2 * len(pairs) >= len(over) else []
@@ -50,6 +52,7 @@ def compare(db: Db, coverage: Coverage, period: Period, earlier: Period) -> Comp
         earlier,
         total(ours),
         total(theirs),
+        weeks,
         len(ours),
         len(theirs),
         whole,

@@ -91,8 +91,27 @@ def test_months_of_unlike_length_are_compared_fairly(site, db, flat, period):
         assert "no change" in text and not CHANGE.search(text)
 
 
+@pytest.mark.parametrize(
+    ("period", "now"),
+    [("2026-03", "2026-03-03T06:00"), ("2026-03", "2026-03-31T12:00"), ("2026", "2026-01-05")],
+)
+def test_a_part_period_is_compared_with_the_same_weekdays(site, db, paper, period, now):
+    """Every week is the same, with a quiet weekend."""
+    start = "2026-01-20" if period == "2026-03" else "2024-12-28"
+    with transaction(db):
+        for time in range(at(start), at(now), DAY):
+            is_weekday = periods.day_of(time).weekday() < 5
+            for reader in range(3 if is_weekday else 1):
+                log.record(db, log.Event(paper.key, reader, time, True, "web"))
+    for time in range(at(start), min(at(now), at(start) + 80 * DAY), DAY):
+        if period == "2026-03" and periods.day_of(time).weekday() < 5:
+            publish(site, db, time)
+    for text in both(report(site, db, period, now)):
+        assert "no change" in text and not CHANGE.search(text)
+
+
 def test_new_papers_are_compared_up_to_the_same_point(site, db, paper):
-    for day in ("03-02", "03-20", "04-02"):
+    for day in ("03-05", "03-20", "04-02"):
         publish(site, db, at(f"2026-{day}"))
     assert "New papers 1 1 no change" in words(report(site, db, "2026-04", "2026-04-10"))
     assert "first came on 1 June 2024" in words(report(site, db, "2025", "2026-04-10"))
@@ -107,6 +126,15 @@ def test_an_author_is_compared_with_a_whole_month_or_told_why_not(site, db, flat
     text, html = both(*take(db, "ada"))
     assert "against 112" in text and "no change" in html
     assert re.search(r"284\s+Downloads in all", html)
+
+
+def test_an_authors_new_paper_is_no_rise(site, db, flat):
+    flat("2026-01-20", "2026-04-01", "web")
+    late = publish(site, db, at("2026-02-27"), owner="ada@example.org")
+    download(db, late, at("2026-03-02"), readers=40)
+    reports.run(Run(site, db, APRIL))
+    for text in both(*take(db, "ada")):
+        assert "not all your papers were here" in text and not CHANGE.search(text)
 
 
 def test_the_median_is_no_forecast_and_a_withdrawn_paper_has_none(site, db):

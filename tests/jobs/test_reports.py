@@ -174,7 +174,14 @@ def test_an_author_hears_of_rank_citations_and_forecast_and_can_stop(site, db):
     [mail] = take(db, "ada")
     assert mail["Subject"] == "Your paper in March 2026: 3 downloads, 1 new citation"
     for text in (words(mail), words(mail, "html")):
-        for said in ("2 of 3 in hep-th", "12 in all", "2 citations", "about 20", "Later", "stop"):
+        for said in (
+            "2 of 3 in hep-th",
+            "12 downloads in all",
+            "2 citations",
+            "about 20",
+            "Later",
+            "stop",
+        ):
             assert said in text
         assert "Earlier" not in text
     token = re.search(r"cancel%20(\w+)", mail["List-Unsubscribe"])[1]
