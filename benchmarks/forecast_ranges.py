@@ -1,109 +1,171 @@
-"""How many counts the 80% ranges hold as time goes by, and how wide they are.
+"""How many counts the 80% ranges hold as time goes by, how wide they are, and how they score.
 
     python benchmarks/forecast_ranges.py [DATA]
 
-Each month's papers are forecast from the counts and the misses that were known by then. With DATA
-they are medRxiv's; without, they are simulated.
+With DATA, each month of medRxiv's papers is forecast from what was known by then. Without, the
+daily job itself runs on simulated archives.
 """
 
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from forecast_early_counts import medrxiv
 
-from gateway.config import DAY
-from gateway.jobs.refit_predictor import FEWEST
+from gateway.archive import publishing
+from gateway.archive.papers import Metadata
+from gateway.config import DAY, Settings
+from gateway.jobs import refit_predictor
+from gateway.jobs.run import Run
 from gateway.models.predictor.blocks import Features, Rows, Values
-from gateway.models.predictor.cases import Case, Outcome
-from gateway.models.predictor.model import outcomes, predict
+from gateway.models.predictor.cases import Case
+from gateway.models.predictor.model import predict
+from gateway.site import Site
+from gateway.store.database import connect, transaction
+from gateway.store.directory import prepare
+from gateway.usage import log
 
-SHIFT = 8  # the month in which simulated use shifts
-SIMULATED = {  # from then on, month by month: the use of all papers, and of half the new ones
-    "steady": (1, 1),
-    "growing by 15% a month": (1.15 ** np.arange(1, 5), 1),
-    "tripling": (3, 1),
-    "falling to a third": (1 / 3, 1),
-    "a hot topic that grows": (1, (5, 12, 30, 75)),
-    "a hot topic that fades": (1, (60, 20, 8, 3)),
+START, SHIFT, END = 20_000, 240, 330  # the archive's first day, and days from then
+RUNS = range(SHIFT - 30, END, 3)  # the days on which the job runs
+SEEDS = range(3)
+
+
+@dataclass(frozen=True)
+class Use:
+    """Five months from the shift, the last two of which only complete the counts."""
+
+    level: float | tuple[float, ...] = 1  # of all papers
+    hot_level: float | tuple[float, ...] = 1  # of the further papers, which have one topic
+    further: float | tuple[float, ...] = 0  # their number, as a share of the usual 80
+    noise: float = 0.1  # of each month's level, in logarithms
+
+
+SIMULATED = {
+    "steady": Use(),
+    "restless": Use(noise=0.25),
+    "three times the papers": Use(further=2),
+    "growing by 15% a month": Use(tuple(1.15 ** np.arange(1, 6))),
+    "tripling": Use(3),
+    "falling to a third": Use(1 / 3),
+    "a surge of one month": Use((4, 1, 1, 1, 1)),
+    "a surge of two months": Use((3, 6, 1.5, 1, 1)),
+    "a hot topic that grows": Use(1, (5, 12, 30, 75, 75), 0.7),
+    "a hot topic that fades": Use(1, (60, 20, 8, 3, 2), 0.7),
+    "a burst of hot papers": Use((1.3, 2, 3, 2, 1.5), (4, 15, 30, 10, 4), (0.2, 1, 2, 2, 2)),
 }
 
 
+def show(name: str, *kinds: Values) -> None:
+    """Each kind has rows of forecast, low, high and count. The score is the interval score."""
+    cells = []
+    for rows in kinds:
+        point, low, high, count = np.log1p(rows[~np.isnan(rows[:, 0])]).T
+        outside = np.maximum(0, np.maximum(low - count, count - high))
+        cells.append(
+            f"{len(count):8}{np.mean(outside == 0):7.1%}{np.exp(np.median(high - low)):7.1f}"
+            f"{np.mean(high - low + 10 * outside):7.2f}{np.abs(point - count).mean():7.2f}"
+            if len(count)
+            else " " * 36
+        )
+    print(f"{name:24}", *cells, flush=True)
+
+
 def replay(cases: Sequence[Case], months: Rows, projected: Values | None = None) -> Values:
-    """Give each case's forecast, low and high. A count is final after its second month.
+    """Give each case's forecast, low, high and count. A count is final after its second month.
 
     Forecasts with no counts are made before a month, when last month's are only `projected`.
     """
     wait = 1 if projected is None else 2  # months until the forecasts that know a final count
-    results = np.full((len(cases), 3), np.nan)
-    issued: dict[int, Outcome] = {}
+    results = np.full((len(cases), 4), np.nan)
     for month in np.unique(months):
         past, new = np.flatnonzero(months <= month - wait), np.flatnonzero(months == month)
-        if len(past) < FEWEST:
+        if len(past) < refit_predictor.FEWEST:
             continue
-        features = Features([cases[row] for row in (*past, *new)])
-        train, wanted = np.split(np.arange(len(features.cases)), [len(past)])
-        recent = [
-            replace(outcome, closed=None, actual=projected[row])
-            if projected is not None and months[row] == month - 1
-            else outcome
-            for row, outcome in issued.items()
-        ]
-        made = predict(features, train, wanted, recent)
-        missed = outcomes(features, wanted, (made.downloads - features.seen)[wanted])
-        issued |= {row: replace(each, closed=month) for row, each in zip(new, missed, strict=True)}
-        results[new] = np.column_stack([made.downloads, made.low, made.high])[wanted]
+        known = [cases[row] for row in (*past, *new)]
+        if projected is not None:
+            rows = sorted(np.flatnonzero(months == month - 1), key=lambda row: cases[row].date)
+            rows = rows[-refit_predictor.newest(len(rows)) :]
+            known += [replace(cases[row], downloads=None, projected=projected[row]) for row in rows]
+        features = Features(known)
+        train, wanted = np.split(features.counted, [len(past)])
+        made = predict(features, train, wanted)
+        results[new] = np.array([made.downloads, made.low, made.high, features.downloads]).T[wanted]
     return results
-
-
-def judged(new: Sequence[Case], sharpened: Sequence[Case], months: Rows) -> Values:
-    """By paper, with its first month known and not: whether the range held, and its ends' ratio."""
-    later = replay(sharpened, months)
-    _, low, high = np.array([later, replay(new, months, later[:, 0])]).T
-    actual = np.array([[case.downloads] for case in new])
-    return np.dstack([(low <= actual) & (actual <= high), (high + 1) / (low + 1)])
-
-
-def show(name: str, results: Values) -> None:
-    made = (each[~np.isnan(each[:, 1])] for each in results.swapaxes(0, 1))
-    cells = (f"{len(r):8}{r[:, 0].mean():8.1%}{np.median(r[:, 1]):7.1f}" for r in made if len(r))
-    print(f"{name:26}", *cells, flush=True)
 
 
 def real(data: str) -> None:
     new, sharpened = medrxiv(data)
     dates = np.array([case.date for case in new], "datetime64[s]")
-    results = judged(new, sharpened, dates.astype("datetime64[M]").view(int))
-    for periods in (dates.astype("datetime64[Y]"), dates.astype("datetime64[M]")):
+    months = dates.astype("datetime64[M]")
+    later = replay(sharpened, months.view(int))
+    first = replay(new, months.view(int), later[:, 0])
+    for periods in (dates.astype("datetime64[Y]"), months):
         for period in np.unique(periods):
-            show(str(period), results[periods == period])
+            show(str(period), later[periods == period], first[periods == period])
 
 
-def simulated(seed: int, everyone: Values, hot: Values) -> Values:
-    """80 papers a month, each with its own appeal and luck. Scores three months from the shift."""
-    random = np.random.default_rng([seed, 80])
-    levels = random.lognormal(0, 0.1, SHIFT + 4)
-    levels[SHIFT:] *= everyone
-    days = np.sort(random.integers(0, 30 * (SHIFT + 3), 80 * (SHIFT + 3)))
-    new, sharpened = [], []
-    for number, day in enumerate(days.tolist()):
-        month, age, rates = day // 30, 30 - day % 30, levels.copy()
-        if is_hot := month >= SHIFT and number % 2:
-            rates[SHIFT:] *= hot
-        appeal = 4 * np.exp(0.5 * random.standard_t(6) + 0.25 * random.standard_t(5, 2))
-        ageing = np.diff(np.power([0, age, age + 30], 0.6))
-        seen, rest = random.poisson(appeal * ageing * rates[month : month + 2])
-        title = "Fever" if is_hot else "Ice"
-        new.append(Case(id=str(number), title=title, date=day * DAY, downloads=seen + rest))
-        sharpened.append(replace(new[-1], seen=seen, days_seen=age, days_left=30))
-    return judged(new, sharpened, days // 30)[days // 30 >= SHIFT]
+def papers(use: Use, random: np.random.Generator) -> list[tuple[int, str, Values]]:
+    """Each paper's first day, title and 60 daily counts, from its appeal and its monthly luck."""
+    calm = SHIFT // 30
+    level, hot_level, further = (
+        np.concatenate([np.full(calm, before), np.broadcast_to(after, 5)])
+        for before, after in ((1, use.level), (1, use.hot_level), (0, use.further))
+    )
+    level = level * random.lognormal(0, use.noise, len(level))
+    made = []
+    for month in range(END // 30):
+        for number in range(int(80 * (1 + further[month]))):
+            days = 30 * month + random.integers(30) + np.arange(60)
+            luck = 0.5 * random.standard_t(6) + 0.25 * random.standard_t(5, len(level))
+            monthly = level * np.exp(luck) * (hot_level if number >= 80 else 1)
+            daily = np.diff(np.arange(61) ** 0.6) * np.where(days % 7 < 2, 0.6, 1)  # weekends
+            counts = random.poisson(4 * monthly[days // 30] * daily)
+            made.append((int(days[0]), "Fever" if number >= 80 else "Ice", counts))
+    return sorted(made, key=lambda paper: paper[0])
+
+
+def simulated(use: Use, seed: list[int], folder: str) -> Values:
+    """The forecasts made from the shift on: days seen, forecast, low, high and count."""
+    settings = Settings.model_validate({"auth": {"verify_dkim": False}}, context=Path(folder))
+    prepare(settings)
+    site = Site.open(settings)
+    with closing(connect(settings.database)) as db:
+        # The job reads no paper or count dated after its own day, so all can be stored at once.
+        with transaction(db):
+            log.cover(db, "web", 0, START * DAY, START * DAY)
+            for number, (day, title, counts) in enumerate(papers(use, np.random.default_rng(seed))):
+                content = publishing.Content(Metadata(title, ("A. Writer",), "", ("hep-th",)))
+                day += START
+                key = publishing.add(db, site.files, f"2410.{number:05}", content, day * DAY).key
+                db.executemany(
+                    "INSERT INTO usage_days (paper, day, requests) VALUES (?, ?, ?)",
+                    [(key, day + age, int(count)) for age, count in enumerate(counts)],
+                )
+        for day in RUNS:
+            refit_predictor.run(Run(site, db, (START + day) * DAY + 1))
+        query = """SELECT days_seen, downloads, low, high, (
+                       SELECT sum(requests) FROM usage_days WHERE paper = forecasts.paper)
+                   FROM forecasts WHERE made >= ?"""
+        return np.array(db.execute(query, ((START + SHIFT) * DAY,)).fetchall(), float)
+
+
+def simulations() -> None:
+    for kind, (name, use) in enumerate(SIMULATED.items()):
+        made = []
+        for seed in SEEDS:
+            with TemporaryDirectory() as folder:
+                made.extend(simulated(use, [seed, kind], folder))
+        rows = np.array(made)
+        show(name, rows[rows[:, 0] > 0, 1:], rows[rows[:, 0] == 0, 1:])
 
 
 if __name__ == "__main__":
-    print(f"{'':26}  first month: held, width    no counts: held, width")
+    print(f"{'':24}", *(f"{kind:>8}   held  width  score  error" for kind in ("later", "first")))
     if sys.argv[1:]:
         real(sys.argv[1])
     else:
-        for name, use in SIMULATED.items():
-            show(name, np.concatenate([simulated(seed, *map(np.array, use)) for seed in range(10)]))
+        simulations()

@@ -1,6 +1,7 @@
 """Scores the forecasts that have come due, refits the predictor, and forecasts the new papers."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from gateway.config import DAY
 from gateway.jobs.run import Run
@@ -9,9 +10,10 @@ from gateway.usage import forecasts, history
 from gateway.usage.forecasts import Forecast
 from gateway.usage.history import Window
 
+Papers = Sequence[tuple[Window, int]]
+
 FEWEST = 40  # papers to learn from: half of these validate
 MOST = 20_000  # the latest; older ones say little of today's readers, and cost time
-RECENT = 1000  # papers whose misses the ranges adapt to; earlier ones would have no weight
 
 
 def run(job: Run) -> str:
@@ -25,21 +27,30 @@ def run(job: Run) -> str:
         )
 
     stages = [day for day in (1, 2, 4, *range(7, days, 7)) if day < days]
-    first, later = [], []
+    first, later, growing = [], [], []
     for window in history.open_windows(job.db, days, job.now):
         last, age = forecasts.latest(job.db, window.key), job.now // DAY - window.first_day
         if last is None or last.days != days:
             first.append((window, 0))
             last = None
+        elif last.days_seen:
+            growing.append((window, last.downloads))
         if age > 0 and (last is None or _is_stale(job.db, last, window, age, stages)):
             later.append((window, age))
 
-    done.append("First forecasts: " + _forecast(job, [(window, 0) for window in closed], first))
+    growing = sorted(growing, key=lambda each: each[0].submitted)[-newest(len(growing)) :]
+    past = [(window, 0) for window in closed]
+    done.append("First forecasts: " + _forecast(job, past, first, growing))
     if stages:
         # Each past paper is stopped at one stage, so that none is in both training and validation.
         past = [(window, stages[n % len(stages)]) for n, window in enumerate(closed)]
         done.append("From early counts: " + _forecast(job, past, later))
     return " ".join(done)
+
+
+def newest(growing: int) -> int:
+    """How many of the papers whose counts still grow show today's use. Older ones dilute it."""
+    return max(30, growing // 4)
 
 
 def _is_stale(db: Db, last: Forecast, window: Window, age: int, stages: Sequence[int]) -> bool:
@@ -57,10 +68,11 @@ def _score(job: Run) -> int:
     return len(list(write_in_batches(job.db, history.to_score(job.db, job.now), score)))
 
 
-def _forecast(
-    job: Run, past: Sequence[tuple[Window, int]], wanted: Sequence[tuple[Window, int]]
-) -> str:
-    """Fit on `past`, and forecast `wanted`. Each item is a paper, and how many days are known."""
+def _forecast(job: Run, past: Papers, wanted: Papers, growing: Papers = ()) -> str:
+    """Fit on `past`, and forecast `wanted`. With each paper comes how many days are known.
+
+    With each of `growing` comes the count that it is heading for.
+    """
     if not wanted:
         return "none due."
     from gateway.models.predictor.blocks import Features
@@ -68,15 +80,17 @@ def _forecast(
 
     stood = (history.as_it_stood(job.db, *each, job.now) for each in (*past, *wanted))
     cases = list(filter(None, stood))
+    for window, projected in growing:
+        if case := history.as_it_stood(job.db, window, 0, job.now):
+            cases.append(replace(case, projected=projected))
     features = Features(cases)
-    window, days_seen = wanted[0]
-    recent = history.outcomes(job.db, window.days, not days_seen, job.now, RECENT)
-    prediction = predict(features, features.counted, features.uncounted, recent)
+    prediction = predict(features, features.counted, features.uncounted)
+    days = job.site.settings.usage.forecast_days
 
     def store(row: int) -> None:
         case, figures = cases[row], prediction.of(row)
         forecast = Forecast(
-            int(case.id), job.now, case.days_seen, *figures, prediction.model, days=window.days
+            int(case.id), job.now, case.days_seen, *figures, prediction.model, days=days
         )
         forecasts.store(job.db, forecast, int(prediction.median[row]))
 

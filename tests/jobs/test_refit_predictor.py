@@ -139,24 +139,25 @@ def test_a_past_paper_is_seen_as_it_stood(archive, db):
     assert (hindsight.journal_ref, hindsight.cited_by) == ("Nature 1", old.cited_by)
 
 
-def test_ranges_widen_as_soon_as_forecasts_are_seen_to_miss(archive, db):
+def test_a_new_paper_is_forecast_at_the_level_that_young_papers_show(archive, db):
     archive.fill()
     with transaction(db):
         surprises = [archive.add(70) for _ in range(25)]
     archive.run(70)
-    assert forecasts.latest(db, surprises[0].key).high < 15
+    before = forecasts.latest(db, surprises[0].key)
     with transaction(db):
         for paper in surprises:
-            archive.read(paper, [70], 20)
-    after = archive.add(71)
-    archive.run(71)
-    assert 20 <= forecasts.latest(db, after.key).high < 25
+            archive.read(paper, [70, 71], 4)
+    archive.run(72)
+    projected = forecasts.latest(db, surprises[0].key).downloads
+    assert projected > 1.5 * before.high
 
-    archive.run(80)
-    projected = forecasts.latest(db, after.key).downloads
-    first, later = (history.outcomes(db, DAYS, which, at(80), 3) for which in (True, False))
-    assert [(o.closed, o.actual) for o in first] == [(None, projected), *[(START + 80, 20)] * 3]
-    assert {(o.days_seen, o.actual) for o in later if o.closed} == {(1, 0)}
+    ice, fire = archive.add(73), archive.add(73, "Fire")
+    assert "First forecasts: 2 by" in archive.run(73)
+    after = forecasts.latest(db, ice.key)
+    assert after.downloads == pytest.approx(projected, abs=1)
+    assert after.low < 0.7 * projected and after.high > 1.4 * projected
+    assert [hit.key for hit in forecasts.likely_hits(db, at(73), 5)] == [fire.key]
 
 
 def test_a_hit_is_above_the_typical_paper(archive, db):

@@ -6,8 +6,7 @@ import pytest
 from gateway.config import DAY
 from gateway.models.predictor import evaluation, model
 from gateway.models.predictor.blocks import BLOCKS, FITTED, Features
-from gateway.models.predictor.cases import Case, Outcome, with_citations
-from gateway.models.predictor.ranges import Ranges, widening
+from gateway.models.predictor.cases import Case, with_citations
 from gateway.models.predictor.regression import estimate
 from gateway.models.predictor.representations import FIRST, LATER, PUBLISHED
 from tests.simulated_papers import LEVELS, simulated
@@ -150,47 +149,86 @@ def test_the_top_protocol_and_the_outlier():
     assert score.inside == 0.01
 
 
-def missed(count, spread, seed, closed=range):
-    """Outcomes of forecasts of 1,000, one a day."""
-    actual = 1000 * np.random.default_rng(seed).lognormal(0, spread, count)
-    return [Outcome(day, 0, 1000, each) for day, each in zip(closed(count), actual, strict=True)]
+def month(number, before=1, after=1, *, count=100, days_seen=20, luck=0.2):
+    """A month's papers. Use is at one level while they are seen, and at another afterwards."""
+    random = np.random.default_rng(number)
+    appeal = 100 * random.lognormal(0, luck, count)
+    seen = random.poisson(appeal * before) * bool(days_seen)
+    rest = random.poisson(appeal * after * random.lognormal(0, luck, count))
+    return [
+        Case(
+            id=f"{number}.{n}",
+            title="Ice",
+            date=(30 * number + 30 * n // count) * DAY,
+            seen=seen[n],
+            days_seen=days_seen,
+            days_left=60 - days_seen,
+            downloads=seen[n] + rest[n],
+        )
+        for n in range(count)
+    ]
 
 
-def held(recent, coming):
-    ranges = Ranges(missed(2000, 0.3, 1), recent)
-    [low], [high] = ranges.around(np.array([1000]), np.array([0]), 0)
-    return np.mean([low <= outcome.actual <= high for outcome in coming])
+def calm(months=5, **how):
+    return [case for number in range(months) for case in month(number, **how)]
 
 
-@pytest.mark.parametrize(("old", "new"), [(0.3, 0.3), (0.3, 0.9), (0.9, 0.3), (0.3, 0.15)])
-def test_ranges_follow_their_latest_misses(old, new):
-    recent = missed(500, old, 2) + missed(800, new, 3, lambda count: range(500, 500 + count))
-    assert held(recent, missed(2000, new, 4)) == pytest.approx(0.8, abs=0.05)
+def judged(past, new, growing=()):
+    """The share held; and, of the downloads to come, the median top / bottom and forecast."""
+    growing = [replace(case, downloads=None, projected=case.downloads) for case in growing]
+    features = Features([*past, *new, *growing])
+    train, wanted = np.split(features.counted, [len(past)])
+    made = model.predict(features, train, wanted)
+    low, high, point, actual = (
+        (each - features.seen)[wanted]
+        for each in (made.low, made.high, made.downloads, features.downloads)
+    )
+    return np.mean((low <= actual) & (actual <= high)), np.median(high / low), np.median(point)
 
 
-def test_a_few_misses_change_nothing():
-    coming = missed(500, 0.9, 4)
-    assert held(missed(19, 0.9, 2), coming) == held([], coming) < 0.4
+@pytest.mark.parametrize(("old", "new"), [(0.2, 0.2), (0.2, 0.6), (0.6, 0.2)])
+def test_ranges_follow_the_latest_misses(old, new):
+    past = calm(30, luck=old, days_seen=0) + month(30, count=300, luck=new, days_seen=0)
+    held, _, _ = judged(past, month(33, count=1000, luck=new, days_seen=0))
+    assert held == pytest.approx(0.8, abs=0.06)
 
 
-@pytest.mark.parametrize(("projected", "other_way"), [(3000, 340), (330, 2900)])
-def test_projected_counts_move_out_only_the_end_that_they_pass(projected, other_way):
-    coming = missed(500, 0.3, 4)
-    assert held([Outcome(None, 0, 1000, 1000)] * 50, coming) == held([], coming)
-    growing = [Outcome(None, 0, 1000, projected)] * 50
-    assert held(growing, [Outcome(0, 0, 1000, 0.99 * projected + 10)]) == 1
-    assert held(growing, [Outcome(0, 0, 1000, other_way)]) == 0
+@pytest.mark.parametrize("after", [2, 4, 6])
+def test_a_shift_in_early_counts_widens_both_ends(after):
+    assert judged(calm(), month(6, 4, after))[0] > 0.6
 
 
-def test_unusual_early_counts_widen_ranges_before_any_miss():
-    cases, rest = under_way(simulated(400)), np.arange(300, 400)
+def test_a_hit_widens_only_its_own_range():
+    cases = calm() + month(6)
+    cases[-1] = replace(cases[-1], seen=3000)
+    made, rest = forecast(cases, 500)
+    seen = Features(cases).seen
+    widths = ((made.high - seen) / (made.low - seen))[rest]
+    assert np.median(widths) < 2.5 and widths[-1] > 20
 
-    def wider(factor, rows):
-        changed = [
-            replace(c, seen=c.seen * factor) if n in rows else c for n, c in enumerate(cases)
-        ]
-        return widening(Features(changed), np.arange(300), np.arange(240, 300), rest)[rest]
 
-    assert np.median(wider(1, rest)) == np.median(wider(100, [399])) == 0
-    assert wider(100, [399])[-1] > 1
-    assert wider(5, rest).min() > 0.4 < wider(0.1, rest).min()
+def test_a_surge_that_has_passed_raises_no_forecast_or_bottom():
+    held, width, point = judged(calm(8) + month(8, 1, 5, count=300), month(10))
+    assert point == pytest.approx(100, rel=0.25)
+    assert held > 0.8 and width < 20
+
+
+def test_early_counts_are_used_even_if_the_median_did_better_lately():
+    cases = calm(8) + month(8, 5, 1, count=200) + month(10)
+    assert forecast(cases, 1000)[0].model.startswith("counts")
+
+
+@pytest.mark.parametrize("level", [3, 1, 1 / 3])
+def test_first_forecasts_follow_the_counts_that_are_still_growing(level):
+    growing, new = (month(number, after=level, days_seen=0) for number in (6, 7))
+    held, _, point = judged(calm(days_seen=0), new, growing)
+    assert point == pytest.approx(100 * level, rel=0.1)
+    assert held > 0.7
+
+
+def test_projected_counts_widen_a_range_but_do_not_narrow_it():
+    past, new = calm(days_seen=0), month(7, days_seen=0)
+    alike, wild = (month(6, days_seen=0, luck=luck) for luck in (0, 1))
+    assert judged(past, new, alike)[1] == pytest.approx(judged(past, new)[1], rel=0.05)
+    assert judged(past, new, wild)[1] > 10
+    assert judged(past, new, wild[:19]) == judged(past, new)

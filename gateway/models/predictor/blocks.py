@@ -35,8 +35,10 @@ class Features:
         self.seen = np.array([case.seen for case in cases], float)
         self.days_seen = np.array([case.days_seen for case in cases], float)
         self.downloads = np.array([case.downloads for case in cases], float)  # NaN if unknown
+        self.projected = np.array([case.projected for case in cases], float)
         self.counted = np.flatnonzero(~np.isnan(self.downloads))
-        self.uncounted = np.flatnonzero(np.isnan(self.downloads))
+        self.growing = np.flatnonzero(~np.isnan(self.projected))
+        self.uncounted = np.flatnonzero(np.isnan(self.downloads) & np.isnan(self.projected))
         self._built: dict[str, Matrix] = {}
 
     def block(self, name: str) -> Matrix:

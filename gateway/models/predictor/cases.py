@@ -22,16 +22,7 @@ class Case:
     days_seen: int = 0
     days_left: int = 0
     downloads: float | None = None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """A forecast of the downloads still to come, and how many came."""
-
-    closed: float | None  # the day on which the count became final; None while it grows
-    days_seen: int
-    expected: float
-    actual: float  # while it grows, what the latest forecast projects
+    projected: float | None = None  # while `downloads` is unknown: what its early counts point to
 
 
 def with_citations(cases: Sequence[Case]) -> list[Case]:

@@ -7,14 +7,14 @@ import numpy as np
 from sklearn.model_selection import KFold
 
 from gateway.models.predictor.blocks import Features, Rows, Values
-from gateway.models.predictor.cases import Outcome
-from gateway.models.predictor.ranges import Ranges, widening
+from gateway.models.predictor.ranges import at_current_use, bounds, unusual_pace
 from gateway.models.predictor.regression import estimate
 from gateway.models.predictor.representations import FIRST, LATER, Representation
 
 Split = tuple[Rows, Rows]  # rows to train on, and rows held out
 
 FEWEST = 10  # counted papers that `predict` can work from
+RECENT = 300  # the latest held-out papers, whose misses set the ranges of newer ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,31 +54,28 @@ def by_date(features: Features, rows: Rows) -> list[Split]:
     return [(rows[:cut], rows[cut:])]
 
 
-def predict(
-    features: Features, train: Rows, wanted: Rows, recent: Sequence[Outcome] = ()
-) -> Prediction:
-    """Choose, calibrate and fit on `train`, validating in the way that `wanted` will test it.
-
-    The ranges adapt to `recent`, the outcomes of earlier forecasts.
-    """
+def predict(features: Features, train: Rows, wanted: Rows) -> Prediction:
+    """Choose, calibrate and fit on `train`, validating in the way that `wanted` will test it."""
     ahead = features.dates[wanted].min(initial=np.inf) > np.quantile(features.dates[train], 0.8)
     splits = by_date(features, train) if ahead else folds(train, 5)
     held = np.concatenate([test for _, test in splits])
     actual = (features.downloads - features.seen)[held]
-    candidates = LATER if features.days_seen.any() else FIRST
+    # A shift in use can let the median win by luck, but no paper's own count is ever ignored.
+    candidates, simplest = (LATER, 1) if features.days_seen.any() else (FIRST, 0)
     trials = [held_out(features, candidate, splits) for candidate in candidates]
-    best = _simplest_winner(trials, actual)
+    best = _simplest_winner(trials, actual, simplest)
 
-    to_come = estimate(features, candidates[best], train)
-    ranges = Ranges(outcomes(features, held, trials[best]), recent)
-    low, high = ranges.around(to_come, features.days_seen, widening(features, train, held, wanted))
-    point = np.rint(to_come)
+    to_come, median = (estimate(features, candidates[which], train) for which in (best, 0))
+    recent = slice(-RECENT if ahead else 0, None)
+    pace = unusual_pace(features, train, held[recent], wanted)
+    low, high = bounds(features, to_come, held[recent], trials[best][recent], pace)
+    point = np.rint(at_current_use(features, to_come))
     return Prediction(
         model=candidates[best].name,
         downloads=features.seen + point,
         low=features.seen + np.clip(low, 0, point),
         high=features.seen + np.maximum(high, point),
-        median=features.seen + np.rint(estimate(features, candidates[0], train)),
+        median=features.seen + np.rint(at_current_use(features, median)),
         error=float(np.abs(trials[best] - actual).mean()),
         median_error=float(np.abs(trials[0] - actual).mean()),
     )
@@ -89,29 +86,14 @@ def held_out(features: Features, representation: Representation, splits: list[Sp
     return np.concatenate([estimate(features, representation, fit)[test] for fit, test in splits])
 
 
-def outcomes(features: Features, rows: Rows, to_come: Values) -> list[Outcome]:
-    """How the estimates for some counted rows turned out."""
-    return [
-        Outcome(
-            features.dates[row] + case.days_seen + case.days_left,
-            case.days_seen,
-            expected,
-            features.downloads[row] - case.seen,
-        )
-        for row, expected in zip(rows, to_come, strict=True)
-        for case in [features.cases[row]]
-    ]
-
-
-def _simplest_winner(trials: Sequence[Values], actual: Values) -> int:
+def _simplest_winner(trials: Sequence[Values], actual: Values, best: int) -> int:
     """A candidate wins if it beats the best before it by a standard error, and the median outright.
 
     The first test is on logarithms, or the luck of a single hit would decide it.
     """
     misses = [np.abs(np.log1p(trial) - np.log1p(actual)) for trial in trials]
     errors = [np.abs(trial - actual).mean() for trial in trials]
-    best = 0
-    for rival in range(1, len(trials)):
+    for rival in range(best + 1, len(trials)):
         gain = misses[best] - misses[rival]
         if gain.mean() > gain.std() / np.sqrt(len(gain)) and errors[rival] < errors[0]:
             best = rival

@@ -58,16 +58,18 @@ _PAPER = _SIZES | {
     "journal": 0.5,
     "category": 0.5,
     "issue": 0.4,
-    "date steps": 0.3,
 }
+# The level of use. A paper's own count shows it, and there the date would only make a surge
+# that has just been seen seem to go on.
+_DATED = _PAPER | {"date steps": 0.3}
 _COUNTS = {"log seen": 2.0, "log days seen": 2.0, "log days left": 2.0, "burst": 4.0}
 _MEDIAN = Representation("median", {}, logarithmic=True)
 
 # The refit job's candidates, simplest first: for a paper with no counts yet, and for one with some.
 FIRST = (
     _MEDIAN,
-    Representation("linear", _PAPER, 0.6, logarithmic=True),
-    Representation("boosted", _PAPER, 0.6, logarithmic=True, boosted=("year", *_SIZES)),
+    Representation("linear", _DATED, 0.6, logarithmic=True),
+    Representation("boosted", _DATED, 0.6, logarithmic=True, boosted=("year", *_SIZES)),
 )
 LATER = (
     _MEDIAN,
