@@ -1,11 +1,9 @@
 """Papers as they stood on a given day, with their counts: what the predictor learns from."""
 
 from dataclasses import dataclass, replace
-from itertools import groupby
-from operator import itemgetter
 
 from gateway.config import DAY
-from gateway.models.predictor.cases import Case, Outcome
+from gateway.models.predictor.cases import Case
 from gateway.store.database import Db, column, scalar
 from gateway.usage.coverage import logged_spans
 
@@ -47,35 +45,6 @@ def count(db: Db, window: Window, days: int) -> int:
     """A paper's downloads in its first days, which are days of UTC, as in the log."""
     query = "SELECT sum(requests) FROM usage_days WHERE paper = ?1 AND day >= ?2 AND day < ?2 + ?3"
     return scalar(db, query, window.key, window.first_day, days) or 0
-
-
-def outcomes(db: Db, days: int, first: bool, now: int, limit: int) -> list[Outcome]:
-    """How first forecasts, or else later ones, are turning out: all open, and the latest scored.
-
-    The errors of a paper's later forecasts are correlated, so only one is taken, rotating by stage.
-    """
-    rows = db.execute(
-        """SELECT key, submitted, days_seen, downloads, actual, (SELECT downloads FROM forecasts
-               WHERE paper = key AND days = :days ORDER BY days_seen DESC LIMIT 1)
-           FROM papers CROSS JOIN forecasts ON paper = key
-           WHERE days = :days AND (days_seen = 0) = :first AND state = 'public'
-               AND (actual IS NOT NULL OR submitted / :day + days > :now / :day)
-           ORDER BY submitted DESC, key DESC, days_seen""",
-        {"days": days, "first": first, "day": DAY, "now": now},
-    )
-    found: list[Outcome] = []
-    for _, of_paper in groupby(rows, itemgetter(0)):
-        stages = list(of_paper)
-        key, submitted, days_seen, expected, actual, projected = stages[len(found) % len(stages)]
-        window = Window(key, submitted, days)
-        closed = None if actual is None else window.first_day + days
-        seen = count(db, window, days_seen)  # which a late log may have raised past the forecast
-        final = max(count(db, window, days), projected if actual is None else 0)
-        found.append(Outcome(closed, days_seen, max(0, expected - seen), final - seen))
-        if (limit := limit - (closed is not None)) == 0:
-            break
-    rows.close()
-    return found
 
 
 def closed_windows(db: Db, days: int, now: int, limit: int) -> list[Window]:
