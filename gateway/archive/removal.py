@@ -59,7 +59,10 @@ def _unpublish(db: Db, paper: Paper, notice: str, now: int) -> Paper:
 def remove_version(
     db: Db, store: FileStore, version: Paper, notice: str, now: int, parsed: Content | None = None
 ) -> Paper:
-    """Delete one version of several. Its number is not given again. Returns the latest."""
+    """Delete one version of several. Its number is not given again. Returns the latest.
+
+    The paper's sketch stays as it is, so that a copy of a removed last version is held.
+    """
     key, history = version.key, papers.history(db, version.key)
     others = [other for other in history if other.version != version.version]
     with_text = [other for other in others if not other.withdrawal]
@@ -102,7 +105,6 @@ def _restore_text(db: Db, paper: Paper, content: Content, parsed: Content | None
     content = parsed if parsed and parsed == content else content.parsed(paper.imported)
     search_index.set_text(db, paper.key, content.text, content.terms)
     references.set_bibliography(db, paper.key, content.works, content.prefix)
-    overlap.remember(db, paper.key, content.sketch)
 
 
 def note_removed(db: Db, key: int, gone: RemovedVersion) -> None:

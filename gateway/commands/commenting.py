@@ -15,7 +15,7 @@ from gateway.message import answers
 from gateway.message.answers import Answer, Verb
 from gateway.message.topics import ConfirmationRequest
 from gateway.senders.confirmations import Question
-from gateway.senders.rate_limits import RateLimit
+from gateway.senders.rate_limits import Kind, RateLimit
 from gateway.submission import screening
 from gateway.submission.preparer import Preparer
 
@@ -25,16 +25,16 @@ _PROSE = re.compile(
 )
 
 
-def _charge(request: Request) -> None:
+def _charge(request: Request, kind: Kind = "comments") -> None:
     """Each megabyte counts as one more mail."""
     size = sum(file.size for file in request.upload.files)
-    limit = RateLimit.load(request.db, request.site, "comments", request.sender, request.now)
+    limit = RateLimit.load(request.db, request.site, kind, request.sender, request.now)
     if not limit.take(1 + size // MB):
         raise Problem("requests.commented_enough")
 
 
-def _tell_operators(request: Request, text: str) -> None:
-    _charge(request)
+def _tell_operators(request: Request, text: str, kind: Kind = "comments") -> None:
+    _charge(request, kind)
     notices.tell(
         request.db,
         request.site,
@@ -71,7 +71,7 @@ def pass_on_too(request: Request, problem: Problem | None) -> bool:
     if text and request.proven and not message.spam:
         with suppress(Problem):  # blocked, or past the limit
             request.refuse_if_blocked()
-            _tell_operators(request, text)
+            _tell_operators(request, text, "remarks")
             return True
     return False
 

@@ -1,6 +1,5 @@
 """`confirm`: the answer to a question of ours turns into the command that was waiting for it."""
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -97,11 +96,12 @@ def _reviewed(task: Task, answer: Answer) -> Task | None:
             return replace(task, result=Problem("submissions.no_such_file"))
         upload, settled = replace(upload, files=kept, reading=None), False
     upload = replace(upload, corrections=tuple((dict(upload.corrections) | written).items()))
-    if settled and not task.message.attachments:
-        return replace(task, upload=upload)
-    return replace(
-        task, upload=upload, trust=Trust.PROVEN, parsed=replace(task.parsed, guessed=True)
-    )
+    task = replace(task, upload=upload)
+    return task if settled and not task.message.attachments else _shown_again(task)
+
+
+def _shown_again(task: Task) -> Task:
+    return replace(task, trust=Trust.PROVEN, parsed=replace(task.parsed, guessed=True))
 
 
 def _names(text: str, name: str) -> bool:
@@ -131,12 +131,9 @@ def topic_of_error(request: Request) -> RefusedCorrection | None:
 
 @follows(RefusedCorrection)
 def _corrected_again(db: Db, task: Task, about: RefusedCorrection) -> Task:
-    """Only new fields or files go on with the draft. An "OK" to an error publishes nothing."""
-    with suppress(Problem):  # a field that is given twice, which is said again
-        answer = answers.read(task.message.fresh, task.settings.taxonomy)
-        if not (answer.corrections or task.message.attachments):
-            return task
-    return _under_another_subject(db, task, about)
+    """No answer to an error publishes: its author may think that their other changes were kept."""
+    task = _under_another_subject(db, task, about)
+    return _shown_again(task) if task.trust is Trust.CONFIRMED and not task.result else task
 
 
 @command(

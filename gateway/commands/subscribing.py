@@ -7,14 +7,13 @@ from functools import partial
 from gateway.archive import mailing_options, papers, people, search, subscriptions
 from gateway.archive.subscriptions import CITES, CITES_MINE, EVERYTHING
 from gateway.commands.arguments import CHOICE, ID, Argument, Misfit, Words, optional, several
-from gateway.commands.own_submissions import reply_about_submission
-from gateway.commands.registry import Body, Confirm, Who, command
+from gateway.commands.registry import FOLLOW_UPS, Body, Confirm, Who, command
 from gateway.commands.request import Reply, Request, Task
 from gateway.config import Settings
 from gateway.errors import Problem
 from gateway.message.authentication import Trust
 from gateway.message.signatures import is_courtesy
-from gateway.message.topics import OwnSubmission
+from gateway.message.topics import OwnSubmission, RefusedCorrection
 from gateway.store.database import Db
 from gateway.submission.preparer import Preparer
 from gateway.taxonomy import group_of, within
@@ -150,8 +149,9 @@ def _list_to_stop(db: Db, task: Task) -> Task:
     """A stop token, or a reply to a mailing or report, speaks for the address that got it."""
     parsed, parent = task.parsed, task.thread.parent
     is_bare = task.message.prefixed and "unsubscribe" not in task.message.fresh.lower()
-    if parent and isinstance(parent.about, OwnSubmission) and is_bare and not parsed.arguments:
-        return reply_about_submission(db, task, parent.about)
+    about = parent.about if parent and is_bare and not parsed.arguments else None
+    if isinstance(about, OwnSubmission | RefusedCorrection):  # "cancel" means the paper
+        return FOLLOW_UPS[type(about)](db, task, about)
     if token := token_in(parsed.arguments):
         stopped = subscriptions.stopped_by(db, token)
     else:

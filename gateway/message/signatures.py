@@ -49,7 +49,7 @@ _SIGN_OFF = (
     r"terveisin|saygılarımla|с уважением|祝好|谢谢|よろしくお願い(?:いた)?します。?|감사합니다)"
 )
 _NAME = r"[-–—~/]{0,2} ?(?:[^\W\d_a-z][\w.'’-]*+,? ?|(?:van|von|der?|and) ){1,6}"
-_CLOSING = re.compile(rf"{_SIGN_OFF}(?:[,.!]* ?|(?:(?<=, )|[,.!] ?)(?:{_NAME}|{_SIGN_OFF}[,.!]?))")
+CLOSING = re.compile(rf"{_SIGN_OFF}(?:[,.!]* ?|(?:(?<=, )|[,.!] ?)(?:{_NAME}|{_SIGN_OFF}[,.!]?))")
 _BEFORE_NAME = rf"(?<=[.!,]) {_SIGN_OFF}(?:(?<=, )|, )| [-–—~]{{1,2}} ?(?=\w)"
 _CLOSING_AT_END = re.compile(rf"(?:{_BEFORE_NAME})(?P<name>{_NAME})$")
 _FOOTER = re.compile(
@@ -119,7 +119,7 @@ def starts_signature(lines: list[str], at: int) -> bool:
     line, above = lines[at], lines[at - 1] if at else ""
     if line == "--" or (len(line) < 100 and _FOOTER.match(line)):
         return True
-    if len(line) < 100 and _CLOSING.fullmatch(line):
+    if len(line) < 100 and CLOSING.fullmatch(line):
         return not (line[0].islower() and above and above[-1] not in ".!?")  # "ours is the\nbest."
     if above or not line:
         return False
@@ -145,7 +145,7 @@ def sentences_in(signature: list[str]) -> list[str]:
         delimited = delimited or line == "--"
         legal = bool(line and (legal or _DISCLAIMER.match(" ".join(_paragraph(signature, at)))))
         motto = delimited and not all(p.search(line[:WIDTH]) for p in (_OUR_BUSINESS, _SENTENCE))
-        fixed = motto or legal or _FOOTER.match(line[:100]) or _CLOSING.fullmatch(line[:100])
+        fixed = motto or legal or _FOOTER.match(line[:100]) or CLOSING.fullmatch(line[:100])
         if _POSTSCRIPT.match(line) or (not fixed and _is_sentence(line[:WIDTH])):
             found.append(line)
     return found
@@ -198,7 +198,7 @@ def said(lines: list[str], sender: str = "") -> str:
         if not greeting or len(written) == 1 == bool(greeting.end() == len(heads[at])):
             break
         lines[at] = heads[at] = heads[at][greeting.end() :]
-    if len(written) == 1 and _CLOSING.fullmatch(heads[written[0]][:100]):
+    if len(written) == 1 and CLOSING.fullmatch(heads[written[0]][:100]):
         return heads[written[0]]
     lines, heads = (some[written[0] if written else 0 :] for some in (lines, heads))
     for at in range(len(heads)):

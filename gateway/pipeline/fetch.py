@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
+from pathlib import Path
 
 from gateway import notices
 from gateway.commands.registry import COMMANDS
@@ -175,12 +176,15 @@ class Fetcher:
         """
         site, message = self._site, mail.message
         assert message
-        asked = subject_command(message, site.settings)
-        only_read = asked and asked.command != "confirm" and not COMMANDS[asked.command].changes
+        if message.automatic:  # a bounce or an unsubscribe button does no harm by counting again
+            return await self._worker.accept(mail, also)
+        has_files = isinstance(mail.raw, Path) or parsing.read(mail.raw).attachments
+        asked = None if has_files else subject_command(message, site.settings)
+        only_read = asked and not COMMANDS[asked.command].may_change
 
         def park(db: Db) -> int:
             also(db)
-            if only_read or message.automatic:
+            if only_read:
                 return 0
             stored = self._inbox.insert(db, mail, mail.account)
             self._inbox.park(db, stored, f"marked as answered in the mailbox: {message.subject}")

@@ -18,6 +18,12 @@ _THANKS = re.compile(
     r"|have an? (?:nice|good|great|lovely)|keep up)\b"
     r"(?!(?: you)?[,;:] \w+ \w|.*(?:\?| (?:but|however|please)\b))"
 )
+# A sentence of only these words is polite, and neither claims nor asks anything.
+_POLITE = """a advance all am and appreciate appreciated are be best cheers day doing e email finds
+    for forward from good grateful great greatly hearing hope i in is it kind look looking mail
+    many message much reading really receiving regards s service so thank thanks that the this time
+    to very warm we well will wishes would you your"""
+_POLITE_WORDS = frozenset(_POLITE.split())
 # Small print in most European languages says that a mail is secret, and for whom it is.
 _SMALL_PRINT = re.compile(
     r"(?i)(?=.*(?:confiden|vertr(?:au|ouwe)|riservat|poufn|fortrolig|конфиденц))"
@@ -30,6 +36,12 @@ _THREE_WORDS = re.compile(r"(?:[^\W\d_]\S* ){2}[^\W\d_]|[\u0e00-\u0eff\u3040-\ud
 
 def is_thanks(line: str) -> bool:
     return all(map(_THANKS.match, _SENTENCE_END.split(line)))
+
+
+def _is_polite(sentence: str) -> bool:
+    words = re.findall(r"\w+|\?", sentence.lower())
+    signs_off = len(sentence) < 100 and signatures.CLOSING.fullmatch(sentence)
+    return bool(signs_off or _POLITE_WORDS.issuperset(words) or _THANKS.match(sentence))
 
 
 def says_nothing(line: str) -> bool:
@@ -50,7 +62,7 @@ def sentences_in(lines: list[str], message: Message) -> str:
         for paragraph in paragraphs
         if not _SMALL_PRINT.match(paragraph)
         for sentence in _SENTENCE_END.split(paragraph)
-        if not _THANKS.match(sentence)
+        if not _is_polite(sentence)
     ]
     is_prose = any(_THREE_WORDS.search(s) and signatures.reads_as_sentence(s) for s in left)
     return " ".join(left) if is_prose else ""

@@ -104,6 +104,9 @@ def save_unrecorded(path: Path, delivered: list[tuple[int, int]]) -> None:
 
 def unrecorded(path: Path, db: Db) -> list[tuple[int, int]]:
     """What was saved. After a restore, a later mail may have the number of one of them."""
-    saved = json.loads(path.read_bytes()) if path.exists() else []
+    try:
+        saved = json.loads(path.read_bytes())
+    except (FileNotFoundError, ValueError):  # a damaged file only lets them be sent again
+        return []
     query = "SELECT 1 FROM sent_mail WHERE id = ? AND at <= ?"
     return [(number, at) for number, at in saved if scalar(db, query, number, at)]

@@ -17,12 +17,13 @@ GRANT_DAYS = 28
 
 #: The last two belong to no address: all unproven addresses together, and unproven mail that is
 #: passed to the operators.
-Kind = Literal["proven", "unproven", "invited", "comments", "strangers", "postmaster"]
+Kind = Literal["proven", "unproven", "invited", "comments", "remarks", "strangers", "postmaster"]
 _SHARES: dict[Kind, float] = {
     "proven": 1,
     "unproven": 0.1,
     "invited": 0.1,
     "comments": 0.05,
+    "remarks": 0.05,  # text beside a command, which must leave room for a real comment
     "strangers": 5,
     "postmaster": 2,
 }

@@ -21,7 +21,7 @@ from gateway.archive import (
 from gateway.archive.papers import Metadata
 from gateway.archive.publishing import Content
 from gateway.models import shingles
-from tests.world import AUTHOR, HOLES, MODERATOR, READER, body_of, pdf_of
+from tests.world import AUTHOR, GRAPHS, HOLES, MODERATOR, READER, body_of, pdf_of
 
 DAY = 86400
 NEW = "new@example.org"
@@ -267,3 +267,13 @@ def test_the_citations_of_a_much_cited_paper_are_resolved_later(db, site, monkey
     assert cited() == {None}
     removal.purge(db)
     assert cited() == {original.key} and references.total(db) == 2
+
+
+async def test_a_copy_of_a_removed_version_is_held(world):
+    stolen = " ".join(f"w{n}x{n * n % 97}" for n in range(600))
+    id = await world.publish()
+    await world.ask(f"replace {id}", files={"paper.pdf": pdf_of(HOLES, body=stolen)})
+    await world.confirmed(f"remove {id}v2 It copies a thesis", sender=MODERATOR)
+    copy, fields = {"paper.pdf": pdf_of(GRAPHS, body=stolen)}, body_of(GRAPHS, Categories="math.CO")
+    await world.send("put", fields, files=copy, sender=NEW)
+    assert moderation.waiting(world.db)[0].reasons == ("overlap",)

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from gateway.archive import papers
+from gateway.archive import papers, subscriptions
 from tests.world import AUTHOR, GRAPHS, HOLES, MODERATOR, READER, body_of, compose, pdf_of, to
 
 PDF = {"paper.pdf": pdf_of(HOLES)}
@@ -145,13 +145,33 @@ async def test_the_same_file_from_many_at_once_is_never_swept_from_under_one(wor
     assert [mail.status for mail in await world.mails()] == ["ok"] * 30
 
 
-async def test_a_refused_correction_can_be_mended_in_a_reply_to_the_error(world):
-    draft = await world.ask("put", "Categories: hep-th", files={"paper.pdf": pdf_of(HOLES)})
-    [error] = await world.answer(draft, "Authors: Ann Lee, MIT, Palo Alto")
+async def refused_correction(world):
+    draft = await world.ask("put", "Categories: hep-th", files=PDF)
+    [error] = await world.answer(draft, "Title: A better one\nAuthors: Ann Lee, MIT, Palo Alto")
     assert error.status == "error" and "draft still waits" in error.words
-    await world.answer(error, "OK")
-    assert not world.db.execute("SELECT * FROM papers").fetchall()
-    [again] = await world.answer(error, "Authors: Ann Lee (MIT, Palo Alto)")
-    assert again.status == "confirm" and "Ann Lee" in again.text
-    await world.confirm(again)
-    assert papers.by_id(world.db, "2701.00001").authors == ("Ann Lee",)
+    return error
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("Authors: Ann Lee (MIT, Palo Alto)", "Ann Lee"),
+        ("yes\nAuthors: Ann Lee", "Ann Lee"),
+        ("Categories: hep-ph", "hep-ph"),
+        ("hep-ph", "hep-ph"),
+        ("OK", HOLES["Title"]),
+    ],
+)
+async def test_a_reply_to_a_refused_correction_shows_the_draft_again(world, text, shown):
+    [again] = await world.answer(await refused_correction(world), text)
+    assert again.status == "confirm" and shown in again.words
+    assert not papers.by_id(world.db, "2701.00001")
+    assert shown in (await world.confirm(again)).words
+
+
+@pytest.mark.parametrize("text", ["no", "withdraw", "cancel"])
+async def test_a_reply_to_a_refused_correction_can_drop_the_draft(world, text):
+    await world.ask("subscribe hep-th")
+    await world.answer(await refused_correction(world), text)
+    assert not world.db.execute("SELECT * FROM confirmations").fetchall()
+    assert subscriptions.choices(world.db, AUTHOR) == ["hep-th"]

@@ -85,6 +85,8 @@ async def test_words_that_reach_nobody_are_named_as_unread(opened):
             (get, "get 2701.00002"),
             (get, "Bob Smith\nUniversity of Leeds\nPlease do not feel obliged to reply at night."),
             (get, "Este mensaje es confidencial y va dirigido solo a su destinatario."),
+            (get, "Thanks, and best wishes. Much appreciated, cheers."),
+            (get, "I hope this email finds you well. Looking forward to reading it."),
             ("cancel", COMPLAINT),
             ("cross 2701.00009 gr-qc", COMPLAINT),
         ]:
@@ -95,6 +97,7 @@ async def test_words_that_reach_nobody_are_named_as_unread(opened):
         assert UNREAD in reply.words and "thesis" not in reply.words
         told = [to(AUTHOR, await world.send(get, COMPLAINT)).words for _ in range(4)]
         assert [UNREAD in words for words in told] == [False, False, False, True]
+        assert COMPLAINT in to(OPERATOR, await world.send("comment", COMPLAINT)).words
 
 
 async def test_prose_is_passed_on_within_a_limit_and_its_files_once(opened):

@@ -310,6 +310,7 @@ async def test_nor_does_a_stop_while_it_is_locked(
     settings = configure(smtp={"port": 0}, relay={"port": there.port})
     site = Site.open(settings)
     db = stack.enter_context(closing(connect(settings.database)))
+    (settings.archive.data_dir / "delivered.json").write_text("[[1, 17")  # damaged, and passed over
     async with daemon.running(settings, two_processes=two_processes):
         site.outbox.post(db, OutgoingMessage(ANN, "", ""), int(time.time()))
         db.execute("BEGIN IMMEDIATE")

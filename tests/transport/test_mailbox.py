@@ -16,6 +16,7 @@ from aiohttp import web
 from aiosmtpd.smtp import AuthResult
 
 from gateway import config, daemon
+from gateway.archive import subscriptions
 from gateway.config import DAY
 from gateway.errors import Deferred, OperatorError
 from gateway.pipeline import fetch
@@ -27,7 +28,18 @@ from gateway.transport import imap, oauth, relay
 from tests import dovecot, postfix
 from tests.jobs.test_announce import bounce
 from tests.process import GATEWAY, Installation, free_port, wait_for
-from tests.world import AUTHOR, AUTHSERV, HOLES, Mail, World, body_of, compose
+from tests.world import (
+    AUTHOR,
+    AUTHSERV,
+    GRAPHS,
+    HOLES,
+    READER,
+    Mail,
+    World,
+    body_of,
+    compose,
+    pdf_of,
+)
 
 pytestmark = pytest.mark.skipif(not dovecot.AVAILABLE, reason="needs Dovecot and root")
 
@@ -110,27 +122,32 @@ async def test_after_a_restore_mail_that_was_answered_waits_for_the_operator(
     server, fetching, until, tmp_path
 ):
     put = mail("put", body_of(HOLES, Categories="hep-th"), files={"a.txt": b"text"})
+    titled = mail("Find the chromatic number", files={"a.pdf": pdf_of(GRAPHS)})
     with server.running():
         async with fetching() as world:
             await until(lambda: column(world.db, "SELECT 1 FROM mailboxes"))
+            subscriptions.choose(world.db, READER, ["math"])
+            token = subscriptions.stop_token(world.db, READER, "daily")
+            button = mail(f"cancel {token}", sender=READER, Auto_Submitted="auto-replied")
             copy, now = tmp_path / "copy", int(time.time())
             backup.back_up(world.db, world.settings, world.site.files, copy, now, lambda x, _: x)
-            server.add(put, mail("list"))
-            await handled(world, 2)
+            server.add(put, mail("list"), titled, button)
+            await handled(world, 4)
             await until(lambda: not server.having("UNSEEN"))
         shutil.rmtree(tmp_path / "var")
         copy.rename(tmp_path / "var")
         server.add(mail("subscribe"))
         with server.client() as client:  # a person has looked at it meanwhile
-            client.add_flags([3], ["\\Seen"])
+            client.add_flags([5], ["\\Seen"])
         async with fetching() as world:
-            restored, told, reply = await handled(world, 1)
+            restored, told, reply = await handled(world, 2)
             assert "restored" in restored.subject and "queue retry" in told.text
             assert reply.command == "subscribe" and not column(world.db, "SELECT 1 FROM papers")
-            [parked] = inbox.queued(world.db)
-            assert parked.parked and parked.error.endswith("put")
+            assert not subscriptions.choices(world.db, READER)
+            parked, other = inbox.queued(world.db)
+            assert parked.parked and parked.error.endswith("put") and other.error.endswith("number")
             inbox.retry(world.db, parked.id)
-            assert [reply.status for reply in await handled(world, 2)] == ["ok"]
+            assert [reply.status for reply in await handled(world, 3)] == ["ok"]
 
 
 def test_each_message_takes_effect_once_across_kills(server, tmp_path):
