@@ -108,6 +108,7 @@ class Templates:
         # An override that was copied from an earlier release may not know all of today's values.
         shipped = self.environment.overlay(loader=FileSystemLoader(SHIPPED))
         self._shipped = shipped if settings.archive.templates else None
+        self.fixed_mail = lru_cache(self.mail)  # for values that are only flags and counts
 
     def render(self, template: str, /, **values: Any) -> str:
         try:

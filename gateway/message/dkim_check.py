@@ -62,7 +62,8 @@ def dns(server: str | None) -> Resolve:
             host, _, port = server.rpartition(":")
             resolver.port = int(port)
             resolver.nameservers = [host.strip("[]")]
-        answer = await resolver.resolve(name, "TXT")
+        async with asyncio.timeout(DNS_SECONDS):
+            answer = await resolver.resolve(name, "TXT")
         records = (b"".join(record.strings) for record in answer)
         key = next((record for record in records if b"p=" in record), None)
         if key is None or len(key) > _MAX_KEY:
@@ -117,8 +118,7 @@ async def _run(raw: bytes | Path, check: Callable[[], bool]) -> bool:
 
 async def _key(signature: Signature, resolve: Resolve) -> bytes | None:
     try:
-        async with asyncio.timeout(DNS_SECONDS):
-            return await resolve(f"{signature.tags['s']}._domainkey.{signature.signer}.")
+        return await resolve(f"{signature.tags['s']}._domainkey.{signature.signer}.")
     except (DNSException, OSError):
         return None
 

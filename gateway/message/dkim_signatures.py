@@ -3,7 +3,7 @@
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from gateway.addresses import plus_tag
@@ -77,6 +77,7 @@ def is_read_whole(root: mime.Part) -> bool:
     return root.start < MAX_HEAD and len(root.headers.get("dkim-signature", ())) <= MAX_SIGNATURES
 
 
+@lru_cache(MAX_SIGNATURES)  # a mail's signatures are read for its header, then for its proof
 def _tags(value: str) -> dict[str, str]:
     pairs = [tag.partition("=")[::2] for tag in "".join(value.split()).split(";") if tag]
     tags = dict(pairs)

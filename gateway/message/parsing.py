@@ -53,7 +53,7 @@ class Message:
     authentication_results: str = ""  # the topmost
     dkim_signed: bool = False
     signed_as: tuple[str, ...] = ()  # the fingerprint of each signature that covers its request
-    checksum: int = 0  # of its Subject, text and attachments; from `outline`
+    checksum: int = 0  # of its Subject, text and attachments
     has_body: bool = False  # else only its headers have been read
     ours: Ours = _UNKNOWN  # what it may be quoting
 
@@ -74,24 +74,27 @@ class Message:
 
 def read(raw: bytes, *, with_body: bool = True) -> Message:
     """Read any bytes. What cannot be read is reported in `problem`."""
-    root = mime.parse(raw)
-    return _with_body(headers_of(root), root, _UNKNOWN) if with_body else headers_of(root)
+    headers = headers_of(root := mime.parse(raw))
+    return _with_body(headers, root, _UNKNOWN, keep_files=True) if with_body else headers
 
 
-def _with_body(headers: Message, root: mime.Part, ours: Ours) -> Message:
+def _with_body(headers: Message, root: mime.Part, ours: Ours, *, keep_files: bool) -> Message:
     try:
-        text, outer_text, attachments = content.read(root)
+        (text, outer_text, files), problem = content.read(root), None
     except Problem as error:
-        return replace(headers, has_body=True, ours=ours, problem=error.with_traceback(None))
-    is_notice = automatic.is_postmasters_notice(root, text[:1000])
+        text, outer_text, files, problem = "", "", (), error.with_traceback(None)
+    sums = tuple(replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in files)
+    is_notice = not problem and automatic.is_postmasters_notice(root, text[:1000])
     return replace(
         headers,
         has_body=True,
         ours=ours,
         text=text,
         outer_text=outer_text,
-        attachments=attachments,
+        attachments=files if keep_files else sums,
         automatic=headers.automatic or is_notice,
+        problem=problem,
+        checksum=zlib.crc32(repr((headers.subject, text, sums)).encode()),
     )
 
 
@@ -129,10 +132,7 @@ def outline(raw: bytes | Path | mime.Part, ours: Ours, headers: Message | None =
     """A message with a checksum in place of each attachment, so that it is small to pass on."""
     raw = raw.read_bytes() if isinstance(raw, Path) else raw
     root = mime.parse(raw) if isinstance(raw, bytes) else raw
-    message = _with_body(headers or headers_of(root), root, ours)
-    sums = tuple(replace(a, data=zlib.crc32(a.data).to_bytes(4)) for a in message.attachments)
-    checksum = zlib.crc32(repr((message.subject, message.text, sums)).encode())
-    return replace(message, attachments=sums, checksum=checksum)
+    return _with_body(headers or headers_of(root), root, ours, keep_files=False)
 
 
 def _message_id(value: str) -> str:

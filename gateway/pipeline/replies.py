@@ -59,22 +59,24 @@ def postscript(
     unread = parsed.unread or (reply.problem and parsed.unused and not parsed.text)
     is_accounted_for = request.confirmation or (passed_on and not request.message.attachments)
     rest = {
-        "unused": reply.unused,
-        "unread": unread and not is_accounted_for,
+        "unused": tuple(reply.unused),
+        "unread": bool(unread and not is_accounted_for),
         "skipped": skipped,
         "passed_on": passed_on,
     }
     footer = {
         "understood": parsed if parsed.guessed and name not in ("none", "confirm") else None,
-        "unkept": reply.problem
+        "unkept": bool(reply.problem)
         and COMMANDS[name].changes
         and COMMANDS[name].body is Body.SUBMISSION,
         "draft_waits": isinstance(reply.about, RefusedCorrection),
         "last_today": last_today,
     }
+    templates = request.site.templates
+    mail = templates.mail if reply.unused or parsed.guessed else templates.fixed_mail
     for template, values in ("replies/_unused.txt", rest), ("replies/_footer.txt", footer):
         if any(values.values()):
-            text += "\n" + request.site.templates.mail(template, echo=request.proven, **values)[1]
+            text += "\n" + mail(template, echo=request.proven, **values)[1]
     return text
 
 

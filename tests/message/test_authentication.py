@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import os
+import socket
 from email.utils import formatdate
 from random import Random
 
@@ -283,7 +284,10 @@ async def test_garbled_signatures_and_keys_never_raise(check):
 
 async def test_silent_dns_is_given_up_on(check, monkeypatch):
     monkeypatch.setattr(dkim_check, "DNS_SECONDS", 0.01)
-    assert await check(signed(mail()), resolve=lambda _: asyncio.Event().wait()) is Trust.UNPROVEN
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        resolve = dkim_check.dns(f"127.0.0.1:{silent.getsockname()[1]}")
+        assert await check(signed(mail()), resolve=resolve) is Trust.UNPROVEN
 
 
 async def test_dns_is_asked_only_when_it_could_help(check):
