@@ -18,14 +18,13 @@ from gateway.archive.announcements import Edition, Item
 from gateway.archive.subscriptions import CITES, CITES_MINE
 from gateway.errors import Problem
 from gateway.jobs.lists import list_headers
-from gateway.jobs.mailing_pieces import Pieces
+from gateway.jobs.mailing_pieces import SECTIONS, Pieces
 from gateway.jobs.run import Run
 from gateway.message import compose
 from gateway.message.compose import Excerpt, OutgoingMessage
 from gateway.message.topics import Recommendations
 from gateway.models.recommender import Reason
 from gateway.models.recommender.ranking import Ranker, Ranking
-from gateway.queue.mailing_files import SECTIONS
 from gateway.store.database import snapshot
 from gateway.taxonomy import within
 

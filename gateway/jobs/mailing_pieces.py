@@ -9,9 +9,10 @@ from gateway.jobs.run import Run
 from gateway.message import compose
 from gateway.message.compose import Excerpt
 from gateway.queue import mailing_files
-from gateway.queue.mailing_files import SECTIONS, Piece, Recalled
+from gateway.queue.mailing_files import Piece, Recalled
 from gateway.store.database import transaction
 
+SECTIONS = ("new", "cross", "replace")
 MOST_AUTHORS = 100  # named in an entry
 LONGEST_HTML_FIELD = 2500
 

@@ -9,9 +9,7 @@ import re
 from binascii import a2b_qp
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from itertools import accumulate, pairwise
-from operator import itemgetter, sub
 from typing import NamedTuple
 
 from gateway.archive.papers import Paper
@@ -20,7 +18,6 @@ from gateway.queue import outbox
 from gateway.store.database import Db, column, scalar
 from gateway.store.files import FileStore
 
-SECTIONS = ("new", "cross", "replace")
 _USER = "edition:"  # of a file from which mail is being queued
 _FEW_PAPERS = 4000  # the splices of a mail that may have no paper left are shorter than this
 _LOGICAL_LINE = re.compile(rb"(?:.*=\r\n)*.*\r\n")  # of quoted-printable
@@ -87,7 +84,6 @@ def recall(db: Db, files: FileStore, versions: Sequence[Paper]) -> None:
             _replace(db, files, digest, new := files.save("", bytes(data)).digest, kept)
             left = [piece.start for piece in kept] if pieces else _unindexed_starts(bytes(data))
             outbox.drop(db, files, list(_emptied(db, new, left)))
-            _recount(db, new, pieces, doomed)
 
 
 def _index(db: Db, digest: str, pieces: Iterable[Piece]) -> None:
@@ -125,33 +121,6 @@ def _emptied(db: Db, digest: str, starts: list[int]) -> Iterator[int]:
             for start, length in splice.ranges
         ):
             yield number
-
-
-def _recount(db: Db, digest: str, pieces: list[Piece], doomed: list[Piece]) -> None:
-    """Lower each Subject's counts of papers, if it gives them in the order of the sections."""
-    # The file begins with each paper's entry for one section, then all again for the next.
-    size = len({piece.paper for piece in pieces})
-    sections = [pieces[n * size : (n + 1) * size] for n in range(len(SECTIONS))]
-    starts = [[piece.start for piece in section] for section in sections]
-    lost = [[piece.start for piece in section if piece in doomed] for section in sections]
-    for number in _mails(db, digest) if doomed else ():
-        if not (mail := outbox.show(db, number)):
-            continue
-        ranges = sorted((each for s in mail.splices for each in s.ranges), key=itemgetter(0))
-        if any(gone := [_covered(ranges, section) for section in lost]):
-            counts = [_covered(ranges, section) for section in starts]
-            old = r"\b" + r"(\D+)".join(map(str, counts)) + r"\b"
-            new = r"{}\g<1>{}\g<2>{}".format(*map(sub, counts, gone))
-            outbox.change_subject(db, number, mail, partial(re.sub, old, new, count=1))
-
-
-def _covered(ranges: Sequence[Sequence[int]], starts: list[int]) -> int:
-    """How many of these offsets lie in the ranges. Both are sorted."""
-    if not starts:
-        return 0
-    first = max(bisect_left(ranges, starts[0], key=itemgetter(0)) - 1, 0)
-    near = ranges[first : bisect_left(ranges, starts[-1] + 1, key=itemgetter(0))]
-    return sum(bisect_left(starts, at + length) - bisect_left(starts, at) for at, length in near)
 
 
 def _lines(data: bytes) -> list[tuple[int, int, str]]:

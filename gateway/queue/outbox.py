@@ -2,15 +2,14 @@
 
 import binascii
 import json
-import re
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from email.utils import formatdate
 from functools import lru_cache
 
 from gateway.config import DAY, Settings
-from gateway.message import compose, escaping, header_values
+from gateway.message import compose, escaping
 from gateway.message.bounces import BounceKind
 from gateway.message.compose import Kind, OutgoingMessage
 from gateway.message.parsing import Message
@@ -37,7 +36,6 @@ QUOTED_BYTES = 1_000_000  # a bounce quotes our header near its start
 _RECENT = 10  # mails to an address that its reply is compared with
 # An answer may stand below these.
 _ASKS = (ConfirmationRequest, RefusedCorrection, OwnSubmission, MissingPdf)
-_SUBJECT = re.compile(rb"\r\nSubject: (.*(?:\r\n .*)*)\r\n")
 _TOPIC_NAMES = {kind: name for name, kind in TOPICS.items()}
 
 
@@ -219,19 +217,6 @@ def composed(content: bytes, splices: str, size: int) -> compose.Composed:
 def show(db: Db, number: int) -> compose.Composed | None:
     row = db.execute("SELECT content, splices, size FROM outbox WHERE id = ?", (number,)).fetchone()
     return composed(*row) if row else None
-
-
-def change_subject(db: Db, number: int, mail: compose.Composed, edit: Callable[[str], str]) -> None:
-    found = _SUBJECT.search(mail.content)
-    assert found
-    subject = edit(header_values.one_line(found[1].decode()))
-    content = mail.content[: found.start(1)] + escaping.subject(subject).encode()
-    content += mail.content[found.end(1) :]
-    more = len(content) - len(mail.content)
-    query = "UPDATE outbox SET content = ?, size = size + ?, splices = ? WHERE id = ?"
-    splices = [(splice.position + more, *splice[1:]) for splice in mail.splices]
-    db.execute(query, (content, more, _json(splices), number))
-    db.execute("UPDATE sent_mail SET subject = ? WHERE id = ?", (_checksum(subject), number))
 
 
 def retry(db: Db, number: int, now: int) -> bool:

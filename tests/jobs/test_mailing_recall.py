@@ -21,14 +21,15 @@ from tests.world import compose as written
 
 WORDS = (b"Libellous", b"Name2", b"2701.00002")
 READERS = [f"{n}@example.net" for n in range(5)]
-REFUSE = """CREATE TRIGGER refuse AFTER INSERT ON outbox WHEN new.lane >= 2
-            BEGIN UPDATE outbox SET due = NULL WHERE id = new.id; END"""
 
 
 @pytest.fixture
 async def world(world):
     """Nothing is delivered of what the mailing queues, as if the relay had refused it."""
-    world.db.execute(REFUSE)
+    world.db.execute(
+        """CREATE TRIGGER refuse AFTER INSERT ON outbox WHEN new.lane >= 2
+           BEGIN UPDATE outbox SET due = NULL WHERE id = new.id; END"""
+    )
     mine = add(world, 9, "Old", new=False)
     for n, title in enumerate(("First", "Libellous claims", "Third"), 1):
         add(world, n, title, cites=[9])
@@ -84,7 +85,6 @@ async def test_the_rest_of_a_queued_mailing_stays(world, command):
     check(world)
     remove(world, "2701.00001")
     assert sections(queued(world)[0])[0] == ["3"]
-    assert queued(world)[0].subject.endswith(": 1 new + 0 crosses + 0 replaced")
     remove(world, "2701.00003")
     assert queued(world) == []
 
@@ -143,20 +143,3 @@ async def test_a_mailing_that_the_first_release_queued_loses_it_too(world, layou
     assert mail.raw.endswith(first + third)
     remove(world, "2701.00003")
     assert queued(world)[0].raw.endswith(first)
-
-
-async def test_an_operators_subject_is_counted_anew_too(opened, tmp_path):
-    (head := tmp_path / "own" / "mailing" / "head.txt").parent.mkdir(parents=True)
-    counts = "{{ counts.new }} neue, {{ counts.cross }} quer, {{ counts.replace }} geändert"
-    head.write_text(f"Subject: Über 2027: {counts}\nHallo\n")
-    async with opened(archive={"templates": "own"}) as world:
-        world.db.execute(REFUSE)
-        for n in range(1, 11):
-            add(world, n, f"Paper {n}")
-        subscriptions.choose(world.db, READER, ["all"])
-        announce.run(Run(world.site, world.db, world.clock.now))
-        [before] = queued(world)
-        remove(world)
-        [after] = queued(world)
-        assert after.subject == "Über 2027: 9 neue, 0 quer, 0 geändert"
-        assert after.text.count("Title: ") == 9 and after.text[:100] == before.text[:100]
