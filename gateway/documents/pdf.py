@@ -61,7 +61,7 @@ class _Letter:
 
 def has_signature(start: bytes) -> bool:
     """Whether a file begins as a PDF does. Some lines may come first, but not PostScript's."""
-    return bool(re.match(rb"(?!%!)(?:[^\n]*\n)*?\W{0,4}%PDF-\d", start[:SIGNATURE_BYTES]))
+    return bool(re.match(rb"(?!%!)(?:[^\n]*\n)*?[^!-~]{0,4}%PDF-\d", start[:SIGNATURE_BYTES]))
 
 
 def is_pdf(name: str, data: bytes) -> bool:

@@ -4,6 +4,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from gateway.documents.contents import examine
+from gateway.documents.pdf import is_pdf
 from gateway.documents.reading import Reading, read
 from tests.documents.making import Sheet, pdf, tar, zipped
 
@@ -75,3 +76,8 @@ def test_a_reading_can_be_stored():
     found, adapter = read([("a.pdf", PAPER)]), TypeAdapter(Reading)
     assert adapter.validate_json(adapter.dump_json(found)) == pickle.loads(pickle.dumps(found))
     assert adapter.validate_json("{}") == Reading()
+
+
+def test_a_comment_that_names_a_pdf_version_makes_no_pdf_of_tex():
+    assert not is_pdf("paper.tex", b"% %PDF-1.5 is wanted\n\\documentclass{article}")
+    assert is_pdf("paper", b"\xef\xbb\xbf %PDF-1.5")
