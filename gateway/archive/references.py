@@ -202,9 +202,7 @@ def _resolve_again(db: Db, place: tuple[int, int]) -> None:
     citing, position = place
     for text in column(db, f"SELECT text FROM refs WHERE {_ONE} AND NOT extra", *place):
         _delete(db, _ONE, *place)
-        _store(
-            db, *_resolved(db, citing, zip([position], parsed(db, citing, [text]), strict=False))
-        )
+        _store(db, *_resolved(db, citing, enumerate(parsed(db, citing, [text])[:1], position)))
 
 
 def _clear(db: Db, key: int) -> None:

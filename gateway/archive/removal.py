@@ -65,9 +65,7 @@ def remove_version(
     """
     key, history = version.key, papers.history(db, version.key)
     others = [other for other in history if other.version != version.version]
-    with_text = [other for other in others if not other.withdrawal]
-    last = left_without(db, version)
-    assert last
+    with_text, last = other_texts(db, version), left_without(db, version)
     # A withdrawal repeats what the version before it said.
     following = [other for other in others if other.version > version.version]
     stand_in = ([v for v in with_text if v.version < version.version] or with_text[:1])[-1]
@@ -87,12 +85,15 @@ def remove_version(
     return publishing.revised(db, key, now)
 
 
-def left_without(db: Db, version: Paper) -> Content | None:
-    """What is searched and counted once this version is removed. None if it is the only text."""
+def other_texts(db: Db, version: Paper) -> list[Paper]:
+    """The paper's other versions, but for withdrawals. With none, it cannot be removed alone."""
     history = papers.history(db, version.key)
-    left = [v for v in history if v.version != version.version and not v.withdrawal]
-    if not left:
-        return None
+    return [v for v in history if v.version != version.version and not v.withdrawal]
+
+
+def left_without(db: Db, version: Paper) -> Content:
+    """What is searched and counted once this version, which is not the only text, is removed."""
+    history, left = papers.history(db, version.key), other_texts(db, version)
     content = _content(db, left[-1], history)
     # The references are those of the last version that has files.
     was, now = ([v.files for v in some if v.files][-1:] for some in (history, left))
@@ -151,7 +152,8 @@ def unhide(
         publishing.insert_version(db, store, paper.key, number, dated, content)
     for number, _, earlier in hidden.versions[:-1]:
         earlier_references.put(db, paper.key, number, earlier.bibliography, earlier.text)
-    paper = publishing.revised(db, paper.key, now, **publishing.unversioned(content.metadata))
+    _, _, latest = hidden.versions[-1]
+    paper = publishing.revised(db, paper.key, now, **publishing.unversioned(latest.metadata))
     _restore_text(db, paper, hidden.last_text, parsed)
     for kind, at, category in hidden.news:
         announcements.note(db, paper.key, kind, now if kind == "new" else at, category)

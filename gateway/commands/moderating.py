@@ -28,7 +28,6 @@ from gateway.errors import Problem
 from gateway.identifiers import PaperId
 from gateway.senders import standing
 from gateway.senders.standing import Standing
-from gateway.store.database import Db
 from gateway.submission import screening
 from gateway.submission.preparer import Preparer
 
@@ -41,20 +40,15 @@ def reclassify(request: Request, paper: Paper, categories: list[str]) -> Reply:
     return owning.refile(request, paper, tuple(categories), corrected=True)
 
 
-async def _parse_restored(
-    work: Preparer, task: Task, id: PaperId, reason: str = ""
-) -> Content | None:
-    """The text that `unhide`, or the removal of one version, brings back into the indexes."""
-
-    def read(db: Db) -> tuple[Content | None, bool]:
-        paper = papers.by_id(db, id.id)
-        if paper and id.version is None:
-            return removal.hidden_content(db, paper.key), paper.imported
-        paper = papers.find(db, id, task.now)
-        return removal.left_without(db, paper), paper.imported
-
-    content, imported = await work.search(read)
-    return await work.run(content.parsed, imported) if content else None
+async def _parse_left(work: Preparer, task: Task, id: PaperId, reason: str) -> Content | None:
+    """The text that the removal of one version brings back into the indexes."""
+    if id.version is None:
+        return None
+    version = await work.database.read(lambda db: papers.find(db, id, task.now))
+    if not await work.database.read(lambda db: removal.other_texts(db, version)):
+        return None
+    left = await work.search(lambda db: removal.left_without(db, version))
+    return await work.run(left.parsed, version.imported)
 
 
 @command(
@@ -64,7 +58,7 @@ async def _parse_restored(
     example="2701.00001 It copies another paper",
     who=Who.MODERATOR,
     confirm=Confirm.ALWAYS,
-    prepare=_parse_restored,
+    prepare=_parse_left,
 )
 def remove(request: Request, paper: Paper, reason: str) -> Reply:
     """Delete a paper for good, or with IDv2 only that version, and leave a public notice."""
@@ -72,7 +66,7 @@ def remove(request: Request, paper: Paper, reason: str) -> Reply:
     if not reason:
         raise Problem("requests.no_reason", example=f"remove {paper.id} It copies another paper")
     assert request.arguments
-    if request.arguments[0].version is not None and removal.left_without(db, paper):
+    if request.arguments[0].version is not None and removal.other_texts(db, paper):
         notices.recall(db, site, [paper], now)
         removal.remove_version(db, site.files, paper, reason, now, request.prepared)
         values = {"event": "version_removed", "version": paper.versioned, "reason": reason}
@@ -101,7 +95,15 @@ def hide(request: Request, paper: Paper, reason: str) -> Reply:
     return _tell(request, paper, {"event": "hidden", "reason": reason})
 
 
-@command("unhide", EVEN_HIDDEN, example="2701.00001", who=Who.MODERATOR, prepare=_parse_restored)
+async def _parse_hidden(work: Preparer, task: Task, id: PaperId) -> Content | None:
+    paper = await work.database.read(lambda db: papers.by_id(db, id.id))
+    if paper is None:
+        return None
+    hidden = await work.search(lambda db: removal.hidden_content(db, paper.key))
+    return await work.run(hidden.parsed, paper.imported) if hidden else None
+
+
+@command("unhide", EVEN_HIDDEN, example="2701.00001", who=Who.MODERATOR, prepare=_parse_hidden)
 def unhide(request: Request, paper: Paper) -> Reply:
     """Bring a hidden paper back, with all its versions."""
     if not removal.is_hidden(request.db, paper.key):
