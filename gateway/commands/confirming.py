@@ -121,12 +121,10 @@ def _under_another_subject(
 
 def topic_of_error(request: Request) -> RefusedCorrection | None:
     asked = request.confirmation
-    waits = (
-        asked
-        and asked.question is Question.REVIEW
-        and confirmations.address_of(request.db, asked.token, request.now)
-    )
-    return RefusedCorrection(asked.token) if asked and waits else None
+    if not asked or asked.question is not Question.REVIEW:
+        return None
+    waits = confirmations.address_of(request.db, asked.token, request.now)
+    return RefusedCorrection(asked.token) if waits else None
 
 
 @follows(RefusedCorrection)

@@ -44,7 +44,7 @@ def withdraw_submission(request: Request, number: int) -> Reply:
 
 
 @follows(OwnSubmission)
-def reply_about_submission(db: Db, task: Task, about: OwnSubmission) -> Task:
+def _reply_about_submission(db: Db, task: Task, about: OwnSubmission) -> Task:
     """Fields mend a submission that still waits, and so do files unless they answer a question.
 
     "Withdraw" takes it back, and all else goes to its moderators.

@@ -30,7 +30,7 @@ from gateway.store.files import File
 
 
 @dataclass(frozen=True)
-class CommandResult:
+class Outcome:
     """What came of one command. It holds nothing of the sender's, and goes into the log."""
 
     command: str
@@ -53,7 +53,7 @@ def apply(
     tasks: list[Task],
     bounce: Bounce | None,
     now: int,
-) -> list[CommandResult]:
+) -> list[Outcome]:
     if is_prepaid(site, mail, message, mail.account):  # what is really sent is charged below
         RateLimit.load(db, site, "unproven", message.sender, now).spend(-1)
     if roles := [own.address for own in site.addresses.among(mail.recipients, Purpose.OPERATORS)]:
@@ -61,11 +61,7 @@ def apply(
     if not tasks:  # automatic mail, which is never answered
         if not subscribing.cancel_by_button(db, message.subject) and bounce:
             bounces.came_back(site, db, *bounce, now)
-        return [
-            CommandResult("postmaster", Status.OK)
-            if roles
-            else CommandResult("none", NoReply.AUTOMATIC)
-        ]
+        return [Outcome("postmaster", Status.OK) if roles else Outcome("none", NoReply.AUTOMATIC)]
 
     requests = [Request(**vars(task), db=db) for task in tasks]
     keys = duplicates.keys_of(site.secret, message)
@@ -93,24 +89,22 @@ def _unproven(request: Request) -> Request:
     )
 
 
-def _redelivered(request: Request, earlier: Handled) -> CommandResult:
+def _redelivered(request: Request, earlier: Handled) -> Outcome:
     """A `get` that comes twice is answered once, and shown in the statistics as left out."""
     if earlier.fetched and COMMANDS[request.parsed.command].quick:
         result = carry_out(replace(request, trust=Trust.PROVEN))
         for reply in result if isinstance(result, list) else ():
             log_uses(request, reply, "redelivered")
-    return CommandResult(request.parsed.command, NoReply.DUPLICATE)
+    return Outcome(request.parsed.command, NoReply.DUPLICATE)
 
 
-def _answer_all(mail: IncomingMail, requests: list[Request]) -> list[CommandResult]:
+def _answer_all(mail: IncomingMail, requests: list[Request]) -> list[Outcome]:
     """A mail that was accepted gets one reply at least. Its other commands need room."""
     first = requests[0]
     # Forged mails of ten commands must leave room for the real sender's one.
     room = _limit_of(first).room(1 if first.proven else 0.5) if requests[1:] else 1
     count = len(requests) if first.proven and first.moderates() else max(room, 1)
-    skipped = [
-        CommandResult(request.parsed.command, NoReply.OVER_LIMIT) for request in requests[count:]
-    ]
+    skipped = [Outcome(request.parsed.command, NoReply.OVER_LIMIT) for request in requests[count:]]
     return [_answer(mail, request, len(skipped)) for request in requests[:count]] + skipped
 
 
@@ -119,15 +113,15 @@ def _limit_of(request: Request) -> RateLimit:
     return RateLimit.load(request.db, request.site, kind, request.sender, request.now)
 
 
-def _answer(mail: IncomingMail, request: Request, skipped: int) -> CommandResult:
+def _answer(mail: IncomingMail, request: Request, skipped: int) -> Outcome:
     db, site, now, message = request.db, request.site, request.now, request.message
     parsed, name = request.parsed, command_name(request)
     if isinstance(replies := carry_out(request), NoReply):
-        return CommandResult(name, replies)
+        return Outcome(name, replies)
     first, limit = replies[0], _limit_of(request)
     exempt = request.proven and request.moderates()
     if COMMANDS[parsed.command].past_limit and request.proven and not (exempt or limit.room()):
-        return CommandResult(name, NoReply.OVER_LIMIT)
+        return Outcome(name, NoReply.OVER_LIMIT)
     took_effect = request.confirmation is not None and first.status in (Status.OK, Status.HELD)
     is_vague = parsed.guessed and (COMMANDS[parsed.command].hidden or first.status is not Status.OK)
     looping = limit.is_looping(
@@ -142,10 +136,10 @@ def _answer(mail: IncomingMail, request: Request, skipped: int) -> CommandResult
     limit.spend(len(replies))  # sent or not, or silence would let commands be stored without limit
     # Silence ends a loop. In case it is a person after all, another person must have the mail.
     if looping and first.passed_on:
-        return CommandResult(name, NoReply.LOOP)
+        return Outcome(name, NoReply.LOOP)
     if looping and RateLimit.load(db, site, "postmaster", "", now).take(1 + mail.size // MB):
         _pass_to_operators(db, site, mail, message, "loop", now)
-        return CommandResult(name, NoReply.LOOP)
+        return Outcome(name, NoReply.LOOP)
     passed_on = commenting.pass_on_too(request, first.problem)
     for reply in replies:
         last_today = reply is replies[-1] and not (exempt or limit.room())
@@ -160,7 +154,7 @@ def _answer(mail: IncomingMail, request: Request, skipped: int) -> CommandResult
         if RateLimit.load(db, site, "unproven", writer.sender, now).take():
             note = Reply("elsewhere", status=first.status, paper=first.paper, command=first.command)
             send_reply(writer, note)
-    return CommandResult(first.command or name, first.status, bool(first.uses))
+    return Outcome(first.command or name, first.status, bool(first.uses))
 
 
 def carry_out(request: Request) -> list[Reply] | NoReply:

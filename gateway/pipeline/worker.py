@@ -24,7 +24,7 @@ from gateway.message.parsing import Message
 from gateway.message.quoting import Ours
 from gateway.pipeline import bounces
 from gateway.pipeline.admission_control import OVER_LIMIT, charge, has_room
-from gateway.pipeline.apply import CommandResult, apply
+from gateway.pipeline.apply import Outcome, apply
 from gateway.pipeline.authenticate import authenticate
 from gateway.pipeline.fair_queue import FairQueue, Turn
 from gateway.pipeline.parse_commands import commands_in, may_follow_ours, quick_command
@@ -96,7 +96,7 @@ class Worker:
 
     async def handle(
         self, mail: IncomingMail, turn: Turn, quick: ParsedCommand | None
-    ) -> tuple[int, list[CommandResult]]:
+    ) -> tuple[int, list[Outcome]]:
         """The way of a message. Only the last step holds the write lock, or has any effect."""
         site, database = self._site, self._database
 
@@ -119,7 +119,7 @@ class Worker:
         prepared = {line: await prepare(work, task) for line, task in tasks.items()}
 
         # 4. Apply.
-        def transaction(db: Db) -> tuple[int, list[CommandResult]]:
+        def transaction(db: Db) -> tuple[int, list[Outcome]]:
             if quick and not has_room(db, site, message, message.sender, mail.at):
                 raise Deferred(OVER_LIMIT)
             outcomes = apply(

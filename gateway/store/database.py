@@ -21,7 +21,7 @@ from gateway.errors import Problem
 T = TypeVar("T")
 R = TypeVar("R")
 Db = sqlite3.Connection
-Query = Callable[[Db], Any]
+_Work = Callable[[Db], Any]
 _Ending = tuple[Any, Exception | None]  # of one piece of work: its result, or what it raised
 
 BATCH = 64
@@ -171,7 +171,7 @@ class Database:
         self._path, self._open = path, AsyncExitStack()
         self._readers: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
         self._searchers: asyncio.LifoQueue[_Thread] = asyncio.LifoQueue()
-        self._waiting: list[tuple[Query, bool, asyncio.Future[Any]]] = []
+        self._waiting: list[tuple[_Work, bool, asyncio.Future[Any]]] = []
         self._committing: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
@@ -207,7 +207,7 @@ class Database:
     ) -> asyncio.Future[T]:
         """Run `work` all or nothing, even if the caller is cancelled. Done means on disk.
 
-        Query that goes `first` in its batch sees only what is committed. Query that is `quick`
+        Work that goes `first` in its batch sees only what is committed. Work that is `quick`
         is a few look-ups and small changes by key, and may run on the event loop.
         """
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
@@ -235,7 +235,7 @@ class Database:
                 await asyncio.sleep(0)
         self._committing = None
 
-    async def _commit(self, works: Sequence[Query], *, on_loop: bool) -> list[_Ending]:
+    async def _commit(self, works: Sequence[_Work], *, on_loop: bool) -> list[_Ending]:
         """Two busy threads would trade Python's global lock at each statement, at twice the cost.
 
         So quick work runs on the loop, which then waits for the disk, but never for the lock.
@@ -266,7 +266,7 @@ def _try_to_begin(db: Db, *, or_raise: bool = False) -> bool:
     return db.in_transaction
 
 
-def _whole_transaction(works: Sequence[Query], db: Db) -> list[_Ending]:
+def _whole_transaction(works: Sequence[_Work], db: Db) -> list[_Ending]:
     """SQLite's own wait for the lock backs off to 100 ms, and would miss others' short pauses."""
     deadline = time.monotonic() + LOCK_TIMEOUT
     while not _try_to_begin(db, or_raise=time.monotonic() > deadline):
@@ -274,7 +274,7 @@ def _whole_transaction(works: Sequence[Query], db: Db) -> list[_Ending]:
     return _run_and_commit(works, db)
 
 
-def _run_and_commit(works: Sequence[Query], db: Db) -> list[_Ending]:
+def _run_and_commit(works: Sequence[_Work], db: Db) -> list[_Ending]:
     outcomes: list[_Ending] = []
     with db:  # commits, or rolls back if that fails
         for work in works:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from gateway.errors import OperatorError
 from gateway.models.classifier.model import Article, Embedding, Floats, unit
@@ -86,6 +85,8 @@ class _Encoder:
             self.name = f"{zlib.crc32(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)):08x}"
 
     def vectors(self, texts: Sequence[str]) -> list[Floats]:
+        from threadpoolctl import threadpool_limits
+
         batches: list[list[Sequence[int]]] = []
         for text in texts:
             if not batches or sum(map(len, batches[-1])) >= _BATCH_TOKENS:
